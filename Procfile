@@ -1,0 +1,2 @@
+web: chronos web
+worker: chronos worker

@@ -1,0 +1,25 @@
+"""The code that retrieval found for a failure."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Lines `start` to `end` of a file, counted from 1, both included."""
+
+    path: str
+    start: int
+    end: int
+    symbol: str
+    text: str
+    trail: tuple[str, ...]
+    """The hops that led here, such as ("failing test test_div", "calls divide")."""
+
+
+@dataclass(frozen=True)
+class Context:
+    files: tuple[str, ...]
+    """Paths, most suspect first."""
+    pieces: tuple[Piece, ...]
+    """Code within the token budget, most suspect first."""
+    confidence: float

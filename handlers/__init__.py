@@ -1,0 +1,1 @@
+"""The ways in: webhooks, jobs, the command line and pages. They translate, and decide nothing."""

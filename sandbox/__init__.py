@@ -1,0 +1,1 @@
+"""Git objects, patches and isolated runs. Knows paths, SHAs and diffs, not cases."""

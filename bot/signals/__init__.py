@@ -1,0 +1,1 @@
+"""Reads logs, annotations, issues, workflows and settings into facts that the rest can use."""

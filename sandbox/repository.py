@@ -1,0 +1,293 @@
+"""A bare git object store: reads commits and files, and writes commits with no checkout."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import pygit2
+from pygit2.enums import FileMode, RepositoryOpenFlag
+
+REGULAR, EXECUTABLE, SYMLINK, SUBMODULE, FOLDER = 0o100644, 0o100755, 0o120000, 0o160000, 0o40000
+
+# pygit2 maps libgit2's error codes onto all of these.
+LIBGIT_ERRORS = (pygit2.GitError, KeyError, ValueError, OSError)
+
+
+class GitError(Exception):
+    """Git could not do what was asked. The message is fit to show a person."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    tree: str
+    parents: tuple[str, ...]
+    message: str
+    author: str
+    time: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """One regular file, before and after. None is absent; a rename is two changes."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+    mode: int = 0  # 0 keeps the file's mode, or gives a new file REGULAR
+
+
+class Entry(NamedTuple):
+    """What a tree holds under one name."""
+
+    id: str
+    mode: int
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode in (REGULAR, EXECUTABLE)
+
+
+class Difference(NamedTuple):
+    """A path that differs between two commits: a file, a symlink or a submodule."""
+
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class Repository:
+    """Safe to use from any thread, and picklable."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self._local = threading.local()
+        if not self.path.exists() or not any(self.path.iterdir()):
+            self._create()
+
+    def __reduce__(self) -> tuple[type["Repository"], tuple[Path]]:
+        return Repository, (self.path,)
+
+    def _create(self) -> None:
+        # Built aside and renamed, so that two processes that start at once both see a whole store.
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=self.path.parent) as aside:
+            pygit2.init_repository(aside, bare=True)
+            try:
+                Path(aside).rename(self.path)
+            except OSError:
+                if not (self.path / "HEAD").exists():
+                    raise
+
+    @contextmanager
+    def open(self, purpose: str) -> Iterator[pygit2.Repository]:
+        """This thread's pygit2 handle. Its errors become a GitError that names the purpose."""
+        try:
+            if not hasattr(self._local, "git"):
+                self._local.git = pygit2.Repository(self.path, RepositoryOpenFlag.NO_SEARCH)
+            yield self._local.git
+        except LIBGIT_ERRORS as error:
+            vars(self._local).clear()  # the store may be rebuilt before the next call
+            raise GitError(f"Could not {purpose}: {error}") from error
+
+    def has(self, sha: str) -> bool:
+        try:
+            self.commit(sha)
+        except GitError:
+            return False
+        return True
+
+    def commit(self, sha: str) -> Commit:
+        with self.open(f"read commit {sha}") as git:
+            found = git[sha].peel(pygit2.Commit)
+            return Commit(
+                sha=str(found.id),
+                tree=str(found.tree_id),
+                parents=tuple(map(str, found.parent_ids)),
+                message=found.raw_message.decode(errors="replace"),
+                author=found.author.raw_name.decode(errors="replace"),
+                time=found.commit_time,
+            )
+
+    def files(self, sha: str) -> dict[str, str]:
+        """The blob id of each regular file, by path."""
+        return {
+            path: new.id
+            for path, _, new in self.differences(None, sha)
+            if new and new.is_file and _is_plain(path)
+        }
+
+    def blob(self, blob_id: str) -> bytes:
+        with self.open(f"read blob {blob_id}") as git:
+            return git[blob_id].read_raw()
+
+    def entry(self, sha: str, path: str) -> Entry | None:
+        with self.open(f"read commit {sha}") as git:
+            tree = git[sha].peel(pygit2.Tree)
+            if not _is_plain(path) or path not in tree:
+                return None
+            return _entry(tree[path])
+
+    def read(self, sha: str, path: str) -> bytes | None:
+        """The content of a regular file. Anything else, a hostile path included, is None."""
+        entry = self.entry(sha, path)
+        return self.blob(entry.id) if entry and entry.is_file else None
+
+    def history(self, sha: str, limit: int) -> list[Commit]:
+        """First parents, newest first, starting with sha. A shallow clone's ends early."""
+        commits = [self.commit(sha)]
+        while len(commits) < limit and commits[-1].parents and self.has(commits[-1].parents[0]):
+            commits.append(self.commit(commits[-1].parents[0]))
+        return commits[:limit]
+
+    def differences(self, old_sha: str | None, new_sha: str) -> list[Difference]:
+        with self.open(f"read the files of {new_sha}") as git:
+            old = _root(git, old_sha)
+            return sorted(_compare(git, old, _root(git, new_sha), ""), key=lambda d: d.path)
+
+    def changed_paths(self, old_sha: str | None, new_sha: str) -> list[str]:
+        return [path for path, _, _ in self.differences(old_sha, new_sha) if _is_plain(path)]
+
+    def changes(self, old_sha: str, new_sha: str) -> list[Change]:
+        """The regular files that differ. Symlinks and submodules are never patched."""
+        return [
+            Change(
+                path,
+                before=self.blob(old.id) if old else None,
+                after=self.blob(new.id) if new else None,
+                mode=new.mode if new and new.mode != (old.mode if old else REGULAR) else 0,
+            )
+            for path, old, new in self.differences(old_sha, new_sha)
+            if _is_plain(path) and all(side.is_file for side in (old, new) if side)
+        ]
+
+    def merge_base(self, a: str, b: str) -> str | None:
+        with self.open(f"find the merge base of {a} and {b}") as git:
+            found = git.merge_base(a, b)
+            return str(found) if found else None
+
+    def write(
+        self, base_sha: str | None, changes: Sequence[Change], message: str, author: tuple[str, str]
+    ) -> str:
+        """One commit on the base, or a root commit on None. The same inputs give the same SHA."""
+        entries: dict[str, Entry | None] = {}
+        for change in changes:
+            if change.path in entries:
+                raise GitError(f"The patch changes {change.path!r} twice.")
+            entries[change.path] = self._store(base_sha, change)
+        return self.write_entries(base_sha, entries, message, author)
+
+    def write_entries(
+        self,
+        base_sha: str | None,
+        entries: Mapping[str, Entry | None],
+        message: str,
+        author: tuple[str, str],
+        time: int = 0,
+    ) -> str:
+        """Like `write`, for objects that are stored already. None removes a path."""
+        if base_sha:
+            # The clock is left out, so that a stored patch rebuilds to the same commit.
+            time = max(self.commit(base_sha).time, 0) + 1
+        with self.open("write the commit") as git:
+            tree = _graft(git, _root(git, base_sha), entries, "")
+            tree_id = tree.id if tree else git.TreeBuilder().write()
+            signature = pygit2.Signature(*author, time, 0)
+            parents = [base_sha] if base_sha else []
+            message = message.replace("\0", "")
+            return str(git.create_commit(None, signature, signature, message, tree_id, parents))
+
+    def _store(self, base_sha: str | None, change: Change) -> Entry | None:
+        path = change.path
+        if not _is_plain(path):
+            raise GitError(f"{path!r} is not a path inside the repository.")
+        if change.mode not in (0, REGULAR, EXECUTABLE):
+            raise GitError(f"{path!r} cannot have mode {change.mode:o}.")
+        old = self.entry(base_sha, path) if base_sha else None
+        if old and old.mode in (SYMLINK, SUBMODULE):
+            raise GitError(f"{path!r} is a symlink or a submodule, which a patch cannot change.")
+        old_mode = old.mode if old and old.is_file else 0
+        if change.after is None:
+            if not old_mode:
+                raise GitError(f"{path!r} cannot be deleted: there is no such file.")
+            return None
+        with self.open(f"store {path!r}") as git:
+            return Entry(str(git.create_blob(change.after)), change.mode or old_mode or REGULAR)
+
+
+def _is_plain(path: str) -> bool:
+    """Whether the path is valid Unicode and stays inside a work tree, out of git's own folder."""
+    if "\0" in path or path.encode(errors="replace").decode() != path:
+        return False
+    return not {"", ".", "..", ".git"}.intersection(path.lower().split("/"))
+
+
+def _entry(item: pygit2.Object) -> Entry:
+    return Entry(str(item.id), int(item.filemode or 0))
+
+
+def _root(git: pygit2.Repository, sha: str | None) -> Entry | None:
+    return Entry(str(git[sha].peel(pygit2.Tree).id), FOLDER) if sha else None
+
+
+def _children(git: pygit2.Repository, folder: Entry | None) -> dict[str, Entry]:
+    if not folder or folder.mode != FOLDER:
+        return {}
+    return {
+        (item.raw_name or b"").decode(errors="surrogateescape"): _entry(item)
+        for item in git[folder.id].peel(pygit2.Tree)
+    }
+
+
+def _leaf(entry: Entry | None) -> Entry | None:
+    return entry if entry and entry.mode != FOLDER else None
+
+
+def _compare(
+    git: pygit2.Repository, old: Entry | None, new: Entry | None, prefix: str
+) -> Iterator[Difference]:
+    # Unlike libgit2's diff, this skips a folder whose id is the same on both sides.
+    olds, news = _children(git, old), _children(git, new)
+    for name in olds.keys() | news.keys():
+        was, now = olds.get(name), news.get(name)
+        if was == now:
+            continue
+        if _leaf(was) or _leaf(now):
+            yield Difference(prefix + name, _leaf(was), _leaf(now))
+        if _leaf(was) != was or _leaf(now) != now:
+            yield from _compare(git, was, now, f"{prefix}{name}/")
+
+
+def _graft(
+    git: pygit2.Repository, folder: Entry | None, entries: Mapping[str, Entry | None], prefix: str
+) -> Entry | None:
+    """The folder with these entries set, or None if that empties it. Reads only what it changes."""
+    here: dict[str, Entry | None] = {}
+    below: dict[str, dict[str, Entry | None]] = defaultdict(dict)
+    for path, entry in entries.items():
+        name, slash, rest = path.partition("/")
+        if slash:
+            below[name][rest] = entry
+        else:
+            here[name] = entry
+
+    children = _children(git, folder)
+    builder = git.TreeBuilder(folder.id) if folder and children else git.TreeBuilder()
+    for name in here.keys() | below.keys():
+        old = children.get(name)
+        leaf = here.get(name, _leaf(old))
+        subfolder = None if _leaf(old) else old
+        if name in below:
+            subfolder = _graft(git, subfolder, below[name], f"{prefix}{name}/")
+        if leaf and subfolder:
+            raise GitError(f"{prefix + name!r} cannot be both a folder and a file or symlink.")
+        if new := leaf or subfolder:
+            builder.insert(name, new.id, FileMode(new.mode))
+        elif old:
+            builder.remove(name)
+    return Entry(str(builder.write()), FOLDER) if len(builder) else None

@@ -1,0 +1,204 @@
+"""Fetches commits from a git server, and pushes them under a lease."""
+
+import fcntl
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import pygit2
+from pygit2.remotes import PushUpdate
+
+from sandbox.repository import LIBGIT_ERRORS, GitError, Repository
+
+# Without these, libgit2 waits for ever on a silent server. They are in milliseconds.
+pygit2.settings.server_connect_timeout = 15_000
+pygit2.settings.server_timeout = 120_000
+
+_KEPT_TIPS = 32
+_TRANSIENT = re.compile(
+    r"status code: (5\d\d|401|408|429)|connect|resolve|timed out|early eof|unexpected eof"
+    r"|socket|ssl|tls|certificate|broken pipe|receiving data|http parser",
+    re.IGNORECASE,
+)
+_CORRUPT = re.compile(
+    r"corrupt|zlib|inflate|loose object|hash mismatch|invalid pack|packfile|failed to parse"
+    r"|missing (delta|object)|object not found|repository not found at|bad signature",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    token: str = field(repr=False)
+
+
+class PushRefused(GitError):
+    """The server would not move the branch."""
+
+
+class LeaseLost(PushRefused):
+    """Someone else has moved the branch."""
+
+
+class Unreachable(GitError):
+    """The network, the server or the token failed. It is worth trying again."""
+
+
+class _Session(pygit2.RemoteCallbacks):
+    def __init__(self, remote: Remote) -> None:
+        super().__init__()
+        self._token: str | None = remote.token
+
+    def credentials(
+        self, url: str, username_from_url: str | None, allowed_types: int
+    ) -> pygit2.UserPass:
+        # libgit2 asks again after each 401, and would send a bad token 15 times.
+        token, self._token = self._token, None
+        if not token:
+            raise Unreachable("The git server refused the token.")
+        return pygit2.UserPass("x-access-token", token)
+
+
+class _AlreadyThere(Exception):
+    """Stops a push that has nothing to do."""
+
+
+class _Lease(_Session):
+    def __init__(self, remote: Remote, branch: str, expected: str | None) -> None:
+        super().__init__(remote)
+        self._branch, self._expected = branch, expected
+        self.rejection: str | None = None
+        self.said = ""
+
+    def push_negotiation(self, updates: list[PushUpdate]) -> None:
+        # The server then moves the branch only if it still is at `src`, which closes the race.
+        if not updates or updates[0].src == updates[0].dst:
+            raise _AlreadyThere
+        if str(updates[0].src) != (self._expected or "0" * 40):
+            raise _lease_lost(self._branch)
+
+    def push_update_reference(self, refname: str, message: str | None) -> None:
+        self.rejection = message
+
+    def sideband_progress(self, string: str) -> None:
+        self.said = (self.said + string)[-1000:]
+
+
+def fetch(repo: Repository, remote: Remote, sha: str) -> None:
+    """Makes the commit and its history present. A corrupt mirror is started afresh."""
+    if not re.fullmatch(r"[0-9a-f]{40}", sha):
+        raise GitError(f"{sha!r} is not a commit id.")
+    if _is_whole(repo, sha):
+        return
+    with _locked(repo):
+        if _is_whole(repo, sha):
+            return
+        try:
+            _download(repo, remote, sha)
+        except GitError as error:
+            if isinstance(error, Unreachable) or not _is_corrupt(repo, error):
+                raise
+        if not _is_whole(repo, sha):
+            _start_afresh(repo, remote, sha)
+
+
+def tip(repo: Repository, remote: Remote, branch: str) -> str | None:
+    ref = _ref(branch)
+    with _connection(repo, remote, f"read the branch {branch!r}") as server:
+        heads = server.list_heads(callbacks=_Session(remote), proxy=True)
+        return next((str(head.oid) for head in heads if head.name == ref), None)
+
+
+def push(
+    repo: Repository, remote: Remote, sha: str | None, branch: str, expected: str | None
+) -> None:
+    """Forces the branch to sha, or deletes it, provided that it still is at `expected`."""
+    refspec = f"+{repo.commit(sha).sha}:{_ref(branch)}" if sha else f":{_ref(branch)}"
+    lease = _Lease(remote, branch, expected)
+    try:
+        with _connection(repo, remote, f"push to {branch!r}", PushRefused) as server:
+            server.push([refspec], callbacks=lease, proxy=True)
+    except _AlreadyThere:
+        return
+    if lease.rejection is None:
+        return
+    now = tip(repo, remote, branch)
+    if now == sha:
+        return
+    if now != expected:
+        raise _lease_lost(branch)
+    reason = " ".join(f"{lease.rejection}. {lease.said}".split())
+    raise PushRefused(f"The server refused the push to {branch!r}: {reason}")
+
+
+def _lease_lost(branch: str) -> LeaseLost:
+    return LeaseLost(f"Someone else has changed the branch {branch!r}, so it was left alone.")
+
+
+def _ref(branch: str) -> str:
+    ref = f"refs/heads/{branch}"
+    if "\0" in ref or not pygit2.reference_is_valid_name(ref):
+        raise GitError(f"{branch!r} is not a valid branch name.")
+    return ref
+
+
+@contextmanager
+def _connection(
+    repo: Repository, remote: Remote, purpose: str, refusal: type[GitError] = GitError
+) -> Iterator[pygit2.Remote]:
+    with repo.open(purpose) as git:
+        try:
+            yield git.remotes.create_anonymous(remote.url)
+        except LIBGIT_ERRORS as error:
+            kind = Unreachable if _TRANSIENT.search(str(error)) else refusal
+            raise kind(f"Could not {purpose}: {error}") from error
+
+
+@contextmanager
+def _locked(repo: Repository) -> Iterator[None]:
+    # The lock lies beside the mirror, which its holder may replace.
+    repo.path.parent.mkdir(parents=True, exist_ok=True)
+    with repo.path.with_name(f"{repo.path.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _is_whole(repo: Repository, sha: str) -> bool:
+    try:
+        with repo.open(f"read commit {sha}") as git:
+            return bool(git[sha].peel(pygit2.Tree).id)
+    except GitError:
+        return False
+
+
+def _is_corrupt(repo: Repository, error: GitError) -> bool:
+    return bool(_CORRUPT.search(str(error)))
+
+
+def _download(repo: Repository, remote: Remote, sha: str) -> None:
+    with _connection(repo, remote, f"fetch commit {sha}") as server:
+        # The refs tell the server what we have, so that it sends only what is new.
+        slot = int(sha, 16) % _KEPT_TIPS
+        server.fetch([f"+{sha}:refs/fetched/{slot}"], callbacks=_Session(remote), proxy=True)
+
+
+def _start_afresh(repo: Repository, remote: Remote, sha: str) -> None:
+    """Replaces the mirror, but only once a new one has the commit."""
+    aside = repo.path.with_name(f"{repo.path.name}.new")
+    shutil.rmtree(aside, ignore_errors=True)
+    try:
+        fresh = Repository(aside)
+        _download(fresh, remote, sha)
+        fresh.commit(sha)
+        # libgit2 caches packs by path, and the same objects would give the broken pack's name.
+        unique = uuid.uuid4().hex
+        for file in list(aside.glob("objects/pack/pack-*")):
+            file.rename(file.with_stem(f"{file.stem}-{unique}"))
+        shutil.rmtree(repo.path, ignore_errors=True)
+        aside.rename(repo.path)
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)

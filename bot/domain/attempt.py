@@ -1,0 +1,147 @@
+"""A hypothesis, its patch, and what came of it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from bot.domain.facts import Check
+from bot.domain.failure import Failure
+from bot.domain.fingerprint import Fingerprint
+from bot.domain.patch import Finding
+
+
+class Strategy(StrEnum):
+    LOG = "log"
+    MEMORY = "memory"
+    MODEL = "model"
+    REVERT = "revert"
+
+
+class Purpose(StrEnum):
+    FIX = "fix"
+    LOGGING = "logging"
+    REPRODUCTION = "reproduction"
+
+
+class Nature(StrEnum):
+    LOGIC = "logic"
+    RACE = "race"
+    HARDWARE = "hardware"
+    DOMAIN_RULE = "domain_rule"
+    TRANSIENT = "transient"
+
+
+@dataclass(frozen=True)
+class Link:
+    """A step from symptom to cause. `quote` was found at that line, or in the log if no path."""
+
+    claim: str
+    quote: str
+    path: str = ""
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    cause: str
+    chain: tuple[Link, ...] = ()
+    unverified: int = 0
+    """Links dropped from the chain, because their quote is in neither the code nor the log."""
+    prediction: str = ""
+    """Text that the next run prints if this is right."""
+    nature: Nature = Nature.LOGIC
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A strategy's answer: usually a patch, already built into a commit on `base`."""
+
+    strategy: Strategy
+    purpose: Purpose
+    base: str
+    hypotheses: tuple[Hypothesis, ...] = ()
+    """Best first. The patch tests the first."""
+    patch: str = ""
+    """A git diff. With `message`, it rebuilds to the same `sha`."""
+    message: str = ""
+    sha: str = ""
+    tree: str = ""
+    fingerprint: Fingerprint = Fingerprint("")
+    paths: tuple[str, ...] = ()
+    """Like `lines`, this leaves out a reproducing test that the patch only carries along."""
+    lines: int = 0
+    findings: tuple[Finding, ...] = ()
+    hunks: tuple[int, ...] = ()
+    """For a revert, positions in `Regression.hunks`."""
+    test: str = ""
+    """For a reproduction, the new test's name."""
+    problem: str = ""
+    """Why a reply held no usable patch."""
+    abstention: str = ""
+    """Why no patch is the right answer."""
+    question: str = ""
+
+    @property
+    def cause(self) -> str:
+        return self.hypotheses[0].cause if self.hypotheses else ""
+
+    @property
+    def code(self) -> str:
+        """Names this exact patch in an approval."""
+        return self.sha[:7]
+
+
+class Verdict(StrEnum):
+    HELD = "held"
+    READY = "ready"
+    PENDING = "pending"
+    GREEN = "green"
+    RED = "red"
+    REFUSED = "refused"
+    UNVERIFIED = "unverified"
+    ABANDONED = "abandoned"
+
+
+@dataclass(frozen=True)
+class Confidence:
+    value: float
+    reasons: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Attempt:
+    proposal: Proposal
+    verdict: Verdict
+    at: float
+    """When it got its verdict, or its latest run began."""
+    confidence: Confidence = Confidence(0)
+    lesson: str = ""
+    """What it taught, or why it was not pushed, in a plain sentence."""
+    checks: tuple[Check, ...] = ()
+    """The checks that decided it: the red ones, or else those that had to pass."""
+    failure: Failure | None = None
+    progress: bool = False
+    confirmed: bool = False
+    """Its run printed what the hypothesis predicted."""
+    runs: int = 0
+    passes: int = 0
+    approver: str = ""
+
+    @property
+    def is_probe(self) -> bool:
+        return self.proposal.purpose is not Purpose.FIX or self.proposal.strategy is Strategy.REVERT
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The search among the hunks between the last green commit and `base`."""
+
+    base: str
+    last_green: str
+    hunks: tuple[tuple[str, int], ...]
+    """Each one's path and first line, most suspect first."""
+    results: tuple[tuple[tuple[int, ...], bool], ...] = ()
+    """Sets of hunks that were reverted, and whether that was green."""
+    minimal: bool = False
+    """The search finished: no hunk can be dropped from the result."""
+    note: str = ""
+    """Why there are no hunks, or which were left out."""

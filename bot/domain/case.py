@@ -1,0 +1,208 @@
+"""A case: everything that the controller knows, and the only thing that it stores."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from bot.domain.attempt import Attempt, Hypothesis, Purpose, Regression, Strategy, Verdict
+from bot.domain.diagnosis import Diagnosis
+from bot.domain.facts import Check, Draft, Facts
+from bot.domain.failure import Failure
+from bot.domain.policy import Policy
+from bot.domain.steering import Reply, Scope
+from bot.domain.subject import BRANCH_PREFIX, Place, Subject
+
+
+class Phase(StrEnum):
+    TRIAGE = "triage"
+    """Deciding whether and when to patch. With an outcome, nothing is left to do for now."""
+    INVESTIGATING = "investigating"
+    TESTING = "testing"
+    HELD = "held"
+    GREEN = "green"
+    ESCALATED = "escalated"
+    STOPPED = "stopped"
+    CLOSED = "closed"
+
+
+class Outcome(StrEnum):
+    FIXED = "fixed"
+    MITIGATED = "mitigated"
+    ALREADY_GREEN = "already_green"
+    FLAKY = "flaky"
+    ESCALATED = "escalated"
+    DIAGNOSED = "diagnosed"
+    """Chronos said why, and goes no further by itself."""
+    SUGGESTED = "suggested"
+    """The last attempt's patch is shown unverified, because no draft can or may test it."""
+    INHERITED = "inherited"
+    IGNORED = "ignored"
+    UNPATCHABLE = "unpatchable"
+    MISCONFIGURED = "misconfigured"
+    DECLINED = "declined"
+    STOPPED = "stopped"
+    WITHDRAWN = "withdrawn"
+    """The subject was closed, or nobody answered."""
+
+
+class Guard(StrEnum):
+    CONTRADICTION = "contradiction"
+    RETRY_BOUND = "retry_bound"
+    BUDGET = "budget"
+    HESITATION = "hesitation"
+    PATCH_LINT = "patch_lint"
+    STEERING = "steering"
+    AFTER_MERGE = "after_merge"
+    UNVERIFIED = "unverified"
+    TAKEN_OVER = "taken_over"
+    NO_STRATEGY = "no_strategy"
+    FAULT = "fault"
+
+
+@dataclass(frozen=True)
+class Escalation:
+    guard: Guard
+    detail: str
+    question: str
+    demands: tuple[str, ...] = ()
+    """For a contradiction, the two things that cannot both hold."""
+
+
+@dataclass(frozen=True)
+class Excuse:
+    """A red check that no patch of this case has to mend."""
+
+    check: str
+    outcome: Outcome
+    reason: str
+    signature: str = ""
+    """If set, the check is excused only while it fails in this way."""
+
+
+@dataclass(frozen=True)
+class Spend:
+    tokens: int = 0
+    calls: int = 0
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The counters as they stood when the bounds last began. Only a person moves them."""
+
+    first_attempt: int = 0
+    ci_runs: int = 0
+    spend: Spend = Spend()
+    since: float = 0
+    """When the clock started, or 0 while it is stopped."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """Text fields are plain sentences, with `code` in backticks, and may quote untrusted input."""
+
+    id: str
+    subject: Subject
+    origin: str
+    """The first red commit."""
+    base: str
+    opened_at: float
+    report: str = ""
+    """An issue's title and text as they stood when it was labelled."""
+    asked_by: str = ""
+    """The maintainer who asked for more than Chronos does by itself."""
+
+    phase: Phase = Phase.TRIAGE
+    outcome: Outcome | None = None
+    reason: str = ""
+    """What it is doing or waiting for, or why it ended."""
+    updated_at: float = 0
+    since: float = 0
+    """When it entered this phase, or its base last moved."""
+    deadline: float = 0
+    """When it must be woken. 0 once it is closed."""
+    turn: int = 0
+    """The number of its latest task. A result of any other turn is stale."""
+    busy: bool = False
+    """That task's result has not come yet."""
+    faults: int = 0
+
+    facts: Facts | None = None
+    policy: Policy = field(default_factory=Policy)
+    place: Place = Place.DEFAULT_BRANCH
+    targets: tuple[Check, ...] = ()
+    """The red checks that a fix must turn green."""
+    excused: tuple[Excuse, ...] = ()
+    diagnosis: Diagnosis | None = None
+    diagnosed: str = ""
+    """The commit and signatures that `diagnosis` is about."""
+    done: tuple[str, ...] = ()
+    """Things that happen once: a re-run, a look in memory, a piece of news."""
+    superseded: tuple[int, ...] = ()
+    """Checks whose re-run is awaited."""
+    not_before: float = 0
+
+    attempts: tuple[Attempt, ...] = ()
+    hypotheses: tuple[Hypothesis, ...] = ()
+    """The model's latest ranking, which `try N` counts in."""
+    regression: Regression | None = None
+    model_stop: Escalation | None = None
+    """Why the model's turn is over."""
+    escalation: Escalation | None = None
+    draft: Draft | None = None
+    branch_tip: str = ""
+    """What Chronos last put on its branch, and so the lease of its next push."""
+    taken_over: bool = False
+    """Someone else wrote to the branch, so Chronos never pushes to it or deletes it."""
+
+    allowance: Allowance = Allowance()
+    ci_runs: int = 0
+    spend: Spend = Spend()
+    guidance: tuple[Reply, ...] = ()
+    heard: tuple[str, ...] = ()
+
+    @property
+    def branch(self) -> str:
+        return f"{BRANCH_PREFIX}{self.subject.kind}-{self.id}"
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.diagnosis.failure if self.diagnosis else None
+
+    @property
+    def last(self) -> Attempt | None:
+        return self.attempts[-1] if self.attempts else None
+
+    @property
+    def trial(self) -> Attempt | None:
+        """The attempt that CI is testing."""
+        return self.last if self.last and self.last.verdict is Verdict.PENDING else None
+
+    @property
+    def proven(self) -> Attempt | None:
+        """The green attempt on offer."""
+        return self.last if self.outcome in (Outcome.FIXED, Outcome.MITIGATED) else None
+
+    @property
+    def reproduction(self) -> Attempt | None:
+        """The attempt whose test failed for the reported reason."""
+        found = (a for a in self.attempts if a.proposal.purpose is Purpose.REPRODUCTION)
+        return next((attempt for attempt in found if attempt.confirmed), None)
+
+    @property
+    def attempt_count(self) -> int:
+        """Probes are not attempts, and a whole revert search is one."""
+        searched = any(a.proposal.strategy is Strategy.REVERT for a in self.attempts)
+        return sum(not attempt.is_probe for attempt in self.attempts) + searched
+
+    @property
+    def scope(self) -> Scope:
+        """Every limit stated so far. A later "only" replaces an earlier one."""
+        scopes = [reply.instruction.scope for reply in self.guidance]
+        return Scope(
+            avoid=tuple(glob for scope in scopes for glob in scope.avoid),
+            only=next((scope.only for scope in reversed(scopes) if scope.only), ()),
+            keep=tuple(code for scope in scopes for code in scope.keep),
+        )
+
+    @property
+    def flake_rate(self) -> float:
+        return self.diagnosis.flake_rate if self.diagnosis else 0

@@ -1,0 +1,64 @@
+"""What can be learnt about a failure without a model or a CI run."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from bot.domain.failure import Failure
+from bot.domain.fingerprint import Fingerprint
+
+
+@dataclass(frozen=True)
+class Suspect:
+    path: str
+    line: int
+    symbol: str
+    trail: tuple[str, ...]
+    """The hops that led from the failure to this code."""
+
+
+class Standing(StrEnum):
+    CANDIDATE = "candidate"
+    """Green, and not yet on the default branch."""
+    TRUSTED = "trusted"
+    REJECTED = "rejected"
+    """Closed, reverted, or followed by a related failure."""
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """A patch from an earlier case that binds this one."""
+
+    fingerprint: Fingerprint
+    standing: Standing
+    demand: str
+    """The failure that it was meant to mend."""
+    number: int = 0
+    url: str = ""
+    merged_at: float = 0
+
+
+@dataclass(frozen=True)
+class Aftermath:
+    """The link from a failure back to a Chronos change merged shortly before."""
+
+    precedent: Precedent
+    link: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    failure: Failure
+    suspects: tuple[Suspect, ...] = ()
+    last_green: str = ""
+    changed: tuple[str, ...] = ()
+    """Paths changed since the last green commit."""
+    long_red: tuple[str, ...] = ()
+    flake_rate: float = 0
+    """How often the failing tests flake, by the ledger. 0 if they are not known to."""
+    precedents: tuple[Precedent, ...] = ()
+    aftermath: Aftermath | None = None
+    ahead: tuple[int, ...] = ()
+    """In a merge queue, the pull requests ahead of this one."""
+    red_alone: bool = False
+    """In a merge queue, the pull request is red on its own commit too."""

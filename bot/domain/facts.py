@@ -1,0 +1,128 @@
+"""What a runner saw when it last looked."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from bot.domain.failure import Category, Failure
+from bot.domain.policy import Policy
+from bot.domain.subject import Place
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    PASSED = "passed"
+    FAILED = "failed"
+    VOID = "void"
+    """Skipped, neutral, cancelled or stale: over, and proof of nothing."""
+    BLOCKED = "blocked"
+    """Waiting for a person's approval."""
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """The part of one check's failure that the controller compares."""
+
+    signature: str
+    category: Category
+    headline: str
+    tests: tuple[str, ...] = ()
+    step_number: int = 0
+    unpatchable: str = ""
+
+    @classmethod
+    def of(cls, failure: Failure) -> "Symptom":
+        return cls(
+            failure.signature,
+            failure.category,
+            failure.headline,
+            failure.failing_tests,
+            failure.step_number,
+            failure.unpatchable,
+        )
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: State
+    id: int = 0
+    """Changes when the check is run again."""
+    url: str = ""
+    run_id: int = 0
+    """Its GitHub Actions workflow run, or 0."""
+    symptom: Symptom | None = None
+    """Set on every failed check."""
+    rerunnable: bool = False
+    runs_on_drafts: bool = True
+
+
+@dataclass(frozen=True)
+class Status:
+    """The checks on one commit."""
+
+    sha: str
+    checks: tuple[Check, ...] = ()
+    running: bool = False
+    """Some workflow run or check has not finished."""
+    failure: Failure | None = None
+    """On an attempt's commit, what its red checks say together."""
+    unproven_tests: tuple[str, ...] = ()
+    """On an attempt's commit, the case's failing tests that were skipped or dropped."""
+    why_absent: str = ""
+    """On an attempt's commit, the likely reason that a check did not start, and its cure."""
+
+    def having(self, state: State) -> tuple[Check, ...]:
+        return tuple(check for check in self.checks if check.state is state)
+
+    @property
+    def red(self) -> tuple[Check, ...]:
+        return self.having(State.FAILED)
+
+    def passed(self, names: tuple[str, ...]) -> bool:
+        """Whether there are names, and every one of them ran and passed."""
+        unproven = {check.name for check in self.checks if check.state is not State.PASSED}
+        proven = {check.name for check in self.checks} - unproven
+        return bool(names) and proven.issuperset(names)
+
+
+class DraftState(StrEnum):
+    OPEN = "open"
+    CLOSED = "closed"
+    MERGED = "merged"
+
+
+@dataclass(frozen=True)
+class Draft:
+    number: int
+    url: str
+    target: str
+    """The branch that it would merge into."""
+    tip: str
+    tree: str = ""
+    state: DraftState = DraftState.OPEN
+    conflicts: bool = False
+    do_not_merge: bool = False
+    """It aims at the default branch only to get CI, and carries a pull request's commits."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    place: Place
+    base: Status
+    policy: Policy = field(default_factory=Policy)
+    config_error: str = ""
+    has_model: bool = False
+    subject_open: bool = True
+    branch: str = ""
+    """The subject's branch, where a fix belongs."""
+    author: str = ""
+    work_in_progress: bool = False
+    head: Status | None = None
+    """The subject's newest commit, where that is not the case's base."""
+    upstream: tuple[Status, ...] = ()
+    """For a pull request: the tip of its base branch, then the commit that it was tested with."""
+    upstream_url: str = ""
+    """Where the base branch's own case speaks."""
+    draft: Draft | None = None
+    trial: Status | None = None
+    """The commit of the attempt under test."""

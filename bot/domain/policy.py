@@ -1,0 +1,78 @@
+"""What a repository can set in `.github/chronos.yml`."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Login = Annotated[str, Field(pattern=r"^@?[A-Za-z0-9][\w-]*(/[\w.-]+)?$")]
+
+
+class Policy(BaseModel):
+    """Chronos's settings for one repository."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+    mode: Literal["fix", "comment"] = "fix"
+    """`comment` diagnoses and shows patches, but never pushes or re-runs."""
+    approve_every_patch: bool = False
+    """Hold every patch until a maintainer approves it."""
+    ignore_checks: tuple[str, ...] = ()
+    """Names of checks to leave alone. `*` matches any text."""
+    protected_paths: tuple[str, ...] = ()
+    """Paths that no patch may touch, beyond the built-in ones."""
+    notify: tuple[Login, ...] = ()
+    """People and teams to mention in an escalation."""
+    reviewers: tuple[Login, ...] = ()
+    """People and teams to ask for a review of a green draft."""
+
+    attempts: int = Field(5, ge=1, le=20)
+    """Patches to try in a case."""
+    extra_attempts: int = Field(3, ge=0, le=20)
+    """Further attempts that progress can earn, one each time."""
+    ci_runs: int = Field(12, ge=1, le=200)
+    """CI runs that a case can start, probes and re-runs included."""
+    tokens: int = Field(400_000, ge=0)
+    """Model tokens for a case."""
+    model_calls: int = Field(60, ge=0)
+    """Model calls for a case."""
+    case_minutes: float = Field(360, gt=0)
+    """How long a case can work before it hands over."""
+    max_files: int = Field(8, ge=1)
+    """Files in a model's patch."""
+    max_lines: int = Field(200, ge=1)
+    """Added and removed lines in a model's patch."""
+    min_confidence: float = Field(0.3, ge=0, le=1)
+    """Below this, Chronos hesitates instead of pushing."""
+
+    open_cases: int = Field(10, ge=1)
+    """Cases that can be making patches, or holding a draft, at once."""
+    daily_tokens: int = Field(5_000_000, ge=0)
+    """Model tokens for the repository in a UTC day."""
+    default_branch_share: float = Field(0.3, ge=0, le=1)
+    """The part of `open_cases` and `daily_tokens` that only the default branch can use."""
+
+    quiet_minutes: float = Field(10, ge=0)
+    """How long a red pull request is left to its author."""
+    base_wait_minutes: float = Field(15, ge=0)
+    """How long to wait for running checks on a red commit, or on a pull request's base."""
+    ci_start_minutes: float = Field(5, gt=0)
+    """How long CI has to start on a pushed patch."""
+    ci_minutes: float = Field(120, gt=0)
+    """How long CI has to finish."""
+    transient_minutes: float = Field(30, ge=0)
+    """How long to watch a failure that may pass by itself."""
+    watch_hours: float = Field(24, ge=0)
+    """How long after a merge a related failure counts against the fix."""
+    recent_days: float = Field(14, ge=0)
+    """How long a merged Chronos change is protected from being undone."""
+    long_red_days: float = Field(7, gt=0)
+    """A check that has been red for this long is left alone."""
+    idle_days: float = Field(30, gt=0)
+    """A case that has waited this long for a person is closed."""
+
+    flaky_passes: int = Field(5, ge=2, le=5)
+    """Passes that prove a fix for a flaky test."""
+    flakes_before_case: int = Field(3, ge=1)
+    """Commits on which a test must flake, within `recent_days`, to get a case of its own."""

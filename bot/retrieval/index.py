@@ -1,0 +1,209 @@
+"""Every file of a commit as a bag of terms, and as an outline once something asks for it."""
+
+import math
+import re
+import zlib
+from array import array
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Mapping
+from enum import Enum
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from bot.domain.paths import is_test
+from bot.retrieval.cache import Cache
+from bot.retrieval.languages import language_of
+from bot.retrieval.outline import Outline, Symbol, outline
+from bot.retrieval.terms import count_terms
+from sandbox.repository import Repository
+
+LARGEST_FILE = 2 << 20
+_K1, _B = 2.0, 0.75
+_BATCH = 1000
+_ASIDE = re.compile(
+    r"^(?:docs?|examples?|samples?|demos?|tutorials?|galleries|\w*bench\w*)/"
+    r"|(?:^|/)(?:_?vendor(?:ed)?|third_?party|node_modules|externals?|extern|dist)/"
+    r"|\.min\.js$|\.pyi$|\.d\.ts$",
+    re.IGNORECASE,
+)
+_UNPARSED_CODE = re.compile(
+    r"\.(?:kts?|scala|cs|fs|swift|php|pl|pm|lua|exs?|erl|hs|ml|clj|dart|zig|jl|r|mm?|pyx|vue|svelte"
+    r"|sh|groovy)$",
+    re.IGNORECASE,
+)
+
+
+class Role(Enum):
+    SOURCE = "source"
+    TEST = "test"
+    OTHER = "other"
+    """Documents, settings, examples and other people's code."""
+
+
+class Node(NamedTuple):
+    """A symbol in its file: a node of the graph."""
+
+    path: str
+    symbol: Symbol
+
+
+class _Vector(NamedTuple):
+    """Terms are CRC-32 hashes in flat arrays, so a large repository takes a few megabytes."""
+
+    length: int
+    terms: memoryview
+    counts: memoryview
+    declared: memoryview
+
+
+class Matches(NamedTuple):
+    files: dict[str, float]
+    """BM25 of the files that share a term with the query."""
+    rarity: dict[str, float]
+    """Inverse document frequency of the query's terms."""
+
+
+class Index:
+    def __init__(self, repo: Repository, sha: str, cache: Path, folder: str = "") -> None:
+        self._repo = repo
+        self._cache = Cache(cache)
+        prefix = f"{folder}/" if folder else ""
+        files = repo.files(sha).items()
+        self.blobs = {path[len(prefix) :]: blob for path, blob in files if path.startswith(prefix)}
+        self._outlines: dict[str, Outline] = {}
+        self._roles: dict[str, Role] = {}
+
+    def role(self, path: str) -> Role:
+        if path not in self._roles:
+            is_code = language_of(path) or _UNPARSED_CODE.search(path)
+            if not is_code or _ASIDE.search(path):
+                self._roles[path] = Role.OTHER
+            else:
+                self._roles[path] = Role.TEST if is_test(path) else Role.SOURCE
+        return self._roles[path]
+
+    def text(self, path: str) -> str:
+        """Empty for a binary or oversize file."""
+        data = self._repo.blob(self.blobs[path])
+        if len(data) > LARGEST_FILE or b"\0" in data[:8000]:
+            return ""
+        return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    def outline(self, path: str) -> Outline:
+        if path not in self._outlines:
+            key = self._key("outline", path)
+            if stored := self._cache.get([key]):
+                symbols, modules, imported = orjson.loads(stored[key])
+                found = Outline(list(map(Symbol._make, symbols)), modules, imported)
+            else:
+                found = outline(self.text(path), language_of(path))
+                self._cache.put({key: orjson.dumps(found, default=list)})
+            self._outlines[path] = found
+        return self._outlines[path]
+
+    def nodes(self, path: str) -> list[Node]:
+        return [Node(path, symbol) for symbol in self.outline(path).symbols]
+
+    def at(self, path: str, line: int) -> Node | None:
+        """The innermost symbol around a line."""
+        around = [symbol for symbol in self.outline(path).symbols if symbol.start <= line]
+        return next((Node(path, s) for s in reversed(around) if line <= s.end), None)
+
+    def length(self, path: str) -> int:
+        """In terms."""
+        return self._vectors[path].length
+
+    def declaring(self, name: str) -> list[str]:
+        """The files that seem to define a name."""
+        return self._declarations.get(_hash(name), [])
+
+    def containing(self, terms: Collection[str]) -> list[str]:
+        """The files that have all these terms."""
+        paths = list(self._vectors)
+        for term in map(_hash, terms):
+            paths = [path for path in paths if _count(self._vectors[path], term)]
+        return paths
+
+    def match(self, query: Mapping[str, float]) -> Matches:
+        """BM25. Rarity is judged among source files, or tests and translations would drown it."""
+        terms = {_hash(term): term for term in query}
+        wanted = set(terms)
+        hits = {path: wanted.intersection(vector.terms) for path, vector in self._vectors.items()}
+        sources = self.sources or list(hits)
+        frequency = dict.fromkeys(terms, 0)
+        for path in sources:
+            for term in hits[path]:
+                frequency[term] += 1
+        rarity = {terms[t]: rarity_of(count, len(sources)) for t, count in frequency.items()}
+        weights = {key: query[term] * rarity[term] for key, term in terms.items()}
+        average = sum(map(self.length, sources)) / max(len(sources), 1) or 1
+        files = {}
+        for path, found in hits.items():
+            if found:
+                length, keys, counts, _ = self._vectors[path]
+                damping = _K1 * (1 - _B + _B * length / average)
+                score = 0.0
+                for term in found:
+                    count = counts[bisect_left(keys, term)]
+                    score += weights[term] * count / (count + damping)
+                files[path] = score * (_K1 + 1)
+        return Matches(files, rarity)
+
+    @cached_property
+    def sources(self) -> list[str]:
+        return [path for path in self.blobs if self.role(path) is Role.SOURCE]
+
+    @cached_property
+    def _declarations(self) -> dict[int, list[str]]:
+        files: dict[int, list[str]] = {}
+        for path, vector in self._vectors.items():
+            for name in vector.declared:
+                files.setdefault(name, []).append(path)
+        return files
+
+    @cached_property
+    def _vectors(self) -> dict[str, _Vector]:
+        paths = list(self.blobs)
+        batches = (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH))
+        return {path: vector for batch in batches for path, vector in self._load(batch)}
+
+    def _load(self, paths: list[str]) -> Iterator[tuple[str, _Vector]]:
+        keys = [self._key("terms", path) for path in paths]
+        stored, fresh = self._cache.get(keys), {}
+        for path, key in zip(paths, keys, strict=True):
+            if key not in stored:
+                stored[key] = fresh[key] = self._encode(path)
+            numbers = memoryview(stored[key]).cast("I")
+            middle, end = 2 + numbers[1], 2 + 2 * numbers[1]
+            yield path, _Vector(numbers[0], numbers[2:middle], numbers[middle:end], numbers[end:])
+        self._cache.put(fresh)
+
+    def _encode(self, path: str) -> bytes:
+        text, language = self.text(path), language_of(path)
+        counts = {_hash(term): count for term, count in count_terms(text.encode()).items()}
+        terms = sorted(counts)
+        matches = language.declares.finditer("\n" + text) if language else ()
+        declared = {_hash(match[match.lastindex or 0]) for match in matches}
+        header = [sum(counts.values()), len(terms)]
+        return array("I", [*header, *terms, *map(counts.__getitem__, terms), *declared]).tobytes()
+
+    def _key(self, what: str, path: str) -> str:
+        language = language_of(path)
+        return f"{what} {self.blobs[path]} {language.grammar if language else ''}"
+
+
+def rarity_of(count: int, total: int) -> float:
+    return math.log(1 + (total - count + 0.5) / (count + 0.5))
+
+
+def _hash(term: str) -> int:
+    return zlib.crc32(term.encode(errors="replace"))
+
+
+def _count(vector: _Vector, term: int) -> int:
+    position = bisect_left(vector.terms, term)
+    found = position < len(vector.terms) and vector.terms[position] == term
+    return vector.counts[position] if found else 0

@@ -1,0 +1,1 @@
+"""Cases, leases and budgets in Redis."""

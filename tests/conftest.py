@@ -1,0 +1,45 @@
+"""Fixtures that the tests of several parts share."""
+
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+
+import pytest
+from redis import ConnectionError, Redis
+
+
+@pytest.fixture(scope="session")
+def redis_server() -> Iterator[str]:
+    """One real Redis for each test process."""
+    program = shutil.which("redis-server") or shutil.which("valkey-server")
+    assert program, "Install redis-server or valkey-server, or run script/test."
+    # Not under tmp_path, which can pass the length limit of a socket's path.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        socket = f"{folder}/redis.sock"
+        command = [program, "--port", "0", "--unixsocket", socket, "--save", "", "--dir", folder]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+            try:
+                with Redis(unix_socket_path=socket) as client:
+                    while not _answers(client):
+                        assert server.poll() is None, f"{program} did not start"
+                        time.sleep(0.01)
+                yield f"unix://{socket}"
+            finally:
+                server.kill()
+
+
+@pytest.fixture
+def redis_url(redis_server: str) -> str:
+    """The address of an empty Redis."""
+    with Redis.from_url(redis_server) as client:
+        client.flushall()
+    return redis_server
+
+
+def _answers(client: Redis) -> bool:
+    try:
+        return bool(client.ping())
+    except ConnectionError:
+        return False

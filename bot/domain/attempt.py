@@ -8,6 +8,8 @@ from bot.domain.failure import Failure
 from bot.domain.fingerprint import Fingerprint
 from bot.domain.patch import Finding
 
+NO_PATCH = Fingerprint("")
+
 
 class Strategy(StrEnum):
     LOG = "log"
@@ -65,7 +67,7 @@ class Proposal:
     message: str = ""
     sha: str = ""
     tree: str = ""
-    fingerprint: Fingerprint = Fingerprint("")
+    fingerprint: Fingerprint = NO_PATCH
     paths: tuple[str, ...] = ()
     """Like `lines`, this leaves out a reproducing test that the patch only carries along."""
     lines: int = 0

@@ -64,6 +64,7 @@ class Status:
     checks: tuple[Check, ...] = ()
     running: bool = False
     """Some workflow run or check has not finished."""
+    tree: str = ""
     failure: Failure | None = None
     """On an attempt's commit, what its red checks say together."""
     unproven_tests: tuple[str, ...] = ()

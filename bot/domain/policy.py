@@ -1,5 +1,7 @@
 """What a repository can set in `.github/chronos.yml`."""
 
+from fnmatch import fnmatchcase
+from glob import escape
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -76,3 +78,8 @@ class Policy(BaseModel):
     """Passes that prove a fix for a flaky test."""
     flakes_before_case: int = Field(3, ge=1)
     """Commits on which a test must flake, within `recent_days`, to get a case of its own."""
+
+    def ignores(self, check: str) -> bool:
+        # Check names are full of brackets and question marks, so only `*` is special.
+        patterns = (escape(pattern).replace("[*]", "*") for pattern in self.ignore_checks)
+        return any(fnmatchcase(check.lower(), pattern.lower()) for pattern in patterns)

@@ -1,0 +1,92 @@
+"""The guard against going round in circles, within a case and across cases."""
+
+from bot.control.endings import rejection
+from bot.control.move import DAY
+from bot.domain.attempt import Proposal, Verdict
+from bot.domain.case import Case, Escalation, Guard
+from bot.domain.diagnosis import Precedent, Standing
+from bot.domain.facts import Check
+
+WHICH = "Which of the two is right?"
+
+
+def repeats(case: Case, proposal: Proposal) -> Escalation | None:
+    """The same change has failed, or been turned down, before."""
+    digest = proposal.fingerprint.digest
+    before = [
+        attempt.lesson
+        for attempt in case.attempts
+        if attempt.verdict is Verdict.RED and attempt.proposal.fingerprint.digest == digest
+    ]
+    if rejection(digest) in case.done:
+        before.append("A maintainer closed its draft.")
+    for precedent in _precedents(case):
+        if precedent.fingerprint.digest != digest:
+            continue
+        if precedent.standing is Standing.REJECTED:
+            before.append("It was rejected in an earlier case.")
+        elif precedent.standing is Standing.FAILED:
+            before.append("It failed in an earlier case.")
+    if not before:
+        return None
+    return Escalation(
+        Guard.CONTRADICTION,
+        "The next patch would repeat one that has already failed or been rejected.",
+        "What did that patch miss?",
+        (f"Proposed now: {proposal.cause}", f"The same patch before: {before[0]}"),
+    )
+
+
+def undoes(case: Case, proposal: Proposal, now: float) -> Escalation | None:
+    """It takes back a Chronos change that was merged lately."""
+    lately = now - case.policy.recent_days * DAY
+    for fix in _precedents(case):
+        if fix.merged_at > max(0, lately) and proposal.fingerprint.undoes(fix.fingerprint):
+            headline = case.failure.headline if case.failure else ""
+            return Escalation(
+                Guard.CONTRADICTION,
+                f"The next patch would undo Chronos's merged pull request {fix.number}.",
+                WHICH,
+                (f"That change was needed for: {fix.demand}", f"Undoing it is for: {headline}"),
+            )
+    return None
+
+
+def see_saw(case: Case) -> Escalation | None:
+    """Mending A broke B, and mending B brought A back.
+
+    One swing could be a wrong guess elsewhere, so it counts only when both patches rewrite the
+    same code. Two swings always count.
+    """
+    red = [a for a in case.attempts if a.verdict is Verdict.RED and not a.is_probe]
+    states = [_failing(checks) for checks in (case.targets, *(a.checks for a in red))]
+    if len(states) < 3:
+        return None
+    a, b = states[-1], states[-2]
+    if not (a and b and a.isdisjoint(b) and states[-3] == a):
+        return None
+    same_code = red[-1].proposal.fingerprint.overlaps(red[-2].proposal.fingerprint)
+    if not (same_code or states[-4:-3] == [b]):
+        return None
+    return Escalation(
+        Guard.CONTRADICTION,
+        "Mending one failure brings back the other.",
+        WHICH,
+        (_demand(red[-1].checks), _demand(red[-2].checks)),
+    )
+
+
+def _failing(checks: tuple[Check, ...]) -> frozenset[str]:
+    symptoms = (check.symptom for check in checks if check.symptom)
+    return frozenset(name for s in symptoms for name in s.tests or (s.signature,))
+
+
+def _demand(checks: tuple[Check, ...]) -> str:
+    check = checks[0]
+    if check.symptom is None:
+        return f"`{check.name}` must pass."
+    return f"`{next(iter(check.symptom.tests), check.name)}`: {check.symptom.headline}"
+
+
+def _precedents(case: Case) -> tuple[Precedent, ...]:
+    return case.diagnosis.precedents if case.diagnosis else ()

@@ -1,0 +1,67 @@
+"""What a red run teaches: progress, a confirmed prediction, a reproduction."""
+
+import re
+
+from bot.domain.attempt import Proposal, Verdict
+from bot.domain.case import Case
+from bot.domain.facts import Check
+from bot.domain.failure import Category, Failure
+
+MISTAKE = re.compile(
+    r"ImportError|ModuleNotFoundError|NameError|SyntaxError|IndentationError|AttributeError"
+    r"|TypeError|ReferenceError|Cannot find module|fixture '\w+' not found"
+)
+NOT_A_TEST_RESULT = (Category.COMPILE, Category.LINT, Category.TYPES, Category.DEPENDENCY)
+
+
+def made_progress(case: Case, red: tuple[Check, ...]) -> bool:
+    """Better, in some way, than the base and every earlier attempt."""
+    earlier = [case.targets]
+    earlier += [a.checks for a in case.attempts if a.verdict is Verdict.RED and not a.is_probe]
+    tests, at_first = _tests(red), _tests(case.targets)
+    # A patch that breaks the build fails no named test, which is not "fewer".
+    fewer_tests = 0 < len(tests) < len(at_first) and not any(
+        _tests(checks) and _tests(checks) <= tests for checks in earlier
+    )
+    fewer_checks = all(len(red) < len(checks) for checks in earlier)
+    later_step = {c.name for c in red} <= {c.name for c in case.targets} and all(
+        _step(red) > _step(checks) > 0 for checks in earlier
+    )
+    return fewer_tests or fewer_checks or later_step
+
+
+def _tests(checks: tuple[Check, ...]) -> set[str]:
+    return {test for check in checks if check.symptom for test in check.symptom.tests}
+
+
+def _step(checks: tuple[Check, ...]) -> int:
+    return min((check.symptom.step_number for check in checks if check.symptom), default=0)
+
+
+def confirms(case: Case, proposal: Proposal, failure: Failure | None) -> bool:
+    """The run printed the prediction, and the base had not."""
+    before = case.failure.excerpt if case.failure else ""
+    return bool(failure and _predicted(proposal, failure.excerpt)) and not _predicted(
+        proposal, before
+    )
+
+
+def _predicted(proposal: Proposal, output: str) -> bool:
+    prediction = " ".join(proposal.hypotheses[0].prediction.split()) if proposal.hypotheses else ""
+    return bool(prediction) and prediction in " ".join(output.split())
+
+
+def why_no_reproduction(case: Case, proposal: Proposal, failure: Failure | None) -> str:
+    """Empty if the new test failed for the reported reason."""
+    if failure is None or failure.category in NOT_A_TEST_RESULT:
+        return "The run failed before the new test could."
+    mistake = MISTAKE.search(failure.headline)
+    raised_in_test = not failure.frames or failure.frames[0].path in proposal.paths
+    if mistake and raised_in_test and mistake.group() not in case.report:
+        return f"The test has a mistake of its own: {failure.headline}"
+    name = re.split(r"::|[./]", proposal.test.split("[")[0])[-1]
+    if not name or not any(name in text for text in failure.failing_tests or (failure.excerpt,)):
+        return f"Something other than the new test failed: {failure.headline}"
+    if not _predicted(proposal, failure.excerpt):
+        return f"The test failed, but not in the predicted way: {failure.headline}"
+    return ""

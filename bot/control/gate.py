@@ -1,0 +1,156 @@
+"""Every proposal passes these guards before it can be pushed."""
+
+from bot.control import bounds, confidence, contradiction, revert_search, strategies
+from bot.control.move import MINUTE, PLAN, Move
+from bot.domain.attempt import Attempt, Nature, Proposal, Purpose, Strategy, Verdict
+from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
+from bot.domain.effects import News
+from bot.domain.patch import Severity
+from bot.domain.paths import matches
+from bot.domain.subject import Kind, Place
+
+
+def judge(move: Move, proposal: Proposal) -> None:
+    if proposal.strategy is Strategy.MODEL and proposal.hypotheses:
+        move.update(hypotheses=proposal.hypotheses)
+    if proposal.abstention:
+        _abstain(move, proposal)
+        return
+    case = move.case
+    refusal, repeat = _refusal(case, proposal), contradiction.repeats(case, proposal)
+    if proposal.strategy is Strategy.REVERT and case.regression and (refusal or repeat):
+        move.update(regression=revert_search.with_result(case.regression, proposal.hunks, False))
+        return
+    move.add_attempt(Attempt(proposal, Verdict.READY, move.now, confidence.assess(case, proposal)))
+    if refusal:
+        refuse(move, refusal)
+    elif reversal := contradiction.undoes(case, proposal, move.now):
+        refuse(move, reversal.detail)
+        move.escalate(reversal)
+    elif repeat:
+        refuse(move, repeat.detail)
+        if proposal.strategy is Strategy.MODEL and proposal.purpose is Purpose.FIX:
+            move.update(model_stop=repeat)
+    elif obeys_steering(move):
+        _admit(move)
+
+
+def refuse(move: Move, why: str) -> None:
+    proposal, regression = move.attempt.proposal, move.case.regression
+    if proposal.strategy is Strategy.REVERT and regression:
+        move.update(regression=revert_search.with_result(regression, proposal.hunks, False))
+    move.update_attempt(verdict=Verdict.REFUSED, lesson=why, at=move.now)
+    move.enter(Phase.TRIAGE)
+
+
+def _refusal(case: Case, proposal: Proposal) -> str:
+    if not proposal.patch:
+        return proposal.problem or "Refused (no-op): the patch changes nothing."
+    for finding in proposal.findings:
+        if finding.severity is Severity.REFUSE:
+            return f"Refused ({finding.rule}) in `{finding.path}`: {finding.detail}"
+    files, lines = bounds.size_limit(case)
+    if proposal.strategy is Strategy.MODEL and (
+        len(proposal.paths) > files or proposal.lines > lines
+    ):
+        return (
+            f"Refused (oversize): {proposal.lines} lines in {len(proposal.paths)} files, "
+            f"where the limit is {lines} lines in {files} files."
+        )
+    return ""
+
+
+def obeys_steering(move: Move) -> bool:
+    """Asked again before the push and before the offer, since a reply can come at any time."""
+    proposal, scope = move.attempt.proposal, move.case.scope
+    for path in proposal.paths:
+        outside = scope.only and proposal.purpose is Purpose.FIX and not matches(path, scope.only)
+        if outside or matches(path, scope.avoid):
+            refuse(move, f"Refused (scope): a maintainer ruled out changes to `{path}`.")
+            return False
+    for code in scope.keep:
+        if _removes(proposal.patch, code):
+            detail = "The next patch would remove code that a maintainer said to keep."
+            refuse(move, detail)
+            demands = (f"Keep: `{code}`", f"The patch removes it, because: {proposal.cause}")
+            move.escalate(Escalation(Guard.STEERING, detail, "Must that code stay?", demands))
+            return False
+    return True
+
+
+def _removes(patch: str, code: str) -> bool:
+    def side(mark: str) -> str:
+        lines = (line for line in patch.splitlines() if not line.startswith(f"{mark * 3} "))
+        return "".join("".join(line[1:].split()) for line in lines if line[:1] in (mark, " "))
+
+    wanted = ("".join(line.split()) for line in code.splitlines() if line.strip())
+    return any(side("-").count(line) > side("+").count(line) for line in wanted)
+
+
+def _admit(move: Move) -> None:
+    case, attempt = move.case, move.attempt
+    holds = [finding for finding in attempt.proposal.findings if finding.severity is Severity.HOLD]
+    why_held = " ".join(f"({finding.rule}) {finding.detail}" for finding in holds)
+    doubted = attempt.proposal.strategy is Strategy.MODEL and not attempt.is_probe
+    if not strategies.may_push(case):
+        _suggest(move)
+    elif holds and case.place is Place.LOCAL:
+        refuse(move, f"Not run, because it needs a person's approval: {why_held}")
+    elif holds or case.policy.approve_every_patch:
+        lesson = why_held or "This repository has every patch approved."
+        move.update_attempt(verdict=Verdict.HELD, lesson=lesson)
+        move.enter(Phase.HELD, "A patch is waiting for a maintainer's approval.")
+        move.announce(News.HELD, attempt.proposal.code)
+    elif doubted and attempt.confidence.value < case.policy.min_confidence:
+        _hesitate(move)
+    else:
+        move.enter(Phase.TESTING, case.reason)
+
+
+def _suggest(move: Move) -> None:
+    if move.case.place is Place.FORK:
+        why = "Chronos does not copy a fork's code to a branch, so this patch is unverified."
+    elif move.case.policy.mode == "comment":
+        why = "This repository lets Chronos only comment, so this patch is unverified."
+    else:
+        why = "No draft would run this workflow, so this patch is unverified."
+    move.update_attempt(verdict=Verdict.UNVERIFIED, lesson=why)
+    strategies.say_no_more(move, why, Outcome.SUGGESTED)
+    if move.case.place is Place.FORK:
+        move.announce(News.SUGGESTED, move.attempt.proposal.code)
+
+
+def _hesitate(move: Move) -> None:
+    case, attempt = move.case, move.attempt
+    doubt = f"Confidence is {attempt.confidence.value:.0%}, too low to push."
+    move.abandon_attempt(doubt)
+    if strategies.told(case) not in case.done:
+        return
+    hypotheses = attempt.proposal.hypotheses
+    transient = any(hypothesis.nature is Nature.TRANSIENT for hypothesis in hypotheses[:1])
+    if transient and case.place is not Place.LOCAL and move.once(f"{PLAN}watch"):
+        minutes = case.policy.transient_minutes
+        move.enter(Phase.TRIAGE, f"Possible transient. Watching for {minutes:g} minutes.")
+        move.update(not_before=move.now + minutes * MINUTE)
+    elif bounds.runs_left(case) > 1 and not bounds.probes(case, Purpose.LOGGING):
+        move.once(strategies.PROBE)
+    elif len(hypotheses) > 1:
+        move.escalate(Escalation(Guard.HESITATION, doubt, "Which of these hypotheses fits?"))
+    else:
+        detail = f"Unable to isolate the cause. {doubt}"
+        move.update(model_stop=Escalation(Guard.HESITATION, detail, bounds.WHERE_NEXT))
+
+
+def _abstain(move: Move, proposal: Proposal) -> None:
+    case = move.case
+    if strategies.told(case) not in case.done:
+        return  # Guidance came while the model was thinking, and may be what it lacked.
+    if proposal.question:
+        strategies.conclude(
+            move, Escalation(Guard.HESITATION, proposal.abstention, proposal.question)
+        )
+    elif case.subject.kind is Kind.ISSUE and not case.attempts:
+        strategies.say_no_more(move, proposal.abstention)
+    else:
+        detail = f"Unable to isolate the cause. {proposal.abstention}"
+        move.update(model_stop=Escalation(Guard.HESITATION, detail, bounds.WHERE_NEXT))

@@ -1,0 +1,195 @@
+"""Which strategy goes next, cheapest first, and what happens when none is left."""
+
+from dataclasses import replace
+
+from bot.control import bounds, revert_search, triage
+from bot.control.move import PLAN, Move
+from bot.domain.attempt import Purpose, Strategy, Verdict
+from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
+from bot.domain.diagnosis import Standing
+from bot.domain.effects import Investigate, News, Remember
+from bot.domain.subject import Kind, Place
+
+CARRY = f"{PLAN}carry"
+PROBE = f"{PLAN}probe"
+REVERT_ASKED = "revert-asked"
+TRIED = f"{PLAN}tried:"
+REPRODUCTION_TRIES = 3
+
+
+def advance(move: Move) -> None:
+    if not move.case.allowance.since:
+        move.update(allowance=replace(move.case.allowance, since=move.now))
+    stop = bounds.out_of_runs_or_time(move.case, move.now)
+    if not stop:
+        stop = bounds.out_of_attempts(move.case)
+        for strategy in () if stop else (_carry, _from_log, _from_memory):
+            strategy(move)
+            if move.settled:
+                return
+        stop = stop or _why_no_model(move)
+        if not stop:
+            _from_model(move)
+            return
+    if _may_revert(move.case):
+        _revert(move)
+    if not move.settled:
+        conclude(move, stop)
+
+
+def put_back(move: Move) -> None:
+    """The last task never began, so its strategy is still untried."""
+    tried = [key for key in move.case.done if key.startswith(TRIED)]
+    move.update(done=tuple(key for key in move.case.done if key not in tried[-1:]))
+
+
+def may_push(case: Case) -> bool:
+    testable = not case.targets or any(check.runs_on_drafts for check in case.targets)
+    return case.policy.mode == "fix" and case.place is not Place.FORK and testable
+
+
+def told(case: Case) -> str:
+    """The key for "the model has seen all the guidance so far"."""
+    return f"told:{len(case.guidance)}"
+
+
+def _ask(move: Move, task: Investigate, reason: str) -> None:
+    move.update(reason=reason)
+    move.ask(task)
+
+
+def _carry(move: Move) -> None:
+    last = move.case.last
+    worth_it = last and last.verdict in (Verdict.GREEN, Verdict.UNVERIFIED) and not last.is_probe
+    if last and worth_it and CARRY in move.case.done and move.once(f"{TRIED}carry"):
+        task = Investigate(last.proposal.strategy, builds_on=len(move.case.attempts) - 1)
+        _ask(move, task, "Proving the same patch again, on the newest commit.")
+
+
+def _from_log(move: Move) -> None:
+    case, last = move.case, move.case.last
+    reason = "Applying the change that the log asks for."
+    if last and last.verdict is Verdict.RED and not last.is_probe:
+        index = len(case.attempts) - 1
+        if last.failure and last.failure.suggestions and move.once(f"{TRIED}log:{index}"):
+            _ask(move, Investigate(Strategy.LOG, builds_on=index), reason)
+            return
+    failure = case.failure if case.subject.starts_red else None
+    if failure and failure.suggestions and move.once(f"{TRIED}log:{failure.signature}"):
+        _ask(move, Investigate(Strategy.LOG), reason)
+
+
+def _from_memory(move: Move) -> None:
+    case = move.case
+    remembers = case.subject.starts_red and case.place not in (Place.LOCAL, Place.FORK)
+    if remembers and case.failure and move.once(f"{TRIED}memory:{case.failure.signature}"):
+        _ask(move, Investigate(Strategy.MEMORY), "Looking for a fix.")
+
+
+def _why_no_model(move: Move) -> Escalation | None:
+    case = move.case
+    if case.failure and case.failure.remedy and case.subject.starts_red and not case.guidance:
+        detail = f"Only a command can mend this: `{case.failure.remedy}`."
+        return Escalation(Guard.NO_STRATEGY, detail, "Can you run it, and commit the result?")
+    if not move.facts.has_model:
+        detail = "No model is set, so Chronos cannot write a fix."
+        return Escalation(Guard.NO_STRATEGY, detail, "Can you take it from this diagnosis?")
+    if case.place is Place.FORK and not case.asked_by:
+        return Escalation(Guard.NO_STRATEGY, "A fork gets a model only if a maintainer asks.", "")
+    if (
+        _needs_reproduction(case)
+        and bounds.probes(case, Purpose.REPRODUCTION) >= REPRODUCTION_TRIES
+    ):
+        detail = f"Chronos could not reproduce this in {REPRODUCTION_TRIES} tries."
+        question = "What exact input shows the bug, and what should it give instead?"
+        return Escalation(Guard.HESITATION, detail, question)
+    return case.model_stop or bounds.stalled(case) or bounds.out_of_budget(case)
+
+
+def _needs_reproduction(case: Case) -> bool:
+    return case.subject.kind is Kind.ISSUE and not case.reproduction
+
+
+def _from_model(move: Move) -> None:
+    case = move.case
+    wants_probe = PROBE in case.done or (case.subject.kind is Kind.FLAKE and not case.attempts)
+    if _needs_reproduction(case):
+        purpose, reason = Purpose.REPRODUCTION, "Writing a test that reproduces the report."
+    elif wants_probe and may_push(case) and not bounds.probes(case, Purpose.LOGGING):
+        purpose, reason = Purpose.LOGGING, "Adding logging, to read what the next run prints."
+    else:
+        purpose, reason = Purpose.FIX, "Looking for a fix."
+    move.once(told(case))
+    files, lines = bounds.size_limit(case)
+    _ask(move, Investigate(Strategy.MODEL, purpose, max_files=files, max_lines=lines), reason)
+
+
+def _may_revert(case: Case) -> bool:
+    allowed = case.place in (Place.DEFAULT_BRANCH, Place.LOCAL) or (
+        case.place is Place.PULL and REVERT_ASKED in case.done
+    )
+    needs_command = case.failure and case.failure.remedy
+    # A flaky test would answer the search at random.
+    reliable = case.subject.starts_red and not case.flake_rate
+    return allowed and reliable and may_push(case) and not needs_command
+
+
+def _revert(move: Move) -> None:
+    case, regression = move.case, move.case.regression
+    reason = "Searching for the smallest revert that turns CI green."
+    spent = bounds.out_of_runs_or_time(case, move.now)
+    if regression is None:
+        if not spent:
+            _ask(move, Investigate(Strategy.REVERT), reason)
+        return
+    probe, best = revert_search.next_probe(regression), revert_search.smallest_green(regression)
+    everything = tuple(range(len(regression.hunks)))
+    if probe and not best and bounds.runs_left(case) == 1:
+        probe = None if everything in dict(regression.results) else everything
+    # One run is kept back, to put the best set on the branch again.
+    if probe and not spent and (not best or bounds.runs_left(case) > 1):
+        _ask(move, Investigate(Strategy.REVERT, hunks=probe), reason)
+    elif best and _is_on_branch(case, best):
+        move.update(regression=replace(regression, minimal=probe is None))
+        offer(move)
+    elif best and bounds.runs_left(case) > 0:
+        _ask(move, Investigate(Strategy.REVERT, hunks=best), reason)
+
+
+def _is_on_branch(case: Case, hunks: tuple[int, ...]) -> bool:
+    last = case.last
+    return last is not None and last.verdict is Verdict.GREEN and last.proposal.hunks == hunks
+
+
+def offer(move: Move) -> None:
+    """The last attempt is green, and is the case's answer."""
+    proposal = move.attempt.proposal
+    if proposal.strategy is Strategy.REVERT:
+        move.enter(Phase.GREEN, outcome=Outcome.MITIGATED)
+    else:
+        move.enter(Phase.GREEN, outcome=Outcome.FIXED)
+        move.emit(Remember(len(move.case.attempts) - 1, Standing.CANDIDATE))
+    if move.case.draft:
+        move.update(draft=replace(move.case.draft, do_not_merge=False))
+    move.announce(News.GREEN, proposal.code)
+    move.rest()
+
+
+def conclude(move: Move, stop: Escalation) -> None:
+    """Hand over, unless the diagnosis is all that anyone here expects."""
+    case = move.case
+    if regression := case.regression:
+        found = "No revert since the last green commit turned CI green." if regression.hunks else ""
+        stop = replace(stop, detail=" ".join(filter(None, (stop.detail, found, regression.note))))
+    has_an_owner = case.subject.number and case.place is not Place.LOCAL
+    if not case.attempts and stop.guard is Guard.NO_STRATEGY and has_an_owner:
+        say_no_more(move, stop.detail)
+    elif case.policy.mode == "comment" or case.place is Place.FORK:
+        say_no_more(move, f"{stop.detail} {stop.question}".strip())
+    else:
+        move.escalate(stop)
+
+
+def say_no_more(move: Move, reason: str, outcome: Outcome = Outcome.DIAGNOSED) -> None:
+    move.once(triage.shown(move.case))
+    move.park(outcome, reason)

@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pygit2
-import unidiff
 from pygit2.enums import DiffOption
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk, PatchedFile, PatchSet
 
 from sandbox.repository import EXECUTABLE, REGULAR, Change, GitError
 
@@ -90,20 +91,20 @@ def render(change: Change) -> str:
 def parse(diff: str) -> list[FileDiff]:
     lines = diff.split("\n")
     try:
-        files = unidiff.PatchSet(diff)
+        files = PatchSet(diff)
         starts = [(file.diff_line_no or 1) - 1 for file in files]
         parsed = [
             _parse_file(file, "\n".join(lines[start:end]) + "\n")
             for file, (start, end) in zip(files, itertools.pairwise([*starts, None]), strict=True)
         ]
-    except (unidiff.UnidiffParseError, ValueError, zlib.error) as error:
+    except (UnidiffParseError, ValueError, zlib.error) as error:
         raise GitError(f"The patch is malformed: {error}") from error
     if diff.strip() and not parsed:
         raise GitError("The patch is malformed: it names no file.")
     return parsed
 
 
-def _parse_file(file: unidiff.PatchedFile, text: str) -> FileDiff:
+def _parse_file(file: PatchedFile, text: str) -> FileDiff:
     binary = _BINARY.search(text)
     if file.is_binary_file and not binary:
         raise ValueError(f"it does not hold the whole content of {file.path}")
@@ -132,7 +133,7 @@ def _changed_mode(old: str | None, new: str | None) -> int:
     return int(new, 8) if new and new != old else 0
 
 
-def _side(hunk: unidiff.Hunk, sign: str) -> tuple[bytes, ...]:
+def _side(hunk: Hunk, sign: str) -> tuple[bytes, ...]:
     lines = []
     for line, following in zip(hunk, [*hunk[1:], None], strict=False):
         if line.line_type in (sign, " "):

@@ -1,0 +1,178 @@
+"""Runs a test command on any commit, in bubblewrap, with the repository at its own path."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from sandbox import process
+from sandbox.process import Result
+from sandbox.repository import GitError, Repository
+from sandbox.staging import APPLY, Staging
+from sandbox.toolchains import Toolchains, system_secrets
+from sandbox.worktree import git_folders, toplevel
+
+__all__ = ["Result", "Sandbox", "SandboxError", "isolation_problem"]
+
+_CONFINE = (
+    *("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"),
+    *("--proc", "/proc", "--dev", "/dev"),
+)
+_STAGE = "/run/chronos"
+# The command's two streams are merged, so whatever reaches standard error is a fault of the set-up.
+_SCRIPT = f'set -e; cd "$2"\n{APPLY}\nmkdir -p "$3"; cd "$3"; exec /bin/sh -c "$4" 2>&1'
+_CREDENTIALS = re.compile(
+    rb"(?<=://)[^/@\s]+@|^[ \t]*(extraheader|password|token|helper)[ \t]*=.*", re.I | re.M
+)
+
+
+class SandboxError(GitError):
+    """The command could not be started on the commit, so there is no verdict."""
+
+
+def isolation_problem() -> str:
+    """Why bubblewrap cannot be used here and how to mend that, or "" if it works."""
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed: on Linux, install the package `bubblewrap`."
+    if failure := _probe():
+        return f"bubblewrap cannot start ({failure}): allow unprivileged user namespaces."
+    return ""
+
+
+class Sandbox:
+    """`head` is the commit that the work tree around `folder` holds now: see `snapshot`."""
+
+    def __init__(
+        self, folder: Path, repo: Repository, head: str, command: str, scratch: Path, timeout: float
+    ) -> None:
+        self._folder = folder.resolve()
+        self._root = toplevel(folder) or self._folder
+        self._command, self._scratch, self._timeout = command, scratch.resolve(), timeout
+        self._staging = Staging(self._root, repo, head)
+        self._tools = Toolchains(command, self._folder, self._root)
+        self._tools.follow(folder)
+        self._git_folders = git_folders(folder)
+        for path in self._git_folders:
+            self._tools.show(path)
+
+        problem = isolation_problem()
+        self.limitation = problem and (
+            "The command ran without isolation: in a copy of the repository and with a clean "
+            f"environment, but able to reach the network and your files. {problem}"
+        )
+        # Older builds have no overlays, and some file systems cannot lie under one.
+        self._overlay = not problem and not _probe(*_overlay(self._root))
+
+    def run(self, sha: str) -> Result:
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="run-", dir=self._scratch) as name:
+            work = Path(name)
+            try:
+                self._staging.prepare(sha, work / "stage")
+                if not self._overlay:
+                    self._copy(work / "tree" / self._root.name)
+                argv, variables = self._bare(work) if self.limitation else self._confined(work)
+                log, errors = work.with_suffix(".log"), work / "errors"
+                result = process.run(argv, variables, log, errors, self._timeout)
+            except OSError as error:
+                raise SandboxError(f"Could not set up the sandbox: {error}") from error
+            if result.exit_code and (fault := errors.read_text(errors="replace").strip()):
+                raise SandboxError(f"Could not set up the sandbox: {fault[-500:]}")
+            return result
+
+    def _copy(self, copy: Path) -> None:
+        def unwanted(folder: str, names: list[str]) -> list[str]:
+            paths = (Path(folder, name) for name in names)
+            return [path.name for path in paths if path == self._scratch or not _can_copy(path)]
+
+        shutil.copytree(self._root, copy, symlinks=True, ignore=unwanted)
+
+    def _confined(self, work: Path) -> tuple[list[str], dict[str, str]]:
+        argv = [shutil.which("bwrap") or "bwrap", *_CONFINE, *self._mounts(work)]
+        argv += _shell(Path(_STAGE), self._root, self._folder, self._command)
+        return argv, {**self._tools.variables, "HOME": str(self._tools.home)}
+
+    def _mounts(self, work: Path) -> list[str]:
+        root, tools = self._root, self._tools
+        empty = {Path("/tmp"), Path("/var/tmp"), tools.home} - {Path("/")}
+        mounts = {path: ["--tmpfs", str(path)] for path in empty}
+        copy = work / "tree" / root.name
+        mounts[root] = _overlay(root) if self._overlay else ["--bind", str(copy), str(root)]
+        shown = {root}
+
+        def is_shown(path: Path) -> bool:
+            return next((p for p in (path, *path.parents) if p in mounts), None) in shown
+
+        for path in sorted(tools.paths):
+            if not is_shown(path):
+                mounts[path] = ["--ro-bind", str(path), str(path)]
+                shown.add(path)
+        for path, target in tools.links.items():
+            if not is_shown(path):
+                mounts[path] = ["--symlink", str(target), str(path)]
+        for path in filter(is_shown, system_secrets()):
+            hide = ["--tmpfs"] if path.is_dir() else ["--dev-bind", os.devnull]
+            mounts[path] = [*hide, str(path)]
+        # Go's cache is keyed by content, so it is never stale, and a cold one costs a minute.
+        go_cache = tools.home / ".cache/go-build"
+        if self._overlay and go_cache.is_dir() and not _probe(*_overlay(go_cache)):
+            mounts[go_cache] = _overlay(go_cache)
+        mounts |= self._configs_without_credentials(work)
+        mounts[Path(_STAGE)] = ["--ro-bind", str(work / "stage"), _STAGE]
+        return [word for path in sorted(mounts) for word in mounts[path]]  # parents first
+
+    def _configs_without_credentials(self, work: Path) -> dict[Path, list[str]]:
+        configs = [folder / "config" for folder in self._git_folders]
+        if cargo := self._tools.variables.get("CARGO_HOME"):
+            configs.append(Path(cargo).resolve() / "config.toml")  # names the registry's mirror
+        mounts = {}
+        for number, config in enumerate(filter(Path.is_file, configs)):
+            text, found = _CREDENTIALS.subn(b"", config.read_bytes())
+            if found or not config.is_relative_to(self._root):
+                (clean := work / f"config-{number}").write_bytes(text)
+                mounts[config] = ["--ro-bind", str(clean), str(config)]
+        return mounts
+
+    def _bare(self, work: Path) -> tuple[list[str], dict[str, str]]:
+        """With no bubblewrap the copy lies elsewhere, so what names the original is redirected."""
+        root, copy = self._root, work / "tree" / self._root.name
+
+        def moved(text: object) -> str:
+            return re.sub(rf"{re.escape(str(root))}(?![\w.-])", lambda _: str(copy), str(text))
+
+        variables = {name: moved(value) for name, value in self._tools.variables.items()}
+        sources = [moved(path) for path in self._tools.editable if path.is_relative_to(root)]
+        if sources:
+            sources += filter(None, [variables.get("PYTHONPATH")])
+            variables["PYTHONPATH"] = os.pathsep.join(sources)
+        for name in ("HOME", "TMPDIR"):
+            (work / name.lower()).mkdir()
+            variables[name] = str(work / name.lower())
+        # HOME is empty here, but a tool that the command names under it must still be found.
+        home = r"(?<![^\s=:\"])(~|\$HOME|\$\{HOME\})(?=/\S*bin/)"
+        command = moved(re.sub(home, lambda _: str(self._tools.home), self._command))
+        return _shell(work / "stage", copy, Path(moved(self._folder)), command), variables
+
+
+def _shell(stage: Path, root: Path, folder: Path, command: str) -> list[str]:
+    return ["/bin/sh", "-c", _SCRIPT, "sh", str(stage), str(root), str(folder), command]
+
+
+def _overlay(path: Path) -> list[str]:
+    return ["--overlay-src", str(path), "--tmp-overlay", str(path)]
+
+
+def _can_copy(path: Path) -> bool:
+    return path.is_symlink() or (os.access(path, os.R_OK) and (path.is_file() or path.is_dir()))
+
+
+def _probe(*mounts: str) -> str:
+    """What bubblewrap says against these mounts, or "" if it starts."""
+    argv = ["bwrap", "--ro-bind", "/", "/", *_CONFINE, *mounts, "/bin/sh", "-c", ":"]
+    try:
+        done = subprocess.run(argv, capture_output=True, text=True, timeout=30, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return (done.stderr.strip() or f"exit code {done.returncode}") if done.returncode else ""

@@ -34,6 +34,8 @@ class Suggestion:
     old: str
     new: str
     tool: str = ""
+    column: int = 0
+    """Counts from 1. With 0, `old` is whole lines, or text to find within the line."""
 
 
 @dataclass(frozen=True)

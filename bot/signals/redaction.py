@@ -22,10 +22,10 @@ _KNOWN_SHAPES = {
     "JSON web token": r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*",
     "password in a URL": r"://[^\s/:@]{0,100}:(?P<secret>[^\s/@]{3,2000})@",
     "authorization header": (
-        r"(?i:authorization[\"']?\s{0,4}[:=]\s{0,4}[\"']?(?:bearer|basic|token) |\bbearer (?=\S{20}))"
-        r"(?P<secret>[\w.~+/=-]{8,})"
+        r"(?i:authorization[\"']?\s{0,4}[:=]\s{0,4}[\"']?(?:bearer|basic|token) "
+        r"|\bbearer (?=\S{20}))(?P<secret>[\w.~+/=-]{8,})"
     ),
-    "signed URL": r"(?i:[?&](?:sig|signature|x-amz-signature|access_token)=)(?P<secret>[\w%.~+/-]{16,})",
+    "signed URL": r"(?i:[?&](?:sig|(?:x-amz-)?signature)=)(?P<secret>[\w%.~+/-]{16,})",
 }
 _PATTERNS = {kind: re.compile(shape) for kind, shape in _KNOWN_SHAPES.items()}
 _ASSIGNED = re.compile(

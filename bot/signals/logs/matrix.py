@@ -1,0 +1,78 @@
+"""One Failure from several checks, with what their pattern of red and green shows."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import chain
+
+from bot.domain.failure import Category, Failure
+from bot.signals.logs.excerpt import LIMIT
+from bot.signals.logs.runners import MOST_TESTS
+from bot.signals.logs.shapes import signature
+
+# Code that does not build fails its tests and its linters too.
+_CAUSE_FIRST = (
+    *(Category.DEPENDENCY, Category.COMPILE, Category.TEST, Category.TYPES, Category.LINT),
+    *(Category.TIMEOUT, Category.OTHER, Category.INFRASTRUCTURE),
+)
+_LEG = re.compile(r"([^(]*+)\((.*)\)")
+_SHARE = 700
+_MOST_QUOTED = 3
+
+
+def combine(failed: Mapping[str, Failure], passed: Collection[str]) -> Failure:
+    """Both are by check name. The legs of a matrix that fail alike count as one failure."""
+    distinct: dict[str, str] = {}
+    for check in sorted(failed, key=lambda check: (*_rank(failed[check]), check)):
+        distinct.setdefault(failed[check].signature, check)
+    first, *others = distinct.values()
+    main = failed[first]
+    others = [check for check in others if failed[check].excerpt and not failed[check].unpatchable]
+    parts = [failed[check] for check in (first, *others)]
+    quoted = "".join(
+        f"\n\n{check[:100]}:\n{_cut(failed[check].excerpt, _SHARE)}"
+        for check in others[:_MOST_QUOTED]
+    )
+    notes = chain(_only_on(failed, passed), *(failure.notes for failure in failed.values()))
+    return replace(
+        main,
+        signature=signature(part.signature for part in parts) if others else main.signature,
+        excerpt=_cut(main.excerpt, LIMIT - len(quoted)) + quoted,
+        failing_tests=tuple(dict.fromkeys(chain(*(p.failing_tests for p in parts))))[:MOST_TESTS],
+        frames=tuple(dict.fromkeys(chain(*(part.frames for part in parts)))),
+        notes=tuple(dict.fromkeys(notes)),
+        suggestions=tuple(dict.fromkeys(chain(*(part.suggestions for part in parts)))),
+    )
+
+
+def _rank(failure: Failure) -> tuple[bool, bool, int]:
+    return bool(failure.unpatchable), not failure.excerpt, _CAUSE_FIRST.index(failure.category)
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit].rpartition("\n")[0] or text[:limit]
+
+
+def _only_on(failed: Collection[str], passed: Collection[str]) -> list[str]:
+    notes = []
+    for job, count in sorted(Counter(_leg(check)[0] for check in failed).items()):
+        red = [values for name, values in map(_leg, sorted(failed)) if name == job and values]
+        green = [values for name, values in map(_leg, passed) if name == job and values]
+        if not red:
+            continue
+        shared = [value for value in red[0] if all(value in values for values in red)]
+        telling = [value for value in shared if not any(value in values for values in green)]
+        if not green and count > 1:
+            notes.append(f"Fails on all {count} finished legs of {job}.")
+        elif green and telling:
+            notes.append(f"Fails only on {', '.join(telling)}.")
+        elif green:
+            notes.append(f"Fails only on {'; '.join(', '.join(values) for values in red)}.")
+    return notes
+
+
+def _leg(check: str) -> tuple[str, list[str]]:
+    """GitHub names a leg `job (value, value)`."""
+    match = _LEG.match(check)
+    return (match[1].strip(), match[2].split(", ")) if match else (check, [])

@@ -1,0 +1,150 @@
+"""A log's bytes as clean lines, in bounded time and memory however large the log is."""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from io import BufferedIOBase
+from itertools import chain, islice
+
+from bot.signals.redaction import redact
+
+PROBE = "chronos-probe"
+"""Chronos's logging attempts print this word on each of their lines."""
+
+# A larger log keeps its head, its tail, and the text around these marks in between.
+_FAILURE_MARKS = tuple(
+    mark.encode()
+    for mark in (
+        *("FAIL", "Fail", "ERR", "rror:", "rror[", "rror TS", "[error]", "Exception", "Traceback"),
+        *("panic", "fatal", "not ok", " failing", "●", "exited with", "[group]Run", PROBE),
+    )
+)
+_BLOCK = 256 * 1024
+_TAIL_BLOCKS = 5
+_BEFORE, _AFTER = 1500, 3500
+_LOOKS_PER_BLOCK = 16
+_WINDOWS_PER_END = 12
+_HEAD_LINES, _TAIL_LINES = 20_000, 40_000
+_DIGITS = b"0123456789"
+
+# `gh run view --log` prints the escape character as `^[`.
+_ESCAPES = re.compile(
+    r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-9A-Za-z])"
+)
+_SPELLED_ESCAPES = re.compile(r"\^\[\[[0-9;]*+[mK]")
+_STRAY = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\ufeff\ufffd]+")
+_TIMESTAMP = re.compile(
+    r"(?:[^\t]{1,200}+\t[^\t]{0,200}+\t)?\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d++)?Z\]? ?"
+)
+_RELAY = re.compile(
+    r"\[[^\]]{1,100}+\] ++\| ?"  # act
+    r"|[A-Za-z][\w.-]{0,60}[_-]\d{1,2} ++\| ?"  # Docker Compose
+    r"|#\d++ \d++\.\d++ "  # BuildKit
+    r"|[@\w/.-]{1,60}+:(?:test|build|lint|typecheck)(?::[\w-]++)?: "  # Turborepo
+    r"|\[\d\d:\d\d:\d\d\] "
+)
+
+
+@dataclass(frozen=True)
+class Text:
+    lines: list[str]
+    whole: bool
+    """False when stretches of a large log were passed over."""
+
+
+def read(stream: BufferedIOBase, marks: Sequence[bytes] = _FAILURE_MARKS) -> Text:
+    head = stream.read(_BLOCK)
+    tail: deque[bytes] = deque()
+    middle = _Middle(marks)
+    while block := stream.read(_BLOCK):
+        tail.append(block)
+        if len(tail) > _TAIL_BLOCKS:
+            middle.scan(tail.popleft(), following=tail[0])
+    data = b"".join((head, *middle.windows(), *tail))
+    text = clean(data.decode("utf-8", "replace"))
+    return Text(text.lines, text.whole and not middle.blocks)
+
+
+def clean(text: str) -> Text:
+    """Drop colours, timestamps, overwritten progress bars and stray bytes. Spacing is kept."""
+    text = _SPELLED_ESCAPES.sub("", _ESCAPES.sub("", text.replace("\0", "")))
+    text = _STRAY.sub("", text)
+    physical = text.split("\n" if "\n" in text else "\r")
+    whole = len(physical) <= _HEAD_LINES + _TAIL_LINES
+    if not whole:
+        physical[_HEAD_LINES:-_TAIL_LINES] = _around_marks(physical[_HEAD_LINES:-_TAIL_LINES])
+    lines = [_bare(line) for line in physical]
+    if "PRIVATE KEY" in text:
+        # A key spans lines, so it cannot be recognised once an excerpt has picked some of them.
+        lines = redact("\n".join(lines)).split("\n")
+    return Text(lines, whole)
+
+
+def _around_marks(lines: list[str]) -> list[str]:
+    """Thin out a log of very many short lines, which is small in bytes but slow to judge."""
+    marked = re.compile("|".join(re.escape(mark.decode()) for mark in _FAILURE_MARKS))
+    hits = islice((i for i, line in enumerate(lines) if marked.search(line)), _HEAD_LINES // 40)
+    near = {j for i in hits for j in range(max(0, i - 10), min(len(lines), i + 30))}
+    return [lines[i] for i in sorted(near)]
+
+
+def _bare(line: str) -> str:
+    if stamp := _TIMESTAMP.match(line):
+        line = line[stamp.end() :]
+    line = line.rstrip("\r").rpartition("\r")[2]
+    relay = _RELAY.match(line)
+    return line[relay.end() :] if relay else line
+
+
+class _Middle:
+    """Keeps the first and the last few distinct occurrences of each mark, with their context.
+
+    Each mark has its own quota, so that a flood of one kind of line cannot push out another.
+    """
+
+    def __init__(self, marks: Sequence[bytes]) -> None:
+        self.blocks = 0
+        self._previous = b""
+        self._seen: set[int] = set()
+        self._first: dict[bytes, list[tuple[int, bytes]]] = {mark: [] for mark in marks}
+        self._last: dict[bytes, deque[tuple[int, bytes]]] = {
+            mark: deque(maxlen=_WINDOWS_PER_END) for mark in marks
+        }
+
+    def scan(self, block: bytes, following: bytes) -> None:
+        data = self._previous + block + following[:_AFTER]
+        start = len(self._previous)
+        offset = self.blocks * _BLOCK - start
+        for mark, first in self._first.items():
+            for at in self._new_occurrences(data, mark, start, start + len(block)):
+                begin = max(0, at - _BEFORE)
+                kept = first if len(first) < _WINDOWS_PER_END else self._last[mark]
+                kept.append((offset + begin, data[begin : at + _AFTER]))
+        self._previous = block[-_BEFORE:]
+        self.blocks += 1
+
+    def _new_occurrences(self, data: bytes, mark: bytes, start: int, end: int) -> Iterator[int]:
+        for _ in range(_LOOKS_PER_BLOCK):
+            at = data.find(mark, start, end + len(mark) - 1)
+            if at < 0:
+                return
+            before = data[max(0, at - 120) : at].rpartition(b"\n")[2]
+            after = data[at : at + 120].partition(b"\n")[0]
+            shape = hash((before + after).translate(None, _DIGITS))
+            start = at + len(after)
+            if shape not in self._seen:
+                self._seen.add(shape)
+                start = at + _AFTER // 2
+                yield at
+
+    def windows(self) -> Iterator[bytes]:
+        position = -1
+        for begin, data in sorted(chain(*self._first.values(), *self._last.values())):
+            if begin > position:
+                yield b"\n" + data.partition(b"\n")[2]
+            else:
+                yield data[position - begin :]
+            position = max(position, begin + len(data))
+        if self.blocks:
+            yield b"\n"

@@ -1,0 +1,185 @@
+"""Advances a case or a repository under its lease: load, decide, store, run the effects."""
+
+import errno
+import os
+import random
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import structlog
+from redis import RedisError
+from structlog.contextvars import bound_contextvars
+
+from bot.domain.case import Case, Phase
+from bot.domain.effects import Effect, Observe, Report, Task
+from bot.domain.errors import Retryable
+from bot.domain.events import Event, Failed, Fault, Result, Woken
+from bot.domain.notice import Notice
+from bot.domain.settings import Settings
+from bot.domain.subject import Repo
+from bot.signals.redaction import redact
+from bot.store import Store
+from bot.store.desk import Desk, Streak
+from bot.store.schedule import Lease
+
+PATIENCE_SECONDS = 3600
+FIRST_RETRY_SECONDS = 0.25
+LONGEST_RETRY_SECONDS = 30
+
+log = structlog.get_logger()
+
+
+class _Postponed(Exception):
+    def __init__(self, until: float) -> None:
+        self.until = until
+
+
+class _GaveUp(Exception):
+    """The message is the redacted cause."""
+
+
+@dataclass(frozen=True)
+class Driver:
+    store: Store
+    settings: Settings
+    decide: Callable[[Case, Event], tuple[Case, tuple[Effect, ...]]]
+    perform: Callable[[Case, Effect], Awaitable[Event | None]]
+    handle: Callable[[Notice], Awaitable[None]]
+    scan: Callable[[Repo], Awaitable[None]]
+
+    async def advance(self, lease: Lease) -> float | None:
+        """Work until the actor has nothing left to do now. Returns when it is next due, if ever."""
+        desk = self.store.desk(lease)
+        try:
+            return await (self._case(desk) if lease.actor.case_id else self._repository(desk))
+        except _Postponed as postponed:
+            return postponed.until
+
+    async def _case(self, desk: Desk) -> float | None:
+        began, looked = time.time(), False
+        case = await self.store.get(desk.actor.case_id)
+        while case:
+            event, effects = await desk.queues()
+            if event:
+                case = await self._decide(desk, case, event)
+            elif effects and _is_obsolete(case, effects):
+                await desk.performed(None)
+            elif effects:
+                looked = looked or isinstance(effects[0], Observe)
+                await self._perform(desk, case, effects[0])
+            elif case.phase is Phase.CLOSED:
+                break
+            elif not looked:
+                looked = True
+                await desk.post(Woken(time.time()))
+            else:
+                # A deadline that the controller left in the past must not make the case spin.
+                stale = case.deadline < began
+                return time.time() + self.settings.lease_seconds if stale else case.deadline
+        return None
+
+    async def _decide(self, desk: Desk, case: Case, event: Event) -> Case:
+        try:
+            decided, effects = self.decide(case, event)
+        except Exception as error:
+            log.exception("could not decide", on=type(event).__name__)
+            # A task that never gets a result would leave the case busy for good.
+            if isinstance(event, Result) and not isinstance(event, Failed):
+                await desk.replace_event(Failed(event.at, event.turn, Fault.OTHER, _cause(error)))
+            else:
+                await desk.replace_event(None)
+            return case
+        await desk.decided(event, decided, effects)
+        if (decided.phase, decided.outcome) != (case.phase, case.outcome):
+            log.info("case moved", phase=decided.phase, outcome=decided.outcome)
+        if decided.outcome and decided.outcome != case.outcome:
+            await self.store.count("outcomes", decided.outcome)
+        return decided
+
+    async def _perform(self, desk: Desk, case: Case, effect: Effect) -> None:
+        if isinstance(effect, Observe):
+            await desk.observing()
+        result: Event | None = None
+        try:
+            work = partial(self.perform, case, effect)
+            result = await self._try(desk, type(effect).__name__.lower(), work)
+        except _GaveUp as cause:
+            if isinstance(effect, Task):
+                spend = await self.store.spend(case)
+                new_spend = spend if spend != case.spend else None
+                result = Failed(time.time(), effect.turn, Fault.OTHER, str(cause), new_spend)
+        await desk.performed(result)
+
+    async def _repository(self, desk: Desk) -> float | None:
+        while notice := await desk.next_notice():
+            with suppress(_GaveUp), bound_contextvars(topic=notice.topic, sha=notice.sha):
+                await self._try(desk, "notice", partial(self.handle, notice))
+            await desk.handled()
+        repo = await self.store.repo(desk.actor.repo_id)
+        if not repo:
+            return None
+        if time.time() >= await desk.scanned_at() + self.settings.scan_seconds:
+            with suppress(_GaveUp):
+                await self._try(desk, "scan", partial(self.scan, repo))
+            await desk.scanned()
+        return await desk.scanned_at() + self.settings.scan_seconds
+
+    async def _try(
+        self, desk: Desk, kind: str, work: Callable[[], Awaitable[Event | None]]
+    ) -> Event | None:
+        """The work's result. Raises _Postponed if it is to be tried again, else _GaveUp."""
+        began = time.monotonic()
+        try:
+            result = await work()
+        except Exception as error:
+            if retry := _next_retry(error, await desk.streak(), time.time()):
+                await desk.postpone(*retry)
+                wait = round(retry[0] - time.time(), 2)
+                log.warning("will retry", work=kind, cause=_cause(error), seconds=wait)
+                await self.store.count("work", kind, "retried")
+                raise _Postponed(retry[0]) from error
+            log.exception("gave up", work=kind)
+            await self.store.count("work", kind, "failed")
+            raise _GaveUp(_cause(error)) from error
+        await self.store.count("work", kind, "done")
+        await self.store.count("work_seconds", kind, amount=time.monotonic() - began)
+        return result
+
+
+def backoff(failures: int) -> float:
+    """Seconds to wait after this many earlier failures, spread so that retries do not bunch."""
+    longest = min(FIRST_RETRY_SECONDS * 2.0 ** min(failures, 16), LONGEST_RETRY_SECONDS)
+    return longest * random.uniform(0.75, 1)
+
+
+def _next_retry(error: Exception, streak: Streak, now: float) -> tuple[float, Streak] | None:
+    if isinstance(error, Retryable) and error.after > 0:
+        # A rate limit is no fault, so it uses up no patience.
+        return now + max(error.after, backoff(streak.count)), Streak(streak.count + 1)
+    since = streak.since or now
+    if _may_pass(error) and now - since < PATIENCE_SECONDS:
+        return now + backoff(streak.count), Streak(streak.count + 1, since)
+    return None
+
+
+def _may_pass(error: Exception) -> bool:
+    # A full disk is told by its words, because libgit2's errors carry no number.
+    full_disk = any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
+    return full_disk or isinstance(error, Retryable | RedisError)
+
+
+def _is_obsolete(case: Case, pending: Sequence[Effect]) -> bool:
+    effect, *later = pending
+    if isinstance(effect, Task):
+        return effect.turn != case.turn or not case.busy
+    return isinstance(effect, Report) and effect in later
+
+
+def _cause(error: Exception) -> str:
+    """The project's own errors are written for people; any other needs its name to make sense."""
+    is_ours = type(error).__module__.startswith(("bot.", "sandbox."))
+    text = str(error) if is_ours and str(error) else f"{type(error).__name__}: {error}"
+    return redact(text.removesuffix(": "))[:500]

@@ -1,0 +1,298 @@
+"""A repository's CI: starts runs for events, and takes them through their jobs.
+
+State changes under the lock; commands run outside it, on the stand-in's worker threads.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import re
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tests.standin import payloads
+from tests.standin.expressions import holds
+from tests.standin.runner import JobRunner, annotation, workspace
+from tests.standin.runs import Check, Run, Status
+from tests.standin.state import DAY, MAINTAINER, Refusal, locked, new_id, now
+from tests.standin.workflows import Trigger, job_name, legs, listed, workflows_at
+
+if TYPE_CHECKING:
+    from tests.standin.pulls import Pull
+    from tests.standin.repo import Push, Repo
+
+_SKIP = re.compile(
+    r"\[(skip ci|ci skip|no ci|skip actions|actions skip)\]|^skip-checks: ?true$", re.I | re.M
+)
+_BILLING = (
+    "The job was not started because recent account payments have failed or your spending limit "
+    "needs to be increased. Please check the 'Billing & plans' section in your settings"
+)
+_OTHER_CI = "other-ci[bot]"
+
+
+class CI:
+    def __init__(self, repo: Repo):
+        self._repo, self.lock = repo, repo.lock
+        self.runs: list[Run] = []
+        self.checks: list[Check] = []
+        self.statuses: list[Status] = []
+        self.use_act = False
+        self.needs_approval = False  # for the runs of pull requests
+        self.billing_failure = False
+        self.logs_expired = False
+        self.env = {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "CI": "true",
+            "LANG": "C.UTF-8",
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # our own plug-ins would triple its start-up
+        }
+        self._external: list[tuple[str, str, str]] = []
+        self._held: list[Callable] | None = None
+
+    @locked
+    def pause(self) -> None:
+        """New runs stay queued until `resume`."""
+        self._held = self._held or []
+
+    @locked
+    def resume(self) -> None:
+        held, self._held = self._held or [], None
+        for work in held:
+            self._submit(work)
+
+    @locked
+    def schedule(self, event: str = "schedule") -> list[Run]:
+        """Start the workflows that wait for the clock, or for "workflow_dispatch"."""
+        branch = self._repo.default_branch
+        sha = self._repo.tip(branch)
+        return self.start(Trigger(event, sha, sha, branch, branch, MAINTAINER))
+
+    @locked
+    def external(self, name: str, command: str, kind: str = "status") -> None:
+        """Add another CI system, which tests the default branch now and then every push."""
+        self._external.append((name, command, kind))
+        branch = self._repo.default_branch
+        if sha := self._repo.tip(branch):
+            self._start_external(name, command, kind, sha, branch)
+
+    def on_push(self, push: Push, days_ago: float) -> None:
+        git, sha, branch = self._repo.git, push.after, push.branch
+        if _SKIP.search(git.commit(sha).message):
+            return
+        before = push.before or git.merge_base(self._repo.default_branch, sha)
+        changed = git.changed(git.parent(sha) if before == sha else before, sha)
+        payload = {
+            "ref": f"refs/heads/{branch}",
+            "head_commit": payloads.short_commit(self._repo, sha),
+        }
+        details = {"changed": changed, "payload": payload, "days_ago": days_ago}
+        self.start(Trigger("push", sha, sha, branch, branch, push.by, **details))
+        for system in self._external:
+            self._start_external(*system, sha, branch)
+
+    def on_pull(self, pull: Pull, action: str, by: str) -> None:
+        if pull.state != "open" or _SKIP.search(self._repo.git.commit(pull.head_sha).message):
+            return
+        if merge := pull.update_merge_ref():
+            payload = {"action": action, "number": pull.number, "pull_request": payloads.pull(pull)}
+            details = (action, pull.changed_files, pull, payload)
+            self.start(
+                Trigger("pull_request", pull.head_sha, merge, pull.head, pull.base, by, *details)
+            )
+        if pull.fork and action in ("opened", "synchronize"):
+            for system in self._external:
+                self._start_external(*system, pull.head_sha, None)
+
+    @locked
+    def start(self, trigger: Trigger) -> list[Run]:
+        started = []
+        for workflow in workflows_at(self._repo.git, trigger.sha):
+            if not workflow.starts_on(trigger):
+                continue
+            run = Run(self._repo, workflow, trigger)
+            self.runs.append(run)
+            started.append(run)
+            if not workflow.spec:
+                self._finish(run, "startup_failure")
+            elif self.needs_approval and trigger.pull:
+                run.status, run.conclusion = "completed", "action_required"
+                self._announce(run, "requested")
+            else:
+                self.queue(run)
+        return started
+
+    @locked
+    def queue(self, run: Run) -> None:
+        run.status, run.conclusion = "queued", None
+        if run.attempt == 1:  # GitHub announces no request for a re-run
+            self._announce(run, "requested")
+        self._submit(partial(self._execute, run))
+
+    @locked
+    def rerun(self, run: Run, jobs: list[Check], by: str) -> None:
+        """Run these jobs and those that need them again. The others carry over under new ids."""
+        if run.status != "completed":
+            raise Refusal(403, "This workflow is already running")
+        if run.created_at < now() - 30 * DAY:
+            why = "Unable to retry this workflow run because it was created over a month ago"
+            raise Refusal(403, why)
+        if not jobs or run.attempt > 50:
+            raise Refusal(403, "This workflow run cannot be retried")
+        stale, dependants = {job.key for job in jobs}, set()
+        for key, spec in run.workflow.jobs().items():
+            if (stale | dependants) & set(listed(spec.get("needs"))):
+                dependants.add(key)
+        kept = [job for job in run.jobs if job not in jobs and job.key not in dependants]
+        run.attempt += 1
+        run.started_by, run.age = by, 0
+        run.started_at = run.updated_at = now()
+        copies = [dataclasses.replace(job, id=new_id(), attempt=run.attempt) for job in kept]
+        run.all_jobs += copies
+        self.checks += copies
+        self.queue(run)
+
+    def _submit(self, work: Callable) -> None:
+        if self._held is None:
+            self._repo.github.in_background(work)
+        else:
+            self._held.append(work)
+
+    def _execute(self, run: Run) -> None:
+        with self.lock:
+            run.status = "in_progress"
+            self._announce(run, "in_progress")
+        results: dict[str, str] = {}
+        for key, spec in run.workflow.jobs().items():
+            needs = {need: results[need] for need in listed(spec.get("needs"))}
+            self._run_legs(run, key, spec, needs)
+            results[key] = _overall([job.conclusion for job in run.jobs if job.key == key])
+        self._finish(run, _overall(list(results.values())))
+
+    def _run_legs(self, run: Run, key: str, spec: dict, needs: dict[str, str]) -> None:
+        context = _context(run) | {"needs": {k: {"result": v} for k, v in needs.items()}}
+        status = "skipped" if "skipped" in needs.values() else "success"
+        status = "failure" if "failure" in needs.values() else status
+        wanted = holds(spec.get("if"), context, status)
+        for leg in legs(spec) if wanted else [{}]:
+            context["matrix"] = leg
+            name = job_name(key, spec, context)
+            if any((job.key, job.name) == (key, name) for job in run.jobs):
+                continue  # carried over from the attempt before
+            branch, began = run.trigger.own_branch, now() - run.age
+            job = Check(self._repo, name, run.head_sha, branch, run.suite_id, run, key, run.attempt)
+            job.started_at = began
+            self._open(job)
+            self._close(job, self._run_job(job, spec, context) if wanted else "skipped")
+
+    def _run_job(self, job: Check, spec: dict, context: dict) -> str:
+        if self.billing_failure:
+            job.annotations = [annotation(_BILLING, "failure", {})]
+            return "failure"
+        with workspace(self._repo) as folder:
+            return JobRunner(job, spec, context, folder).run()
+
+    @locked
+    def _open(self, check: Check) -> None:
+        self.checks.append(check)
+        if check.run:
+            check.run.all_jobs.append(check)
+        self._announce_check(check, "created")
+
+    @locked
+    def _close(self, check: Check, conclusion: str) -> None:
+        check.conclusion, check.status = conclusion, "completed"
+        check.completed_at = now() - (check.run.age if check.run else 0)
+        self._announce_check(check, "completed")
+
+    def _announce_check(self, check: Check, action: str) -> None:
+        by = check.run.started_by if check.run else _OTHER_CI
+        self._repo.announce("check_run", action, by, check_run=check.payload())
+
+    @locked
+    def _finish(self, run: Run, conclusion: str) -> None:
+        run.conclusions.append(conclusion)
+        run.conclusion, run.status, run.updated_at = conclusion, "completed", now() - run.age
+        self._announce(run, "completed")
+        self._repo.merge_queue.advance()
+        branch = self._repo.default_branch
+        if run.event != "workflow_run" and (sha := self._repo.tip(branch)):
+            details = {"action": "completed", "payload": {"workflow_run": run.payload()}}
+            self.start(
+                Trigger(
+                    "workflow_run", sha, sha, branch, run.head_branch, run.started_by, **details
+                )
+            )
+
+    def _announce(self, run: Run, action: str) -> None:
+        workflow = {"id": run.workflow.id, "name": run.name, "path": run.workflow.path}
+        self._repo.announce(
+            "workflow_run", action, run.started_by, workflow=workflow, workflow_run=run.payload()
+        )
+
+    def _start_external(self, name: str, command: str, kind: str, sha: str, branch) -> None:
+        check = Check(self._repo, name, sha, branch, new_id()) if kind == "check" else None
+        if check:
+            self._open(check)
+        else:
+            self._post(Status(self._repo, sha, name, "pending", "The build has started"))
+        self._submit(partial(self._run_external, name, command, sha, check))
+
+    def _run_external(self, name: str, command: str, sha: str, check: Check | None) -> None:
+        with workspace(self._repo) as folder:
+            self._repo.git.check_out(sha, folder)
+            argv = ["bash", "-ec", command]
+            code, output = self._repo.github.processes.run(argv, folder, self.env, 600)
+        verdict, summary = ("success", "passed") if code == 0 else ("failure", "failed")
+        summary = f"The build {summary}"
+        if check:
+            text = output.replace(str(folder), "/build")[-65_535:]
+            check.output = {"title": summary, "summary": summary, "text": text}
+            self._close(check, verdict)
+        else:
+            self._post(Status(self._repo, sha, name, verdict, summary))
+
+    @locked
+    def _post(self, status: Status) -> None:
+        self.statuses.append(status)
+        repo, sha = self._repo, status.sha
+        holders = [name for name, tip in repo.branches.items() if repo.git.contains(tip, sha)]
+        payload = status.payload() | {
+            "name": repo.full_name,
+            "commit": payloads.commit(repo, sha),
+            "branches": [
+                {"name": name, "commit": {"sha": repo.tip(name)}} for name in holders[:10]
+            ],
+        }
+        repo.announce("status", None, _OTHER_CI, **payload)
+
+
+def _overall(conclusions: list[str]) -> str:
+    if {"failure", "timed_out"} & set(conclusions):
+        return "failure"
+    return "success" if "success" in conclusions else "skipped"
+
+
+def _context(run: Run) -> dict:
+    trigger, pull = run.trigger, run.trigger.pull
+    ref = f"refs/pull/{pull.number}/merge" if pull else f"refs/heads/{trigger.branch}"
+    github = {
+        "event_name": trigger.event,
+        "event": trigger.payload,
+        "sha": trigger.sha,
+        "ref": ref,
+        "ref_name": ref.split("/", 2)[2],
+        "head_ref": trigger.branch if pull else "",
+        "base_ref": trigger.filtered_branch if pull else "",
+        "actor": trigger.actor,
+        "repository": run.repo.full_name,
+        "workflow": run.name,
+        "run_id": run.id,
+        "run_number": run.number,
+        "run_attempt": run.attempt,
+    }
+    return {"github": github, "runner": {"os": "Linux"}}

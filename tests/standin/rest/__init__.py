@@ -1,0 +1,1 @@
+"""GitHub's REST routes, each spelled as its reference spells it."""

@@ -1,0 +1,147 @@
+"""Makes a function an API route: authentication, permissions, schemas, pages and ETags."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import orjson
+from starlette.responses import Response
+from starlette.routing import Route
+
+from tests.standin.auth import check_jwt, check_token
+from tests.standin.schemas import Violation, check_request, conform
+from tests.standin.serving import Call, endpoint
+from tests.standin.state import Refusal, found, now
+
+REPO = "/repos/{owner}/{repo}"
+APP = "the App's JWT"
+ANYONE = "no credentials"
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str
+    need: str  # APP, ANYONE, or an installation's permission
+    schema: str | Callable[[dict], str] | None  # of the reply, or of each item of a list
+    status: int
+    under: str | None  # the key of a list that comes wrapped with its total_count
+    handler: Callable
+
+    def __call__(self, call: Call) -> Response:
+        with call.github.lock:
+            self._authorise(call)
+            self._read_body(call)
+            result = self.handler(call)
+            if isinstance(result, Response):
+                return result
+            headers = {}
+            if isinstance(result, list):
+                result, headers = self._paged(call, result)
+            elif self.schema:
+                result = self._conform(result)
+            return _reply(call, orjson.dumps(result), self.status, headers)
+
+    def _authorise(self, call: Call) -> None:
+        github = call.github
+        credential = call.request.headers.get("authorization", "").partition(" ")[2]
+        if self.need == APP:
+            check_jwt(github, credential)
+        elif self.need != ANYONE:
+            call.token = check_token(github, credential)
+        if self.path.startswith(REPO):
+            call.repo = found(github.repos.get(f"{call['owner']}/{call['repo']}".lower()))
+        if call.token and call.repo and not call.token.reaches(call.repo):
+            raise Refusal(404, "Not Found")
+        if call.token and not call.token.allows(self.need):
+            raise Refusal(403, "Resource not accessible by integration")
+
+    def _read_body(self, call: Call) -> None:
+        if self.method not in ("POST", "PATCH", "PUT"):
+            return
+        call.body = orjson.loads(call.content or b"{}") or {}
+        try:
+            if self.path != "/graphql":
+                check_request(self.method, self.path, call.body)
+        except Violation as violation:
+            call.github.violations.append(f"{call.line}: {violation}")
+            raise Refusal(422, f"Invalid request.\n\n{violation}") from None
+
+    def _conform(self, payload: dict) -> dict:
+        return conform(self.schema(payload) if callable(self.schema) else self.schema, payload)
+
+    def _paged(self, call: Call, items: list) -> tuple[list | dict, dict]:
+        size, page = min(int(call.query.get("per_page", 30)), 100), int(call.query.get("page", 1))
+        last = max(1, -(-len(items) // size))
+        links = {"prev": page - 1, "first": 1} if page > 1 else {}
+        links |= {"next": page + 1, "last": last} if page < last else {}
+        link = ", ".join(
+            f'<{call.request.url.include_query_params(page=number)}>; rel="{relation}"'
+            for relation, number in links.items()
+        )
+        shown = [self._conform(item) for item in items[(page - 1) * size : page * size]]
+        body = {"total_count": len(items), self.under: shown} if self.under else shown
+        return body, {"link": link} if link else {}
+
+
+def _reply(call: Call, content: bytes, status: int, headers: dict) -> Response:
+    if call.method == "GET":
+        headers["etag"] = f'W/"{hashlib.sha256(content).hexdigest()}"'
+        headers["cache-control"] = "private, max-age=60, s-maxage=60"
+        headers["vary"] = "Accept, Authorization"
+        if call.request.headers.get("if-none-match") == headers["etag"]:
+            return Response(None, 304, headers)
+    if call.token:
+        call.token.installation.requests += 1
+        headers["x-ratelimit-limit"] = "5000"
+        headers["x-ratelimit-remaining"] = str(max(1, 5000 - call.token.installation.requests))
+        headers["x-ratelimit-reset"] = str(now() // 3600 * 3600 + 3600)
+    return Response(content, status, headers, "application/json; charset=utf-8")
+
+
+class Api:
+    def __init__(self):
+        self.routes: list[Route] = []
+
+    def __call__(self, line: str, need: str, schema=None, *, status=None, under=None):
+        """`line` is like "GET R/pulls", where R stands for a repository."""
+        method, spelled = line.replace(" R", f" {REPO}", 1).split()
+        path = re.sub(r":\w+}", "}", spelled)
+        status = status or (201 if method == "POST" else 200)
+        prefix = "/api" if path == "/graphql" else "/api/v3"
+
+        def add(handler):
+            operation = Operation(method, path, need, schema, status, under, handler)
+            self.routes.append(Route(prefix + spelled, endpoint(operation), methods=[method]))
+            return handler
+
+        return add
+
+
+def moment(text: str) -> float:
+    parsed = datetime.fromisoformat(text)
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+
+
+def in_order(call: Call, things, direction: str) -> list:
+    """Apply `since`, `sort` and `direction` to things that are created and updated."""
+    since = moment(call.query["since"]) if "since" in call.query else 0
+    key = "updated_at" if call.query.get("sort") == "updated" else "created_at"
+    return sorted(
+        (thing for thing in things if thing.updated_at >= since),
+        key=lambda thing: (getattr(thing, key), thing.id),
+        reverse=call.query.get("direction", direction) == "desc",
+    )
+
+
+def commit_of(call: Call, ref: str) -> str:
+    if sha := call.repo.git.resolve(ref):
+        return sha
+    raise Refusal(422, f"No commit found for SHA: {ref}")
+
+
+def numbered(call: Call, name: str = "issue_number"):
+    matching = (each for each in call.repo.numbered if each.number == call[name])
+    return found(next((each for each in matching if each.is_pull or name != "pull_number"), None))

@@ -1,0 +1,270 @@
+"""Runs one job on a checkout, step by step or through act, and writes its log as Actions does."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import threading
+import zipfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tests.standin.expressions import expand, holds, text
+from tests.standin.runs import Artifact, Check
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from tests.standin.repo import Repo
+
+_COMMAND = re.compile(r"::(error|warning|notice|group|endgroup)(?: (.*?))?::(.*)")
+_LEVELS = {"error": "failure", "warning": "warning", "notice": "notice"}
+_ACT_FLAGS = (
+    "--json --action-offline-mode --no-cache-server "
+    "--artifact-server-addr 127.0.0.1 --cache-server-addr 127.0.0.1"
+)
+_CLEAN_UP = """\
+Post job cleanup.
+[command]/usr/bin/git version
+git version 2.50.1
+Temporarily overriding HOME='/home/runner/work/_temp/home' before making global git config changes
+Adding repository directory to the temporary git global config as a safe directory
+[command]/usr/bin/git config --local --name-only --get-regexp core\\.sshCommand
+[command]/usr/bin/git config --local --unset-all http.https://github.com/.extraheader
+Cleaning up orphan processes"""
+
+
+class Processes:
+    """The commands that CI is running, so that none outlives the stand-in."""
+
+    def __init__(self):
+        self._running: set[subprocess.Popen] = set()
+        self._guard = threading.Lock()
+        self._stopped = False
+
+    def run(self, argv: list[str], cwd: Path, env: dict, seconds: float) -> tuple[int | None, str]:
+        """The exit code, or None on a timeout, and the output."""
+        with tempfile.TemporaryFile() as output:
+            with self._guard:
+                if self._stopped:
+                    return None, ""
+                streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+                process = subprocess.Popen(argv, cwd=cwd, env=env, process_group=0, **streams)
+                self._running.add(process)
+            try:
+                code = process.wait(seconds)
+            except subprocess.TimeoutExpired:
+                code = None
+            with self._guard:
+                self._kill(process)
+                self._running.discard(process)
+            process.wait()
+            output.seek(0)
+            return code, output.read().decode(errors="replace")
+
+    def stop(self) -> None:
+        with self._guard:
+            self._stopped = True
+            for process in self._running:
+                self._kill(process)
+
+    @staticmethod
+    def _kill(process: subprocess.Popen) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def workspace(repo: Repo) -> Iterator[Path]:
+    """An empty folder at HOME/work/NAME/NAME, as on a hosted runner."""
+    with tempfile.TemporaryDirectory(dir=repo.github.folder, ignore_cleanup_errors=True) as home:
+        folder = Path(home, "work", repo.name, repo.name)
+        folder.mkdir(parents=True)
+        yield folder
+
+
+class JobRunner:
+    def __init__(self, job: Check, spec: dict, context: dict, folder: Path):
+        self._job, self._spec, self._context, self._folder = job, spec, context, folder
+        self._repo, self._home = job.repo, folder.parents[2]
+        self._lines: list[str] = []
+        self._steps: list[dict] = []
+        self._annotations: list[dict] = []
+        self._minutes = float(spec.get("timeout-minutes", 360))
+        self._started = datetime.now(UTC)
+
+    def run(self) -> str:
+        """Fill in the job's steps, annotations and log, and give its conclusion."""
+        self._say("Current runner version: '2.328.0'")
+        self._say("##[group]Operating System\nUbuntu\n24.04.3\nLTS\n##[endgroup]")
+        self._say(f"Complete job name: {self._job.name}")
+        self._note_step("Set up job", "success")
+        conclusion = self._run_with_act() if self._repo.ci.use_act else self._run_steps()
+        self._say(_CLEAN_UP)
+        self._note_step("Complete job", "success")
+        self._job.steps, self._job.annotations = self._steps, self._annotations
+        self._job.log = "\ufeff" + "".join(self._lines).replace(str(self._home), "/home/runner")
+        return conclusion
+
+    def _run_steps(self) -> str:
+        status = "success"
+        for step in self._spec.get("steps", []):
+            context = self._context | {"env": self._declared_env(step)}
+            title = "Run " + expand(step.get("run", step.get("uses")), context).partition("\n")[0]
+            name = expand(step.get("name", title), context)
+            if status == "timed_out" or not holds(step.get("if"), context, status):
+                self._note_step(name, "skipped")
+                continue
+            self._say(f"##[group]{title}")
+            outcome = self._shell(step, context) if "run" in step else self._action(step, context)
+            outcome = "success" if step.get("continue-on-error") is True else outcome
+            self._note_step(name, "cancelled" if outcome == "timed_out" else outcome)
+            status = status if outcome == "success" else outcome
+        return status
+
+    def _shell(self, step: dict, context: dict) -> str:
+        script = self._home / "step.sh"
+        script.write_text(expand(step["run"], context))
+        self._say("\n".join(f"\x1b[36;1m{line}\x1b[0m" for line in script.read_text().splitlines()))
+        self._say("shell: /usr/bin/bash -e {0}\n##[endgroup]")
+        flags = ["-eo", "pipefail"] if step.get("shell") == "bash" else ["-e"]
+        left = self._minutes * 60 - (datetime.now(UTC) - self._started).total_seconds()
+        allowed = float(step.get("timeout-minutes", "inf")) * 60
+        code, output = self._repo.github.processes.run(
+            ["bash", *flags, str(script)],
+            self._folder / step.get("working-directory", "."),
+            self._environment() | context["env"],
+            min(left, allowed),
+        )
+        self._relay(output)
+        if code is None and allowed < left:
+            self._error(f"The action has timed out after {step['timeout-minutes']} minutes.")
+            return "failure"
+        return self._conclude(code)
+
+    def _action(self, step: dict, context: dict) -> str:
+        """Checkout and upload-artifact work. Others, such as setup-python, do nothing."""
+        inputs = {key: expand(value, context) for key, value in step.get("with", {}).items()}
+        self._say("\n".join(["with:", *(f"  {k}: {v}" for k, v in inputs.items()), "##[endgroup]"]))
+        if step["uses"].startswith("actions/checkout@"):
+            sha = self._repo.git.resolve(inputs.get("ref") or self._job.run.trigger.sha)
+            self._repo.git.check_out(sha, self._folder)
+            self._say(f"Syncing repository: {self._repo.full_name}")
+            self._say(f"[command]/usr/bin/git log -1 --format=%H\n{sha}")
+        elif step["uses"].startswith("actions/upload-artifact@"):
+            self._upload(inputs.get("name", "artifact"), inputs["path"].split())
+        return "success"
+
+    def _upload(self, name: str, patterns: list[str]) -> None:
+        matches = [path for pattern in patterns for path in self._folder.glob(pattern)]
+        files = [file for path in matches for file in (path, *path.rglob("*")) if file.is_file()]
+        if not files:
+            self._say(f"##[warning]No files were found with the provided path: {patterns[0]}.")
+            return
+        root, data = os.path.commonpath([file.parent for file in files]), io.BytesIO()
+        with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+            for file in files:
+                archive.write(file, file.relative_to(root))
+        self._job.run.artifacts.append(Artifact(self._job.run, name, data.getvalue()))
+        self._say(f"Artifact {name} has been successfully uploaded!")
+
+    def _run_with_act(self) -> str:
+        run, event = self._job.run, self._home / "event.json"
+        self._repo.git.check_out(run.trigger.sha, self._folder)
+        event.write_text(json.dumps(run.trigger.payload))
+        platform = expand(self._spec["runs-on"], self._context)
+        argv = ["act", run.event, "-W", run.workflow.path, "-j", self._job.key, "-e", str(event)]
+        argv += ["-P", f"{platform}=-self-hosted", *_ACT_FLAGS.split()]
+        argv += [f"--matrix={key}:{text(value)}" for key, value in self._context["matrix"].items()]
+        env = self._environment() | {"ACT_DISABLE_VERSION_CHECK": "1"}
+        code, output = self._repo.github.processes.run(argv, self._folder, env, self._minutes * 60)
+        # act works on a copy of the checkout, in a folder of its own.
+        output = re.sub(r"/[^\s\"]*/act/\w+/hostexecutor", str(self._folder), output)
+        for line in output.splitlines():
+            self._relay_act(json.loads(line) if line.startswith("{") else {"msg": line})
+        if code == 1 and any(step["conclusion"] == "failure" for step in self._steps):
+            return "failure"
+        return self._conclude(code)
+
+    def _relay_act(self, entry: dict) -> None:
+        message = entry.get("msg", "")
+        if entry.get("jobID", self._job.key) != self._job.key:
+            return  # act also runs the jobs that this one needs
+        if entry.get("raw_output") or "level" not in entry:
+            self._relay(message)
+        elif entry.get("stage") == "Main" and "Run Main " in message:
+            self._say(f"##[group]Run {entry['step'].strip()}\n##[endgroup]")
+        elif entry.get("stage") == "Main" and "stepResult" in entry:
+            self._note_step(entry["step"].strip(), entry["stepResult"])
+        elif entry["level"] == "error" and (code := re.fullmatch(r"exit status (\d+)", message)):
+            self._conclude(int(code[1]))
+
+    def _conclude(self, code: int | None) -> str:
+        if code is None:
+            self._error(f"The job has exceeded the maximum execution time of {self._minutes:g}m0s")
+            self._error("The operation was canceled.")
+            return "timed_out"
+        if code:
+            self._error(f"Process completed with exit code {code}.")
+        return "failure" if code else "success"
+
+    def _declared_env(self, step: dict) -> dict[str, str]:
+        scopes = (self._job.run.workflow.spec, self._spec, step)
+        pairs = (pair for scope in scopes for pair in scope.get("env", {}).items())
+        return {key: expand(value, self._context) for key, value in pairs}
+
+    def _environment(self) -> dict[str, str]:
+        facts = {k: v for k, v in self._context["github"].items() if k != "event"}
+        return {
+            **self._repo.ci.env,
+            **{f"GITHUB_{key.upper()}": text(value) for key, value in facts.items()},
+            **{f"GITHUB_{key}": str(self._home / key) for key in ("OUTPUT", "STEP_SUMMARY")},
+            "GITHUB_WORKSPACE": str(self._folder),
+            "GITHUB_ACTIONS": "true",
+            "HOME": self._repo.ci.env.get("HOME", str(self._home)),
+        }
+
+    def _relay(self, output: str) -> None:
+        for line in output.removesuffix("\n").split("\n") if output else ():
+            if not (command := _COMMAND.match(line)):
+                self._say(line)
+                continue
+            kind, properties, message = command[1], command[2] or "", command[3]
+            message = message.replace("%0A", "\n")
+            self._say(f"##[{kind}]{message}")
+            if kind in _LEVELS:
+                self._annotate(kind, message, dict(re.findall(r"(\w+)=([^,]*)", properties)))
+
+    def _error(self, message: str) -> None:
+        self._say(f"##[error]{message}")
+        self._annotate("error", message, {})
+
+    def _annotate(self, kind: str, message: str, place: dict) -> None:
+        self._annotations.append(annotation(message, _LEVELS[kind], place))
+
+    def _note_step(self, name: str, conclusion: str) -> None:
+        step = {"name": name, "status": "completed", "conclusion": conclusion}
+        self._steps.append(step | {"number": len(self._steps) + 1})
+
+    def _say(self, lines: str) -> None:
+        stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%f0Z")
+        self._lines += [f"{stamp} {line}\n" for line in lines.split("\n")]
+
+
+def annotation(message: str, level: str, place: dict) -> dict:
+    line = int(place.get("line", 1))
+    return {
+        "path": place.get("file", ".github"),
+        "start_line": line,
+        "end_line": int(place.get("endLine", line)),
+        "annotation_level": level,
+        "title": place.get("title", ""),
+        "message": message,
+    }

@@ -1,0 +1,191 @@
+"""What was tried, what it taught, how far to trust the result, and what it cost."""
+
+from collections.abc import Sequence
+
+from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
+from bot.domain.case import Case, Outcome, Phase
+from bot.explain import links, summary
+from bot.explain.document import (
+    Block,
+    Code,
+    Fold,
+    Items,
+    Line,
+    Listing,
+    Table,
+    count,
+    joined,
+    labelled,
+    sentence,
+    titled,
+)
+
+_SOURCES = {
+    Strategy.LOG: "The correction that the log printed",
+    Strategy.MEMORY: "A patch that mended this failure before",
+    Strategy.MODEL: "A patch from the model",
+    Strategy.REVERT: "A revert",
+}
+_VERDICTS = {
+    Verdict.HELD: "Held",
+    Verdict.READY: "Not yet run",
+    Verdict.PENDING: "Running",
+    Verdict.GREEN: "Green",
+    Verdict.RED: "Red",
+    Verdict.REFUSED: "Refused",
+    Verdict.UNVERIFIED: "Unverified",
+    Verdict.ABANDONED: "Abandoned",
+}
+
+
+def untested_patch(case: Case, *, unfolded: bool) -> list[Block]:
+    """A patch that a person has to judge, because CI has not."""
+    last = case.last
+    if not last or not (last.verdict in (Verdict.HELD, Verdict.UNVERIFIED) or _is_offered(case)):
+        return []
+    is_held = last.verdict is Verdict.HELD
+    title = "The held patch: not pushed, not tested" if is_held else "The patch: unverified"
+    diff: Block = Listing(last.proposal.patch, "diff")
+    if not last.proposal.patch:
+        diff = "Its text is no longer stored."
+    return [
+        *titled("Why it is held" if is_held else "Take care", findings(last)),
+        Fold(title, [diff], open=unfolded and last.proposal.patch.count("\n") <= 40),
+    ]
+
+
+def _is_offered(case: Case) -> bool:
+    return case.outcome is Outcome.SUGGESTED
+
+
+def findings(attempt: Attempt) -> list[Line]:
+    return [
+        (Code(f.rule), (" in ", Code(f.path)) if f.path else "", ": ", sentence(f.detail))
+        for f in attempt.proposal.findings
+    ]
+
+
+def history(case: Case) -> Fold:
+    reverts = [a for a in case.attempts if a.proposal.strategy is Strategy.REVERT]
+    rows = [
+        _search(case, reverts)
+        if attempt.proposal.strategy is Strategy.REVERT
+        else _row(case, attempt)
+        for attempt in case.attempts
+        if attempt.proposal.strategy is not Strategy.REVERT or attempt is reverts[-1]
+    ]
+    return Fold("Attempts", [Table(("Tried", "Result"), rows)])
+
+
+def _row(case: Case, attempt: Attempt) -> tuple[Line, Line]:
+    proposal = attempt.proposal
+    tried: Line = sentence(proposal.cause or _SOURCES[proposal.strategy])
+    if proposal.purpose is Purpose.LOGGING:
+        tried = ("Logging probe. ", sentence(proposal.cause))
+    elif proposal.purpose is Purpose.REPRODUCTION:
+        tried = ("Reproducing test ", Code(proposal.test))
+    return tried, (verdict(case, attempt), ". ", sentence(attempt.lesson))
+
+
+def verdict(case: Case, attempt: Attempt) -> Line:
+    word = _VERDICTS[attempt.verdict]
+    return links.run(case, word, attempt.checks[0]) if attempt.checks else word
+
+
+def _search(case: Case, reverts: Sequence[Attempt]) -> tuple[Line, Line]:
+    search, last = case.regression, reverts[-1]
+    among = f" among {count(len(search.hunks), 'hunk')}" if search and search.hunks else ""
+    tried = f"Revert search{among}, in {count(len(reverts), 'step')}."
+    if last.verdict is not Verdict.GREEN:
+        return tried, (verdict(case, last), ". ", sentence(last.lesson))
+    hunks = len(last.proposal.hunks)
+    taken = f" with {count(hunks, 'hunk')} taken back." if hunks else "."
+    return tried, (verdict(case, last), taken)
+
+
+def hypotheses(case: Case) -> list[Block]:
+    """Numbered as `try N` counts them, so those already tested keep their place."""
+    leading = summary.leading(case)
+    refuted = {attempt.proposal.cause for attempt in summary.ruled_out(case)}
+    if not any(h != leading for h in case.hypotheses):
+        return []
+    lines = [
+        (sentence(h.cause), " (ruled out)" if h.cause in refuted else " (leading)" * (h == leading))
+        for h in case.hypotheses
+    ]
+    can_steer = not links.is_local(case) and case.phase is not Phase.CLOSED
+    return [Items(lines, numbered=True), "Reply `/chronos try N` to test one." * can_steer]
+
+
+def excused(case: Case) -> Fold:
+    lines = [(Code(excuse.check), ": ", sentence(excuse.reason)) for excuse in case.excused]
+    return Fold("Red checks that were set aside", [Items(lines)])
+
+
+def still_red(case: Case) -> Line:
+    """Beside a green result, so that "green" is not read as "everything passed"."""
+    names = joined([Code(excuse.check) for excuse in case.excused])
+    return ("Not counted: ", names, " (reasons below).") if case.proven and names else ""
+
+
+def certainty(case: Case) -> Fold:
+    blocks: list[Block] = []
+    if case.last and (confidence := case.last.confidence).reasons:
+        when = "in the last patch, before it was run"
+        blocks += [
+            labelled("Confidence", f"{confidence.value:.0%} {when}."),
+            Items(confidence.reasons),
+        ]
+    blocks += titled("Not verified", _unverified(case))
+    return Fold("Confidence and cost", [*blocks, cost(case)])
+
+
+def _unverified(case: Case) -> list[Line]:
+    lines: list[Line] = [remaining_chance(case)]
+    hypothesis = summary.leading(case)
+    if hypothesis and hypothesis.unverified:
+        steps = count(hypothesis.unverified, "step")
+        lines.append(f"{steps} of the model's reasoning, left out for quoting nothing real.")
+    if case.outcome is Outcome.MITIGATED:
+        lines.append("Why the reverted change fails. It still has to be corrected.")
+        if case.regression and not case.regression.minimal:
+            lines.append("Whether a smaller revert would do: the search ended early.")
+    if case.regression:
+        lines.append(sentence(case.regression.note))
+    if case.proven:
+        lines.append("Anything that the checks do not test.")
+    elif hypothesis:
+        lines.append("The cause: no green run has confirmed it.")
+    return lines
+
+
+def remaining_chance(case: Case) -> str:
+    if not case.proven or not 0 < case.flake_rate < 1:
+        return ""
+    passes = max(1, case.proven.passes)
+    chance = (1 - case.flake_rate) ** passes
+    odds = "less than 1%" if chance < 0.01 else f"{chance:.0%}"
+    return (
+        f"This failure is flaky, in about {case.flake_rate:.0%} of runs. The chance of "
+        f"{count(passes, 'green run')} in a row with nothing mended is {odds}."
+    )
+
+
+def cost(case: Case) -> Line:
+    spend = case.spend
+    model = f"{count(spend.calls, 'model call')} ({count(spend.tokens, 'token')})"
+    runs = count(case.ci_runs, "test run" if links.is_local(case) else "CI run")
+    attempts = count(case.attempt_count, "attempt")
+    return labelled("Cost", f"{attempts}, {runs}, {model if spend.calls else 'no model calls'}.")
+
+
+def guidance(case: Case) -> Fold:
+    scope = case.scope
+    limits = {"Not to be touched": scope.avoid, "Only": scope.only, "To be kept": scope.keep}
+    said = [
+        (links.link(case, Code(reply.author), reply.url), ": ", reply.instruction.text)
+        for reply in case.guidance
+        if reply.instruction.text
+    ]
+    stated = [labelled(name, joined([Code(x) for x in texts], 8)) for name, texts in limits.items()]
+    return Fold("Guidance", [Items(said), *stated])

@@ -1,0 +1,55 @@
+"""An escalation, written so that a person can take the case from here."""
+
+from bot.domain.case import Case, Guard
+from bot.explain import attempts, evidence, summary
+from bot.explain.document import Block, Line, Strong, Table, labelled, sentence, titled
+
+GUARDS = {
+    Guard.CONTRADICTION: "two demands contradict each other",
+    Guard.RETRY_BOUND: "the retry bound was reached",
+    Guard.BUDGET: "the budget is spent",
+    Guard.HESITATION: "confidence is too low to push",
+    Guard.PATCH_LINT: "the patch lint refused the change",
+    Guard.STEERING: "the patch goes against a maintainer's guidance",
+    Guard.AFTER_MERGE: "a related failure followed a merged change",
+    Guard.UNVERIFIED: "CI could not verify the patch",
+    Guard.TAKEN_OVER: "someone else wrote to the branch",
+    Guard.NO_STRATEGY: "no strategy is left",
+    Guard.FAULT: "an error stopped the work",
+}
+
+
+def why(case: Case) -> list[Block]:
+    if not (escalation := case.escalation):
+        return [sentence(case.reason)]
+    blocks: list[Block] = [
+        labelled("Stopped because", f"{GUARDS[escalation.guard]}. ", sentence(escalation.detail))
+    ]
+    if len(escalation.demands) == 2:
+        return [*blocks, Table(("One demand", "The other"), [escalation.demands])]
+    return [*blocks, *titled("Demands", escalation.demands)]
+
+
+def question(case: Case) -> Line:
+    return labelled("Question", case.escalation.question) if case.escalation else ""
+
+
+def knowledge(case: Case) -> list[Block]:
+    tests = case.failure.failing_tests if case.failure else ()
+    known = [
+        summary.cause(case),
+        summary.proof(case),
+        evidence.failing(tests, limit=3),
+        *evidence.context(case),
+        *(sentence(a.lesson) for a in case.attempts if a.progress or a.confirmed),
+    ]
+    refuted = [
+        (sentence(a.proposal.cause), " ", attempts.verdict(case, a), ". ", sentence(a.lesson))
+        for a in summary.ruled_out(case)
+    ]
+    remaining = attempts.hypotheses(case)
+    return [
+        *titled("What is known", known),
+        *titled("Ruled out", refuted),
+        *([Strong("Hypotheses, best first"), *remaining] if remaining else []),
+    ]

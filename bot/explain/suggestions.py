@@ -1,0 +1,62 @@
+"""A patch as review suggestions, which a fork's author can apply with a click."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.domain.case import Case
+from bot.explain.defusing import inert, revealed
+from bot.explain.markdown import MAX_BODY, fenced
+from sandbox.diff_format import Edit, parse
+from sandbox.repository import GitError
+
+_MOST = 30
+
+
+@dataclass(frozen=True)
+class ReviewSuggestion:
+    """Replaces lines `start` to `end` of a file, counted from 1, both included."""
+
+    path: str
+    start: int
+    end: int
+    body: str
+
+
+def review_suggestions(case: Case) -> list[ReviewSuggestion]:
+    """The whole patch exactly, or nothing: the status comment shows it as a diff either way."""
+    try:
+        files = parse(case.last.proposal.patch if case.last else "")
+    except GitError:
+        return []
+    if any(f.source != f.target or f.mode or not f.edits for f in files):
+        return []
+    edits = [(file.source or "", _narrowed(edit)) for file in files for edit in file.edits]
+    if len(edits) > _MOST:
+        return []
+    suggestions = []
+    for part, (path, edit) in enumerate(edits, 1):
+        code = b"".join(edit.new).decode().replace("\r\n", "\n")
+        # One blank line and no lines at all differ only in this line break.
+        block = fenced(code.removesuffix("\n"), "suggestion")
+        block = block.replace("\n", "\n\n") if code == "\n" else block
+        of = f" Part {part} of {len(edits)}: apply them together." if len(edits) > 1 else ""
+        body = f"Unverified: no CI run has tested this.{of}\n\n{block}"
+        if not edit.old or inert(revealed(code)) != code or len(body) > MAX_BODY:
+            return []
+        suggestions.append(ReviewSuggestion(path, edit.index + 1, edit.index + len(edit.old), body))
+    return suggestions
+
+
+def _narrowed(edit: Edit) -> Edit:
+    """Without its context, except for the one line that an insertion needs to hang on."""
+    old, new = edit.old, edit.new
+    lead = _shared(old, new)
+    trail = _shared(old[lead:][::-1], new[lead:][::-1])
+    if lead + trail == len(old):
+        lead, trail = (lead - 1, trail) if lead else (0, max(0, trail - 1))
+    return Edit(edit.index + lead, old[lead : len(old) - trail], new[lead : len(new) - trail])
+
+
+def _shared(some: Sequence[bytes], others: Sequence[bytes]) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(some, others, strict=False)) if a != b)
+    return next(differing, min(len(some), len(others)))

@@ -1,0 +1,204 @@
+"""What is read first: the state, the cause, the proof, and what a person can do next."""
+
+from bot.domain.attempt import Attempt, Hypothesis, Purpose, Strategy, Verdict
+from bot.domain.case import Case, Outcome, Phase
+from bot.domain.facts import DraftState
+from bot.domain.subject import Kind, Place
+from bot.explain import links
+from bot.explain.document import Code, Line, Strong, joined, labelled, sentence
+
+_OUTCOMES = {
+    Outcome.FIXED: ("✅", "Fixed"),
+    Outcome.MITIGATED: ("↩️", "Mitigated by a revert"),
+    Outcome.ALREADY_GREEN: ("✅", "Green without a patch from Chronos"),
+    Outcome.FLAKY: ("🔁", "Flaky"),
+    Outcome.ESCALATED: ("✋", "Needs a person"),
+    Outcome.DIAGNOSED: ("🔎", "Diagnosed"),
+    Outcome.SUGGESTED: ("💡", "Unverified patch"),
+    Outcome.INHERITED: ("", "Not caused by this change"),
+    Outcome.IGNORED: ("", "Left alone"),
+    Outcome.UNPATCHABLE: ("", "No patch can help"),
+    Outcome.MISCONFIGURED: ("⚠️", "Chronos cannot read its settings"),
+    Outcome.DECLINED: ("", "Declined"),
+    Outcome.STOPPED: ("", "Stopped"),
+    Outcome.WITHDRAWN: ("", "Withdrawn"),
+}
+_PHASES = {
+    Phase.TRIAGE: ("🔎", "Looking into it"),
+    Phase.INVESTIGATING: ("🔎", "Investigating"),
+    Phase.TESTING: ("⏳", "Testing a patch"),
+    Phase.HELD: ("✋", "A patch is waiting for approval"),
+    Phase.GREEN: ("✅", "Green"),
+    Phase.ESCALATED: _OUTCOMES[Outcome.ESCALATED],
+    Phase.STOPPED: _OUTCOMES[Outcome.STOPPED],
+    Phase.CLOSED: ("", "Closed"),
+}
+_STEER = "Reply to `/chronos` with what you know to steer it, or with `/chronos stop`."
+_RETRY = "Reply `/chronos retry` to have Chronos start again."
+_PATCH = "Reply `/chronos fix` to have Chronos attempt a patch."
+_NEXT = {
+    None: _STEER,
+    Outcome.DIAGNOSED: _PATCH,
+    Outcome.SUGGESTED: "Read the patch, and apply it yourself if it looks right.",
+    Outcome.INHERITED: "Nothing for now. Chronos will say when the base branch is mended.",
+    Outcome.MISCONFIGURED: "Correct `.github/chronos.yml` on the default branch.",
+    Outcome.ESCALATED: "Answer with `/chronos` and a sentence, or reply `/chronos retry`.",
+    Outcome.STOPPED: _RETRY,
+}
+
+
+def state(case: Case) -> Line:
+    emoji, words = _PHASES[case.phase]
+    if case.outcome and case.phase is not Phase.HELD:
+        emoji, words = _OUTCOMES[case.outcome]
+    if case.phase is Phase.TESTING and case.last:
+        words = f"Testing {kind_of_patch(case.last)}"
+    elif case.proven and case.outcome is Outcome.FIXED and not is_merged(case):
+        words = "Fixed" if links.is_local(case) else "A fix passes CI"
+    return (f"{emoji} " if emoji and not links.is_local(case) else "", Strong(words))
+
+
+def kind_of_patch(attempt: Attempt) -> str:
+    if attempt.proposal.purpose is Purpose.LOGGING:
+        return "a logging probe"
+    if attempt.proposal.purpose is Purpose.REPRODUCTION:
+        return "a reproducing test"
+    return "a revert" if attempt.proposal.strategy is Strategy.REVERT else "a patch"
+
+
+def is_merged(case: Case) -> bool:
+    return case.draft is not None and case.draft.state is DraftState.MERGED
+
+
+def ruled_out(case: Case) -> list[Attempt]:
+    """The attempts whose hypothesis CI refuted, unless a later patch took it up again."""
+    latest = {a.proposal.cause: a for a in case.attempts if a.proposal.cause and not a.is_probe}
+    return [a for a in latest.values() if a.verdict is Verdict.RED and not a.progress]
+
+
+def leading(case: Case) -> Hypothesis | None:
+    """The hypothesis that the case now rests on."""
+    refuted = {attempt.proposal.cause for attempt in ruled_out(case)}
+    tested = case.last.proposal.hypotheses[:1] if case.last else ()
+    return next((h for h in (*tested, *case.hypotheses) if h.cause not in refuted), None)
+
+
+def cause(case: Case) -> Line:
+    if case.outcome is Outcome.MITIGATED and case.proven:
+        return labelled("Cause", *_reverted(case, case.proven))
+    if hypothesis := leading(case):
+        label = "Cause" if case.outcome is Outcome.FIXED else "Likely cause"
+        return labelled(label, sentence(hypothesis.cause))
+    headline = case.failure.headline if case.failure else ""
+    headline = headline or next((c.symptom.headline for c in case.targets if c.symptom), "")
+    suspects = case.diagnosis.suspects if case.diagnosis else ()
+    places = [links.source(case, s.path, s.line, case.base) for s in suspects[:2]]
+    where: Line = ("Look first at ", joined(places), ".") if places else ""
+    if not headline or case.subject.kind is Kind.ISSUE:
+        return where
+    return labelled("Failure", Code(headline), " ", where)
+
+
+def _reverted(case: Case, revert: Attempt) -> tuple[Line, ...]:
+    hunks = case.regression.hunks if case.regression else ()
+    places = [hunks[n] for n in revert.proposal.hunks if n < len(hunks)]
+    places = places or [(path, 0) for path in revert.proposal.paths]
+    where = joined([links.source(case, path, line, case.base) for path, line in places])
+    return (
+        ("the change at ", where, ". ") if places else "a recent change. ",
+        "Taking it back turns the checks green, and also loses whatever it was for.",
+    )
+
+
+def proof(case: Case) -> Line:
+    red = _red(case)
+    if not (green := case.proven):
+        return labelled("Evidence", red, ".") if red else ""
+    names = links.runs(case, green.checks) or "the checks"
+    times = f" {green.passes} times" if green.passes > 1 else ""
+    passed = (names, f" passed{times} on ", links.commit(case, green.proposal.sha), ".")
+    return labelled("Proof", (red, ", then ") if red else "", passed)
+
+
+def _red(case: Case) -> Line:
+    if test := case.reproduction:
+        where = links.runs(case, test.checks)
+        return (
+            ("the new test ", Code(test.proposal.test), " failed for the reported reason"),
+            (" in ", where) if where else "",
+            (" on ", links.commit(case, test.proposal.sha)),
+        )
+    red = case.targets or (case.facts.base.red if case.facts else ())
+    if not red or not case.subject.starts_red:
+        return ""
+    return (links.runs(case, red), " failed on ", links.commit(case, case.base))
+
+
+def remedy(case: Case) -> Line:
+    if not case.failure or not case.failure.remedy or case.proven:
+        return ""
+    return labelled("Remedy", "run ", Code(case.failure.remedy), " and commit the result.")
+
+
+def open_draft(case: Case) -> Line:
+    draft = case.draft
+    if draft and is_merged(case):
+        return ("Merged from ", links.draft(case, draft), ".")
+    if not draft or draft.state is not DraftState.OPEN or case.proven or case.phase is Phase.CLOSED:
+        return ""
+    return ("The work so far is in ", links.draft(case, draft), ".")
+
+
+def next_step(case: Case) -> Line:
+    return "" if links.is_local(case) else labelled("Next", _next(case))
+
+
+def _next(case: Case) -> Line:
+    if case.outcome is Outcome.INHERITED and case.facts and case.facts.upstream_url:
+        follow = links.link(case, "the base branch's case", case.facts.upstream_url)
+        return ("Follow ", follow, ". Chronos will say here when that is mended.")
+    if case.phase is Phase.CLOSED:
+        return ""
+    if case.phase is Phase.HELD and case.last:
+        approve = Code(f"/chronos approve {case.last.proposal.code}")
+        return ("Read the patch, then reply ", approve, " to push it, or say what to change.")
+    if case.proven:
+        return _merge(case)
+    if case.outcome is Outcome.DIAGNOSED and not _can_patch(case):
+        return ""
+    return _NEXT.get(case.outcome, "")
+
+
+def _can_patch(case: Case) -> bool:
+    only_a_command = case.failure is not None and bool(case.failure.remedy)
+    return case.place is not Place.QUEUE and not case.asked_by and not only_a_command
+
+
+def _merge(case: Case) -> Line:
+    if not case.draft:
+        return ""
+    draft = links.draft(case, case.draft)
+    if case.draft.do_not_merge:
+        return ("Do not merge ", draft, " yet: it still carries the pull request's own commits.")
+    if case.draft.conflicts:
+        return (
+            "The base now conflicts with ",
+            draft,
+            ". Reply `/chronos retry` to prove it again.",
+        )
+    if case.outcome is Outcome.MITIGATED:
+        return ("Merge ", draft, " to get back to green, or correct the change and close it.")
+    return ("Review and merge ", draft, ". Closing it tells Chronos not to offer this again.")
+
+
+def credits(case: Case) -> Line:
+    """Names are set as code, which notifies nobody."""
+    steered = {r.author: links.link(case, Code(r.author), r.url) for r in case.guidance}
+    approved = {a.approver: Code(a.approver) for a in case.attempts[-1:] if a.approver}
+    return (
+        ("Asked for by ", Code(case.asked_by), ". ")
+        if case.asked_by and case.subject.repo.url
+        else "",
+        ("Steered by ", joined(list(steered.values())), ". ") if steered else "",
+        ("Approved by ", *approved.values(), ".") if approved else "",
+    )

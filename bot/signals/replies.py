@@ -1,0 +1,189 @@
+"""Reads a comment as an instruction to Chronos, if it is one."""
+
+import re
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+
+from bot.domain.steering import Instruction, Verb
+from bot.signals.redaction import redact
+from bot.signals.scopes import asks_to_keep, scope_of
+
+__all__ = ["asks_to_keep", "parse_reply", "quoted_lines"]
+
+MAX_TEXT = 4000
+_MAX_BODY = 65_536  # GitHub's own limit
+
+_MARKDOWN = MarkdownIt("commonmark").disable("inline")
+_KINDS = {"fence": "code", "code_block": "code", "blockquote_open": "quote"}
+_MAIL_TAIL = re.compile(
+    r"^(?:On .{0,200}\d.{0,200}(?:\n.{0,200})?\bwrote:|-- |_{10,}|-+ ?Original Message ?-+"
+    r"|From: .+\n(?:Sent|Date): .+|Sent from my .{1,40}|Get Outlook for .+"
+    r"|(?:Am|Le|El) .{0,200}\d.{0,200} (?:schrieb .{0,200}|a écrit ?|escribió):"
+    r"|Reply to this email directly.*)[ \t]*$",
+    re.MULTILINE,
+)
+_CODE_SPAN = r"(?<!`)(?P<ticks>`++)(?s:.{1,2000}?)(?<!`)(?P=ticks)(?!`)"
+_HTML = r"(?is:<!--.*?(?:-->|\Z)|<(?P<tag>blockquote|pre|code)\b.*?(?:</(?P=tag)>|\Z))"
+_SPAN_OR_HTML = re.compile(f"{_CODE_SPAN}|{_HTML}")
+_SOMEONE_ELSE = re.compile(r"(?i)(?:(?:hey|hi|hello|cc|ping|thanks|fyi)\W+)?@\w|/[a-z-]+(?:\s|$)")
+_COURTESY = re.compile(
+    r"(?i)(?:\W|:[\w+-]+:|\+1|\b(?:thanks?|thank you|thx|ty|cheers|lgtm|sgtm|looks? (?:good"
+    r"|great|fine|right)"
+    r"|to me|nice|great|good|cool|awesome|perfect|neat|wow|ok|okay|work|job|catch|find|bot"
+    r"|fix|one|a lot"
+    r"|so much|very much|for (?:the|this|that|your)(?: help)?|well done|ship it|merging|merged|now"
+    r"|approved?|got it|makes sense|hi|hey|hello|chronos|(?:this|that|it) (?:works|worked))\b)*+"
+)
+_QUESTION = re.compile(
+    r"(?i)(?:(?:so|but|and|ok|hmm+|wait)\W+)?(?:why|(?:what|how|where|which|who|when)(?:'s"
+    r"| (?:is|are|was"
+    r"|were|do|does|did|would|will|can|many|much|else))|(?:is|are|was|were|does|did) (?:it"
+    r"|this|that|the|there|you)"
+    r"|(?:please |(?:can|could|would) you (?:please )?)?(?:explain|tell me|clarify))\b"
+)
+_REQUEST = re.compile(
+    r"(?i)(?:(?:so|but|and|ok|hmm+)\W+)?(?:(?:can|could|would|will) (?:you"
+    r"|we) (?!(?:please )?(?:explain|tell"
+    r"|say|show|clarify|describe|summari[sz]e|list|elaborate|confirm)\b)|(?:how"
+    r"|what) about |why not "
+    r"|why don'?t (?:you|we) |(?:please|maybe|perhaps|try|use|don'?t|do not)\b)"
+)
+_POLITE = r"(?:(?:please|pls|(?:can|could|would) you|let'?s|ok|now)[\s,]+)*"
+_TRY = re.compile(
+    rf"(?is){_POLITE}try\s+(?:hypothesis |option |number |no\. ?)?#?([0-9]{{1,3}})"
+    r"(?:\s+(?:please|instead|next|first))*(?:[ \t]*(?:$|[\n,;:]|[.!?](?!\d))|\s+(?=but "
+    r"|and |-))(.*)"
+)
+_BARE_VERBS = (Verb.STOP, Verb.EXPLAIN, Verb.FORGET, Verb.HELP)
+_EDGE = " \t\n,:;.!-\u2013\u2014"
+
+
+def parse_reply(body: str, *, mention: str, implicit: bool) -> Instruction | None:
+    """`mention` is the App's slug. `implicit` says that the place itself addresses Chronos."""
+    names = "|".join(map(re.escape, {mention.removesuffix("[bot]") or "chronos", "chronos"}))
+    at_name = rf"@(?:{names})(?:\[bot\])?(?![\w/-]|\.\w)"
+    text, prose = _own_words(body)
+    opening = rf"(?im)^ {{0,3}}(?:(?P<slash>/chronos(?![\w/-]|\.\w))|{at_name})[ \t,:]*"
+    calls = list(re.finditer(opening, prose))
+    for call in calls:
+        if command := _command(text[: call.start()], text[call.end() :], bool(call["slash"])):
+            return command
+    by_name = r"(?:(?:hey|hi|hello) chronos\b[,:!]?|chronos[,:]|chronos(?= stop\W*$))"
+    address = rf"(?im)^ {{0,3}}{by_name}[ \t]*|(?:^(?:hey|hi) )?(?<![\w/]){at_name}[ \t,:]*"
+    if called := next(iter(calls), None) or re.search(address, prose):
+        before, after = text[: called.start()], text[called.end() :]
+        opens_elsewhere = _SOMEONE_ELSE.match(prose.lstrip()) and before.strip()
+        if opens_elsewhere and not before.endswith("\n"):
+            return None  # it only speaks of Chronos
+        return _plain(after if opens_elsewhere else before + after, addressed=True)
+    if implicit and not _SOMEONE_ELSE.match(prose.lstrip()):
+        return _plain(text, addressed=False)
+    return None
+
+
+def quoted_lines(body: str) -> list[str]:
+    """The lines that a comment quotes, without their marks."""
+    lines = (re.sub(r"^[\s>]+", "", line).strip() for kind, line in _lines(body) if kind == "quote")
+    return [line for line in lines if line]
+
+
+def _lines(body: str) -> Iterator[tuple[str, str]]:
+    """Each line above any e-mail tail, and whether it is a quote, code or prose."""
+    body = re.sub(r"\r\n?", "\n", body[:_MAX_BODY]).replace("\xa0", " ")
+    body = re.sub(r"[\x00-\x08\x0b-\x1f\ufeff\u200b]", "", body).replace("\u2019", "'")
+    lines = body.split("\n")
+    kinds = ["prose"] * len(lines)
+    for token in _MARKDOWN.parse(body):
+        if token.map and (kind := _KINDS.get(token.type)):
+            block = slice(*token.map)
+            kinds[block] = [kind if outer == "prose" else outer for outer in kinds[block]]
+    prose = "\n".join(
+        line if kind == "prose" else "" for kind, line in zip(kinds, lines, strict=True)
+    )
+    tail = _MAIL_TAIL.search(prose)
+    end = prose.count("\n", 0, tail.start()) if tail else len(lines)
+    return zip(kinds[:end], lines, strict=False)
+
+
+def _own_words(body: str) -> tuple[str, str]:
+    """What the person wrote, and the same with all code blotted out, position for position."""
+    text, prose = "", ""
+    for kind, line in _lines(body):
+        if kind != "quote":
+            text += line + "\n"
+            prose += ("\0" * len(line) if kind == "code" else line) + "\n"
+    texts, proses, position = [], [], 0
+    for found in _SPAN_OR_HTML.finditer(prose):
+        is_code = found["ticks"] or (found["tag"] or "").lower() in ("pre", "code")
+        kept = text[found.start() : found.end()] if is_code else ""
+        texts += [text[position : found.start()], kept]
+        proses += [prose[position : found.start()], "\0" * len(kept)]
+        position = found.end()
+    return "".join(texts) + text[position:], "".join(proses) + prose[position:]
+
+
+def _command(before: str, after: str, slash: bool) -> Instruction | None:
+    line, _, below = after.partition("\n")
+    word, rest = re.split(r"(?![\w'/-])", line, maxsplit=1)
+    word, argument = word.lower(), re.sub(r"(?i)\b(?:please|now|thanks)\b", "", rest).strip(_EDGE)
+    if word in (Verb.RETRY, Verb.FIX):
+        words = (rest.lstrip(_EDGE) if argument else "") + "\n" + below
+        return _instruction(Verb(word), before + words)
+    if tried := _TRY.fullmatch(after):
+        return _instruction(Verb.TRY, before + tried[2].lstrip(_EDGE), number=int(tried[1]))
+    if word == Verb.APPROVE:
+        return _approval(argument)
+    # "stop editing the tests" and "forget the parser" are guidance. "stop, I have it" is not.
+    is_bare = argument.lower() in ("", "it", "this", "this case", "?") or rest.lstrip()[0] in _EDGE
+    if word in _BARE_VERBS and is_bare:
+        return Instruction(Verb(word))
+    if slash and not line.strip(_EDGE + "?") and not (before + below).strip():
+        return Instruction(Verb.HELP)
+    if slash and word and not rest.strip(_EDGE) and not _COURTESY.fullmatch(word) and word != "why":
+        return _instruction(Verb.UNKNOWN, word)
+    return None
+
+
+def _approval(argument: str) -> Instruction:
+    """A mistyped code or a condition must not become an approval of whatever is held."""
+    if code := re.match(r"(?i)`?([0-9a-f]{7,40})`?(?:[,.;!]|\s+-|$)", argument):
+        return Instruction(Verb.APPROVE, code=code[1][:7].lower())
+    if argument.lower() in ("", "it", "this"):
+        return Instruction(Verb.APPROVE)
+    return _instruction(Verb.UNKNOWN, f"approve {argument}")
+
+
+def _plain(text: str, *, addressed: bool) -> Instruction | None:
+    text = text.strip()
+    if _COURTESY.fullmatch(text):
+        return None
+    if re.fullmatch(rf"(?i){_POLITE}stop(?:\W+(?:please|now))*\W*", text):
+        return Instruction(Verb.STOP) if addressed else None
+    if bare := re.fullmatch(rf"(?i){_POLITE}(retry|try again|explain|help)(?:\W+please)?\W*", text):
+        return Instruction(Verb(bare[1].lower().replace("try again", "retry")))
+    if tried := _TRY.fullmatch(text):
+        return _instruction(Verb.TRY, tried[2].lstrip(_EDGE), number=int(tried[1]))
+    return _instruction(Verb.ASK if _is_question(text[:MAX_TEXT]) else Verb.GUIDE, text)
+
+
+def _is_question(text: str) -> bool:
+    """Whether it asks, and requests nothing. An answer pushes nothing, so doubt goes that way."""
+    if any(vars(scope_of(text)).values()):
+        return False
+    prose = re.sub(_CODE_SPAN, "code", text)
+    sentences = [s.strip() for s in re.split(r"(?<=[.?!])\s+|\n", prose)]
+    asks = [s for s in sentences if s.rstrip("!) ").endswith("?") or _QUESTION.match(s)]
+    requests = [
+        s
+        for s in sentences
+        if _REQUEST.match(s) and not re.match(r"(?i)please (?:explain|tell|clarify)", s)
+    ]
+    return bool(asks) and not requests
+
+
+def _instruction(verb: Verb, text: str, number: int = 0) -> Instruction:
+    text = redact(text.strip())[:MAX_TEXT]
+    if verb in (Verb.ASK, Verb.UNKNOWN):
+        return Instruction(verb, text)
+    return Instruction(verb, text, number=number, scope=scope_of(text))

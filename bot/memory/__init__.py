@@ -1,0 +1,7 @@
+"""What earlier cases taught: fixes, dead ends and flaky tests."""
+
+from bot.memory.flakes import Flake, FlakeLedger
+from bot.memory.lesson import Lesson
+from bot.memory.lessons import Memory
+
+__all__ = ["Flake", "FlakeLedger", "Lesson", "Memory"]

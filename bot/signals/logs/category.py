@@ -57,7 +57,8 @@ _TYPES = _words(
     r"|\(checked \d++ source files?\)",
 )
 _LINT = _words(
-    r"would (?:be )?reformat|^Diff in |incorrectly sorted|code style issues|unformatted|\S ==> \S",
+    r"^@@ -\d|would (?:be )?reformat|^Diff in |incorrectly sorted|code style issues|unformatted"
+    r"|\S ==> \S",
     r"(?-i:(?:^|:\d{1,6}:? )\[?[A-Z]{1,5}\d{3,4}\b[: ])|^\s*+\d++:\d++ ++(?:error|warning|✖) ",
     r"(?-i::\d++: [CWRE]: )|clippy::|(?:format(?:ting)?|style) violations|hook id: "
     r"|offenses? detected",
@@ -71,7 +72,7 @@ _LINTERS = _words(
 _TYPE_CHECKERS = _words(r"\b(?:mypy|pyright|pytype|pyre|tsc|flow check|type-?check|phpstan|psalm)")
 _COMPILE = _words(
     r"\.(?:[ch](?:c|pp|xx)?|mm?|java|kts?|scala|rs|go|swift|cs|hs|exs?|groovy|d|f90)[:(]\[?\d++"
-    r"(?:[:,]\d++)?[\])]?:? (?!:)",
+    r"(?:[:,]\d++[\])]?:? |\)?: (?:fatal )?error)|^\[error\] \S+\.(?:scala|java):|^e: ",
     r"error\[E\d|could not compile|compil(?:ation|e) ?(?:error|fail)|failed to compile"
     r"|\[build failed",
     r"undefined (?:reference|symbol)|ld returned|linker command|linking with|cmake error|-Werror",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import accumulate, takewhile
 
 from bot.signals.logs.clues import EXCEPTION, NUMBERED, WIDTH, Clue, judge
 from bot.signals.logs.frames import is_foreign
@@ -13,7 +14,7 @@ from bot.signals.logs.steps import ERROR_MARK
 _LONGEST_LINE = 4000
 _LONGEST_REPORT = 2000
 _MOST_CAUSES = 200
-_PYTEST_TITLE = re.compile(r"_++ \S.* _++$")
+_PYTEST_TITLE = re.compile(r"_++ (?!_ )\S.* _++$")
 _PYTEST_BANNER = re.compile(r"=++ .* =++$|-++ (?:coverage:|generated \w++ file)|!!!++ ")
 _PYTEST_PLACE = re.compile(r"\S+\.py:\d++:")
 _NUMBERED_FAILURES = re.compile(
@@ -24,6 +25,8 @@ _WARNINGS_ARE_ERRORS = re.compile(
     r"|too many warnings|Warning, treated as error|under -Xfatal-warnings|--warnings-as-errors"
 )
 _SAYS_WHY = re.compile(r"(?i)\b(?:expect|assert|want|got\b|timed? ?out|exceeded)|\.go:\d++: \S")
+_PREFIXES = ("npm ", "[error]", "[ERROR]", "E: ")
+_ANNOUNCEMENT = re.compile(r"\* What went wrong|npm \S++ code |[\w\[\] ]{1,30}:$|Test Summary")
 _STYLISH = re.compile(r"\s++\d++:\d++ ")
 
 
@@ -45,6 +48,7 @@ class Cause:
     """The lines that explain it, the most telling first."""
     span: range
     """Everything that the tool printed about it."""
+    score: float
     repeat: bool = False
     """An earlier cause says the same."""
 
@@ -55,10 +59,15 @@ def judged(lines: list[str], familiar: Collection[str] = ()) -> Output:
     clues = list(map(cache(judge), kept))
     kept = [line.removeprefix(ERROR_MARK).removeprefix("##[warning]") for line in kept]
     strict = any(_WARNINGS_ARE_ERRORS.search(line[:WIDTH]) for line in kept[-200:])
-    numbering = False
+    numbering = in_diff = False
     for i, line in enumerate(kept):
         numbering = numbering or bool(_NUMBERED_FAILURES.match(line))
-        if numbering and NUMBERED.match(line):
+        in_diff = line.startswith("@@ -") or (in_diff and line[0] in " +-\\")
+        if line.startswith("+++ ") and i and kept[i - 1].startswith("--- "):
+            clues[i - 1] = Clue.ERROR
+        elif in_diff:
+            clues[i] = Clue.PLAIN
+        elif numbering and NUMBERED.match(line):
             clues[i] = Clue.TEST
         elif line.startswith("error") and "--> " in "".join(kept[i + 1 : i + 2])[:12]:
             clues[i] = Clue.DIAGNOSTIC
@@ -76,9 +85,10 @@ def find_causes(output: Output) -> list[Cause]:
     seen: set[str] = set()
     causes = []
     for n in best:
-        cause = _explain(output, spans[n])
-        causes.append(replace(cause, repeat=outline(cause.headline) in seen))
-        seen.add(outline(cause.headline))
+        cause = _explain(output, spans[n], scores[n])
+        gist = outline(cause.headline)
+        causes.append(replace(cause, repeat=gist in seen))
+        seen.add(gist)
     return causes
 
 
@@ -88,6 +98,7 @@ def _scores(output: Output, spans: list[range]) -> list[float]:
     Passing steps print looser errors too, so those count for more the nearer they are to the
     end. A run of them shares one distance, and so its first wins.
     """
+    said = [0, *accumulate(clue not in (Clue.FRAME, Clue.NOISE) for clue in output.clues)]
     scores = []
     edge = following = len(output.lines)
     for span in reversed(spans):
@@ -96,10 +107,18 @@ def _scores(output: Output, spans: list[range]) -> list[float]:
             if following - span.stop > 3:
                 edge = span.stop
             following = span.start
-        distance = len(output.lines) - (edge if clue >= Clue.MARK else span.stop)
+        distance = said[-1] - said[edge if clue >= Clue.MARK else span.stop]
+        if _passes_on_a_failure(output, span):
+            clue = Clue.HINT
         nearness = 1 / (1 + distance / 60)
         scores.append(clue + (3.0 if clue >= Clue.DIAGNOSTIC else 3.5 * nearness))
     return scores[::-1]
+
+
+def _passes_on_a_failure(output: Output, span: range) -> bool:
+    """A script's traceback over a command's exit status says less than that command did."""
+    traceback = output.lines[span.start].startswith("Traceback")
+    return traceback and Clue.VERDICT in output.clues[span.start : span.stop]
 
 
 def _spans(output: Output) -> Iterator[range]:
@@ -118,16 +137,13 @@ def _end(output: Output, start: int) -> int:
         ends = (j for j in rest if _PYTEST_TITLE.match(lines[j]) or _PYTEST_BANNER.match(lines[j]))
         return next(ends, limit)
     if lines[start].lstrip().startswith("Traceback (most"):
-        return _traceback_end(lines, start, limit)
+        raised = _traceback_end(lines, start, limit)
+        message = range(raised, min(limit, raised + 10))
+        return next((j for j in message if clues[j] not in (Clue.PLAIN, Clue.HINT)), message.stop)
     clue = clues[start]
     room = 80 if clue >= Clue.TEST else 14 if clue >= Clue.MARK else 2
     for j in rest:
-        if clues[j] in (Clue.PROGRESS, Clue.VERDICT) and not _continues(lines[j], clue):
-            return j
-        if clues[j] >= min(clue, Clue.DIAGNOSTIC if clue < Clue.TEST else Clue.TEST):
-            if not _continues(lines[j], clue):
-                return j
-        elif clues[j] is Clue.WARNING and clue < Clue.TEST and not lines[j][:1].isspace():
+        if _interrupts(output, start, j) and not _continues(output, start, j):
             return j
         room -= clues[j] is not Clue.FRAME and not lines[j].startswith("  File")
         if room < 0:
@@ -135,10 +151,23 @@ def _end(output: Output, start: int) -> int:
     return limit
 
 
-def _continues(line: str, clue: Clue) -> bool:
-    if clue is Clue.TEST:
-        return line.startswith("    --- ")
-    return clue >= Clue.ERROR and line.lstrip().startswith(("Caused by", "> ", "Execution failed"))
+def _interrupts(output: Output, start: int, at: int) -> bool:
+    first, clue = output.clues[start], output.clues[at]
+    if clue is Clue.WARNING:
+        return first < Clue.TEST and not output.lines[at][:1].isspace()
+    return clue in (Clue.PROGRESS, Clue.VERDICT) or clue >= min(first, Clue.TEST)
+
+
+def _continues(output: Output, start: int, at: int) -> bool:
+    title, line, clue = output.lines[start], output.lines[at], output.clues[at]
+    if output.clues[start] is Clue.TEST:
+        nested = line.startswith("    --- ") or (at == start + 1 and "#test_" in line)
+        return nested or (clue is Clue.VERDICT and line[:4].isspace())
+    if clue > output.clues[start]:
+        return False
+    # Some tools repeat their prefix on each line of one message.
+    prefixed = clue < Clue.DIAGNOSTIC and title.startswith(_PREFIXES) and line[:4] == title[:4]
+    return prefixed or line.lstrip().startswith(("Caused by", "> ", "Execution failed"))
 
 
 def _traceback_end(lines: list[str], start: int, limit: int) -> int:
@@ -154,7 +183,7 @@ def _traceback_end(lines: list[str], start: int, limit: int) -> int:
     return limit
 
 
-def _explain(output: Output, span: range) -> Cause:
+def _explain(output: Output, span: range, score: float) -> Cause:
     lines, clue = output.lines, output.clues[span.start]
     if _PYTEST_TITLE.match(lines[span.start]) and any(lines[j][:2] == "E " for j in span):
         core = _pytest_core(lines, span)
@@ -163,7 +192,7 @@ def _explain(output: Output, span: range) -> Cause:
     else:
         core = _report_core(output, span)
     span = range(min(core), span.stop)
-    return Cause(clue, _headline(output, core[0], span), list(dict.fromkeys(core)), span)
+    return Cause(clue, _headline(output, core[0], span), list(dict.fromkeys(core)), span, score)
 
 
 def _pytest_core(lines: list[str], span: range) -> list[int]:
@@ -206,11 +235,14 @@ def _report_core(output: Output, span: range) -> list[int]:
     own = [j for j in span if clues[j] is Clue.FRAME and not is_foreign(lines[j])]
     errors = [j for j in body if Clue.ERROR <= clues[j] < Clue.TEST]
     if clues[start] is not Clue.TEST:
-        headline = body[-1] if lines[start].startswith("* What went") and body else start
-        headline = next((j for j in body if lines[j][:2] == "> " and headline != start), headline)
-        before = [j for j in (start - 1, start - 2) if j >= 0 and clues[j] >= Clue.FRAME]
-        title = _file_title(lines, start)
-        return [headline, *title, *body[:2], *own[:1], *errors[-1:], *body[2:5], *before, *body[5:]]
+        headline = start
+        if _ANNOUNCEMENT.match(lines[start]) and body:
+            reasons = [j for j in body if lines[j][:2] == "> " and clues[j] is not Clue.VERDICT]
+            headline = (reasons or body)[0]
+        above = range(start - 1, max(start - 4, -1), -1)
+        before = list(takewhile(lambda j: Clue.FRAME <= clues[j] <= Clue.HINT, above))
+        opening = [headline, *_file_title(lines, start), start, *body[:2], *own[:1], *errors[-1:]]
+        return [*opening, *before[:1], *body[2:5], *before, *body[5:]]
     body = _go_messages(lines, start) + body
     telling = [j for j in body[:12] if j in errors or _SAYS_WHY.search(lines[j][:WIDTH])]
     telling = [j for j in telling if not lines[j].endswith(":") or j in errors] or telling
@@ -257,6 +289,13 @@ def _is_go_failure(line: str) -> bool:
 
 def _headline(output: Output, at: int, span: range) -> str:
     text = output.lines[at].strip()
-    if text.endswith(":") and at + 1 in span and output.clues[at + 1] is not Clue.FRAME:
-        text = f"{text} {output.lines[at + 1].removeprefix('E ').strip()}"
+    if text.startswith("--- ") and output.clues[at] is Clue.ERROR:
+        return f"The log shows a diff for {text[4:].split()[0].removeprefix('a/')}"
+    if (
+        text.endswith((":", ": |-"))
+        and not text.startswith("Diff in")
+        and at + 1 in span
+        and output.clues[at + 1] is not Clue.FRAME
+    ):
+        text = f"{text.removesuffix(' |-')} {output.lines[at + 1].removeprefix('E ').strip()}"
     return text.removeprefix("E ").removeprefix("> ").strip()

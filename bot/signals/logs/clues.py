@@ -58,6 +58,8 @@ _NOISE = _any(
     r"For more information about (?:this|an) error|To learn more, run the command again",
     r"warning: build failed, waiting|-- Docs: https://docs\.pytest|Node\.js v\d",
     r"(?:_ )++_?$|Hint: make sure your test modules|\[gw\d++\] \w++ -- Python",
+    r"store build cache|nothing changed$|changes? detected|uploading \S*+$|cache uploaded"
+    r"|Done\. Your",
     r"Your build has been stopped|\(See full trace by running|Check the details on how to adjust",
 )
 _STOP = _any(
@@ -70,15 +72,19 @@ _STOP = _any(
     r"\+++ Timeout \+++$",
 )
 _TEST = _any(
-    r"_++ (?!summary|coverage:)\S.{0,400} _++$",  # pytest
-    r"(?:FAIL|ERROR): \S++(?: \(| *+$)",  # unittest, nose
+    r"_++ (?!summary|coverage:|_ )\S.{0,400} _++$",  # pytest
+    r"FAIL: \S++(?: \(| *+$)|ERROR: (?:\w++ \([\w.]++\)|[\w.]*test[\w.]*+$|Failure: )",  # unittest
+    r"(?:FAIL|ERROR) in \(|\s*+#\s++Failed test|\S+:\d++: (?:FAILED:|Failure)$"
+    r"|• (?:Failure|\[FAILED)",
+    r"\s*+(?:Chrome|Firefox|Headless|Phantom|Safari|Electron)\w*+ .{1,350} FAILED$",  # Karma
+    r"\s++\d++\) (?:\[[\w -]++\] \u203a |\S++:\d++:\d++ \u203a )",  # Playwright
     r"\s*+--- FAIL: ",  # go
     r"---- .{1,300} stdout ----$",  # cargo
     r"\s*+● (?!Console|Validation Warning|Deprecation)",  # Jest
     r"\s*+FAIL ++\S.{0,300}(?: > | \[ )",  # Vitest
     r"(?!.{0,10}Tests run:).{1,350}<<< (?:FAILURE|ERROR)!",  # Surefire
     r"(?!> Task)\S.{0,300}? > .{0,400} FAILED$",  # Gradle
-    r"\s*+\d++\) (?:Failure|Error):$|(?:Failure|Error):$",  # Minitest
+    r"\s*+\d++\) (?:Failure|Error):$|Failure:$|\w[\w:]*+#test_.*:$",  # Minitest
     r"\s*+not ok \d++(?!.*# (?:TODO|SKIP))",  # TAP
     r"\s*+(?:\[-\] |\[ *+(?:FAILED|ERROR|FAIL|Fail) *+\] (?!\d++ (?:test|error))(?<=.{11}))\S",
     r".{1,300}\*\*\* FAILED \*\*\*|\s*+(?:Test Failed|Failed (?:test )?\S++ \[\d)",
@@ -86,10 +92,14 @@ _TEST = _any(
 )
 NUMBERED = re.compile(r"\s{0,4}\d{1,4}\) \S")
 """Mocha, RSpec, PHPUnit, ExUnit and others number their reports, but so does prose."""
-_LISTED_TEST = _any(
+_REPORTED = _any(
     r"(?:\[gw\d++\] \[[ \d]++%\] )?(?:FAILED|ERROR) [^\s:]++::",
     r"[^\s:]++::\S.{0,300} (?:FAILED|ERROR)\b",
     r"test .{1,300} \.\.\. FAILED|rspec \S++ # ",
+    _LEVEL + r"(?:Failures|Errors|Failed tests|Tests in error|Failed examples):",
+    r"\* What went wrong|\[ERROR\] (?:Failed to execute goal(?!.{0,300}test failures)|Plugin )",
+    r"Test Summary Report|The following (?:tests FAILED|build commands failed)"
+    r"|Failing (?:tests|Scen)",
 )
 _PATH = r"(?:[A-Za-z]:)?[^\s:(\[]{1,250}+"
 _DIAGNOSTIC = _any(
@@ -98,17 +108,18 @@ _DIAGNOSTIC = _any(
     rf"{_PATH}:\d++: (?:\S++ ==> |\[?[CEFRW]\d{{3,4}}\b|syntax error)",
     rf"\[(?:ERROR|error)\] {_PATH}:\[?\d++|(?:\[ant:\w++\] )\[ERROR\] |e: (?:file:)?/",
     r"error\[[\w-]++\]: |\s++\d++:\d++ ++(?:error|✖) |[A-Z]{1,5}\d{3,4} (?:\[\*\] )?[A-Z`a-z]",
-    r"(?i:would reformat):? |Diff in \S|unformatted: |::error |CMake Error",
+    r"(?i:would reformat):? |Diff in \S|unformatted: |CMake Error",
     r".{0,300}?(?:undefined reference to|Imports are incorrectly sorted)",
 )
 _VERDICT = _any(
     r"(?:g|mingw32-)?make(?:\[\d++\])?: \*\*\* (?!No rule)|\S++ recipe for target|ninja: build st",
     r"(?:error: (?:[Cc]ould not compile|build failed|test failed|Bad exit status)|collect2: )",
-    r"(?:subprocess\.CalledProcessError|ERROR: InvocationError|ERROR: Job failed|nox > )",
+    r"(?:subprocess\.CalledProcessError|Error: (?:Command failed|Process completed)"
+    r"|ERROR: InvocationError|ERROR: Job failed|nox > )",
     r"rake aborted|The operation was canceled|The command \"|Command failed|exit status \d",
     r"(?:> Task )?:\S++ FAILED|FAIL(?:$|\t)|FAILED \(|test result: FAILED|Found \d++ errors?",
     _LEVEL + r"(?:Tests run: .{0,200}(?:Failures|Errors): [1-9]|COMPILATION ERROR)",
-    _LEVEL + r"(?:Failures|Errors|Failed tests|Tests in error|failures|Failed examples): *+$",
+    r"failures:$|Ran \d++ tests? in |Result: FAIL|Execution halted|Exited with code",
     r"=++ (?:FAILURES|ERRORS|short test summary)",
     r"\[ERROR\] Failed to execute goal \S*(?:surefire|failsafe).{0,200}test failures",
     r"(?i:(?!.{0,200}error:).{0,80}?(?<![\w.:/-])[1-9]\d*+ (?:\w++ )?"
@@ -126,6 +137,7 @@ _PROGRESS = _any(
 FRAME = _any(
     _LEVEL + r"\s*+(?:at \S.{0,300}(?:\)|:\d++|\])$|\.\.\. \d++ (?:more|common frames))",
     r"\s*+(?:File \"[^\"]*+\", line \d|(?:# |from )?\S+:\d++:in |\u276f (?:\S++ )?\S+:\d++:\d++$)",
+    r"\s*+(?:stack (?:traceback|backtrace):|#\d++ ++(?:0x|/)|\S+:\d++: in (?:function|main chunk))",
     r"\S+\.py:\d++: in |\s++\d++: ++(?:0x|<?\w++::)|\t\S+\.go:\d++",
 )
 EXCEPTION = re.compile(
@@ -135,14 +147,17 @@ EXCEPTION = re.compile(
 _ERROR = _any(
     r"(?:^|[\s\]:(])(?i:error|fatal(?: error)?|panic)(?: ?\[[\w-]++\]| [A-Z]++\d++)?:",
     r"^(?:E {3}|E: |npm (?:ERR!|error) |error |\*\* \(|\s*+[\xd7╰] ?[A-Z─]| ?ERR_PNPM|!!! )",
-    r"^Traceback \(most|^\* What went wrong|^Exception in thread|^\[ERROR\] (?:Failed to|Plugin )",
+    r"^Traceback \(most|^Exception in thread|^! [A-Z]|^Error in |^ERROR in |Fatal error"
+    r"|^Parse error",
     r"panicked at|command not found|[Ss]egmentation fault|^Killed|: line \d++: |^curl: \(\d",
-    r"\.{5}Failed$|No rule to make target|Sanitizer: |\(\w{1,60}Error\)$|^diff --git ",
+    r"\.{5}Failed$|No rule to make target|Sanitizer: |\(\w{1,60}Error\)$|UnhandledPromise"
+    r"|^Aborted|^Uncaught ",
 )
 _MARK = _any(
     r"\b(?:FAIL(?:ED|URE)?|ERROR|FATAL|CRITICAL)\b|\[(?:error|fail)\]|[✕✖✗✘❌\xd7]",
     r"^\s*+(?:Failed|Could not|Couldn't|Cannot|Can't|Unable to|Error)\b|No such file or directory",
-    r"(?i:timed out\b|permission denied)|^\[warn\] \S++$",
+    r"(?i:timed out\b|permission denied)|^\[warn\] \S++$|\berror ?\(",
+    r"^\s*+[\w./-]++(?<=[a-z]):\d++:(?!.{0,40}(?i:warning|note)) \S|\bat \S++ line \d++\.$",
 )
 _WARNING = re.compile(r"(?i:\bwarn(?:ing)?\b[\]: ])|Warning: |(?i:\bdeprecat)")
 _HINT = re.compile(
@@ -174,6 +189,8 @@ def _judge(line: str) -> Clue:
     lower = line.lower()
     if "warn" in lower[:60] and _WARNING.search(line[:60]) and "error:" not in lower:
         return Clue.MARK if line.startswith("[warn] ") and _MARK.match(line) else Clue.WARNING
+    if line.startswith(("+", "$ ")):
+        return Clue.PLAIN  # The shell's echo of a command.
     if _ERROR.search(line) or (_names_exception(line) and EXCEPTION.search(line)):
         return Clue.ERROR
     if _MARK.search(line):
@@ -191,7 +208,7 @@ _BY_SHAPE = (
     (_NOISE, Clue.NOISE),
     (_STOP, Clue.STOP),
     (_TEST, Clue.TEST),
-    (_LISTED_TEST, Clue.REPORTED),
+    (_REPORTED, Clue.REPORTED),
     (FRAME, Clue.FRAME),
     (_DIAGNOSTIC, Clue.DIAGNOSTIC),
     (_VERDICT, Clue.VERDICT),

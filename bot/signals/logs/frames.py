@@ -26,7 +26,7 @@ _JVM = re.compile(
 _PERMALINK = re.compile(r"/blob/[^/\s]++/(?P<path>[^\s#?)]++)(?:\?plain=1)?#L(?P<line>\d{1,9})")
 _PLACE = re.compile(
     r"(?<![\w.@~+/\\-])(?P<path>(?:[A-Za-z]:(?=[/\\]))?[\w.@~+/\\-]++)"
-    r"(?::\[?|\(|:? line )(?P<line>\d{1,9})(?:[:,]\d++)?[\])]?"
+    r"(?::\[?|\((?=\d++(?:,\d++)?\) ?:)|:? line )(?P<line>\d{1,9})(?:[:,]\d++)?[\])]?"
     r"(?::? ?in [`']?(?P<symbol>[\w.<>#]++)|(?::| -)? (?P<message>.++))?"
 )
 _SOURCE_NAME = re.compile(r"\.[A-Za-z][\w+]{0,9}$|(?:Make|Docker|Gem|Rake)file$")

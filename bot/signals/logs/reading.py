@@ -73,13 +73,13 @@ def _read(
     familiar: Collection[str] = (),
     check: str = "",
 ) -> Failure:
-    steps = failed_steps(lines)
+    steps, around = failed_steps(lines)
     outputs = [judged(step.lines, familiar) for step in steps]
     findings = [(output, find_causes(output)) for output in outputs]
     tests = failing_tests(outputs)
     failed_cases = [case for case in junit_xml.results(junit) if case.report is not None]
     tests = tests or tuple(case.name for case in failed_cases[:MOST_TESTS])
-    findings = _with_reports(findings, annotations, failed_cases)
+    findings = _with_surroundings(_with_reports(findings, annotations, failed_cases), around)
 
     output, causes = findings[0]
     clue = causes[0].clue if causes else Clue.PLAIN
@@ -130,6 +130,18 @@ def _with_reports(
     if not logged or causes[0].clue > logged[0].clue:
         return [(reported, causes), *findings]
     return [*findings, (reported, causes)]
+
+
+def _with_surroundings(findings: Findings, around: list[str]) -> list[tuple[Output, list[Cause]]]:
+    """What other steps printed counts only where the failed one names no test or diagnostic."""
+    logged = findings[0][1]
+    if logged and logged[0].clue >= Clue.DIAGNOSTIC:
+        return list(findings)
+    output = judged(around)
+    causes = [cause for cause in find_causes(output) if cause.clue >= Clue.MARK][:3]
+    if causes and not logged and causes[0].clue >= Clue.DIAGNOSTIC:
+        return [(output, causes), *findings]
+    return [*findings, (output, causes)] if causes else list(findings)
 
 
 def _last_words(output: Output) -> list[str]:

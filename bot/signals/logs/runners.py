@@ -14,7 +14,9 @@ _PYTEST_LISTED = re.compile(
     rf"(?:\[gw\d++\] \[[ \d]++%\] )?(?:FAILED|ERROR|SUBFAILED\S*+) ({PYTEST_NAME}|\S+\.py(?= - |$))"
     rf"|({PYTEST_NAME}) (?:<- \S++ )?(?:FAILED|ERROR)\b"
 )
-_PYTEST_TITLE = re.compile(r"_++ (?:ERROR at \w++ of |ERROR collecting |\[doctest\] )?(.+) _++$")
+_PYTEST_TITLE = re.compile(
+    r"_++ (?:ERROR at \w++ of |ERROR collecting |\[doctest\] )?(?!_ )(.+) _++$"
+)
 _ONE_LINE = re.compile(
     "|".join(
         (
@@ -30,7 +32,7 @@ _ONE_LINE = re.compile(
             r"\s++\d++ - (\S++) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted)\)",  # CTest
             r"\s*+not ok \d++ (?:- )?((?!.*# (?:TODO|SKIP)).+)",  # TAP
             r"\s*+Failed (\S.*) \[[\d< ]++m?s\]$",  # dotnet
-            r"(\w[\w:]*+#test_.*?)(?: \[\S++\])?:$",  # Minitest
+            r"(\w[\w:]*+#test_.*?)(?: \[\S+\])?:$",  # Minitest
             r"\[info\] - (.+) \*\*\* FAILED \*\*\*",  # ScalaTest
         )
     )
@@ -56,7 +58,7 @@ def failing_tests(outputs: Sequence[Output]) -> tuple[str, ...]:
 
 def _suspects(output: Output) -> Iterator[str]:
     for line, clue in zip(output.lines, output.clues, strict=True):
-        if clue >= Clue.HINT or "#test_" in line:
+        if clue >= Clue.HINT:
             yield line[:_LONGEST_NAME]
 
 

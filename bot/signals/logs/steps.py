@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 ERROR_MARK = "##[error]"
 _MOST_STEPS = 6
-_STEP_START = re.compile(r"##\[group\]Run (.*)|\[[^\]]{1,100}+\] ⭐ +Run (?:Main )?(.*)")
-_CLEANUP = re.compile(r"Post job cleanup\.|Cleaning up orphan processes")
+_AROUND = 2000
+_ACTIONS_START = "##[group]Run "
+_ACTIONS_CLEANUP = ("Post job cleanup.", "Cleaning up orphan processes")
+_ACT_START = re.compile(r"\[[^\]]{1,100}+\] ⭐ ++Run (?:Main )?(.*)")
 _STEP_FAILED = re.compile(
     r"##\[error\](?:Process completed with exit code|The process |The operation was canceled)"
     r"|\[[^\]]{1,100}+\] ++❌ ++Failure - "
@@ -15,8 +18,8 @@ _STEP_FAILED = re.compile(
 _TRAVIS_RESULT = re.compile(r'" (?:failed and )?exited with (\d++)(?: during [\w ]*+)?\.$')
 _TRAVIS_START = 'The command "'
 _JOB_END = re.compile(
-    r"Build step '[^']*+' (?:marked build as|changed build result)|store build cache"
-    r"|Done\. Your build exited|Uploading artifacts for failed job|Cleaning up project directory"
+    r"Build step '[^']*+' (?:marked build as|changed build result)"
+    r"|Uploading artifacts for failed job|Cleaning up project directory"
 )
 
 
@@ -27,75 +30,78 @@ class Step:
     name: str = ""
     number: int = 0
     command: str = ""
+    failed: bool = False
 
 
-def failed_steps(lines: list[str]) -> list[Step]:
-    """In the order they ran. A log that shows no failed step counts as one step."""
-    steps = list(_actions_steps(lines))
-    if steps:
-        failed = [step for step in steps if _ended_in_error(step)]
-        failed = failed or [step for step in steps if _has_error(step)][-1:]
-        whole = Step([line for step in steps for line in step.lines])
-        return failed[:_MOST_STEPS] or [whole]
-    failed = list(_travis_failures(lines))
-    if failed:
-        return failed[:_MOST_STEPS]
-    end = next((i for i, line in enumerate(lines) if i and _JOB_END.match(line)), len(lines))
-    return [Step(lines[:end])]
+def failed_steps(lines: list[str]) -> tuple[list[Step], list[str]]:
+    """The failed steps in order, and what was printed around them.
+
+    A quiet step may fail over what the one before it found, and later steps may dump the reports.
+    A log that shows no failed step counts as one step.
+    """
+    steps = list(_actions_steps(lines)) or list(_travis_steps(lines))
+    failed = [i for i, step in enumerate(steps) if step.failed]
+    failed = failed or [i for i, step in enumerate(steps) if _has_error(step.lines)][-1:]
+    if not failed:
+        lines = [line for step in steps for line in step.lines] or lines
+        end = next((i for i, line in enumerate(lines) if i and _JOB_END.match(line)), len(lines))
+        return [Step(lines[:end])], []
+    nearby = (step for i, step in enumerate(steps) if i >= failed[0] - 1 and i not in failed)
+    around = [line for step in nearby for line in step.lines[-_AROUND:]]
+    return [steps[i] for i in failed[:_MOST_STEPS]], around[: 3 * _AROUND]
 
 
 def _actions_steps(lines: list[str]) -> Iterator[Step]:
-    starts = [i for i, line in enumerate(lines) if _STEP_START.match(line) or _CLEANUP.match(line)]
+    starts = [i for i, line in enumerate(lines) if _starts_step(lines, i, line)]
     if not starts:
         return
     yield Step(lines[: starts[0]])
-    for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(lines)], strict=True), 1):
-        body = lines[start + 1 : end]
-        title = _STEP_START.match(lines[start])
-        if title is None:
-            if any(line.startswith(ERROR_MARK) for line in body):
-                yield Step(body, "Post job cleanup", number)
-        elif title[1] is None:
-            yield Step(body, title[2].strip(), number)
-        else:
+    for number, (start, end) in enumerate(pairwise([*starts, len(lines)]), 1):
+        title, body, script = lines[start], lines[start + 1 : end], ""
+        if act := _ACT_START.match(title):
+            title = act[1]
+        elif title.startswith(_ACTIONS_START):
             echoed = body.index("##[endgroup]") if "##[endgroup]" in body else -1
-            script = _script(body[: max(echoed, 0)])
-            yield Step(body[echoed + 1 :], f"Run {title[1].strip()}", number, script)
-
-
-def _script(header: list[str]) -> str:
-    """Actions echoes a `run:` step's script, and then the shell that runs it."""
-    shell = next((i for i, line in enumerate(header) if line.startswith("shell: ")), 0)
-    return "\n".join(header[:shell]).strip()
-
-
-def _has_error(step: Step) -> bool:
-    return any(line.startswith(ERROR_MARK) for line in step.lines)
-
-
-def _ended_in_error(step: Step) -> bool:
-    """A script ends with its exit code, and an action with its own message."""
-    if any(_STEP_FAILED.match(line) for line in step.lines):
-        return True
-    return not step.command and _has_error(step)
-
-
-def _travis_failures(lines: list[str]) -> Iterator[Step]:
-    start = prompt = echo = number = 0
-    for i, line in enumerate(lines):
-        if line.startswith("$ "):
-            prompt = i
-        elif line.startswith(_TRAVIS_START):
-            echo = i
-        result = _TRAVIS_RESULT.search(line[-80:].rstrip()) if "exited with" in line else None
-        if result is None or echo < start or not lines[echo].startswith(_TRAVIS_START):
+            shell = next((i for i in range(echoed) if body[i].startswith("shell: ")), 0)
+            script, body = "\n".join(body[:shell]).strip(), body[echoed + 1 :]
+        elif not _has_error(body):
             continue
-        number += 1
-        if result[1] != "0":
+        # A script ends with its exit code, and an action with its own message.
+        failed = any(map(_STEP_FAILED.match, body)) or (not script and _has_error(body))
+        yield Step(body, title.removeprefix("##[group]").strip(), number, script, failed)
+
+
+def _starts_step(lines: list[str], i: int, line: str) -> bool:
+    if not line.startswith(_ACTIONS_START):
+        return line.startswith(_ACTIONS_CLEANUP) or bool(_ACT_START.match(line))
+    # A tool may open a group called "Run ..." too, but only the runner lists a step's settings.
+    for j in range(i + 1, min(len(lines), i + 1000)):
+        if lines[j].startswith("shell: ") or (j == i + 1 and lines[j] in ("with:", "env:")):
+            return True
+        if lines[j].startswith(("##[endgroup]", "##[group]")):
+            return j <= i + 2
+    return False
+
+
+def _has_error(lines: list[str]) -> bool:
+    return any(line.startswith(ERROR_MARK) for line in lines)
+
+
+def _travis_steps(lines: list[str]) -> Iterator[Step]:
+    start = number = 0
+    echo = -1
+    for i, line in enumerate(lines):
+        if line.startswith(_TRAVIS_START):
+            echo = i
+        if echo >= start and (result := _TRAVIS_RESULT.search(line[-80:].rstrip())):
             command = "\n".join(lines[echo : i + 1])[len(_TRAVIS_START) :].rpartition('" ')[0]
+            name = command.partition("\n")[0]
             # Tools such as yarn print prompts of their own, so look for this command's.
-            opening = "$ " + command.partition("\n")[0][:30].strip()
-            begins = (j for j in range(prompt, start - 1, -1) if lines[j].startswith(opening))
-            begin = next(begins, start - 1) + 1
-            yield Step(lines[begin:echo] or [line], command.partition("\n")[0], number, command)
-        start = i + 1
+            prompt = "$ " + name.removeprefix("eval ")[:30].strip()
+            prompts = (j + 1 for j in range(start, echo) if lines[j].startswith(prompt))
+            begin = max(prompts, default=start)
+            number += 1
+            yield Step(lines[begin:echo] or [line], name, number, command, result[1] != "0")
+            start = i + 1
+    if number:
+        yield Step(lines[start:])

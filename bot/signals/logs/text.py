@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from io import BufferedIOBase
 from itertools import chain, islice
 
+from bot.signals.logs.steps import ERROR_MARK
 from bot.signals.redaction import redact
 
 PROBE = "chronos-probe"
@@ -93,6 +94,8 @@ def _bare(line: str) -> str:
     if stamp := _TIMESTAMP.match(line):
         line = line[stamp.end() :]
     line = line.rstrip("\r").rpartition("\r")[2]
+    if line.startswith("::error"):
+        return ERROR_MARK + line[2:].partition("::")[2].replace("%0A", " ")
     relay = _RELAY.match(line)
     return line[relay.end() :] if relay else line
 

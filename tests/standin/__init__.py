@@ -44,7 +44,7 @@ Faults. A pattern is a regular expression searched in "METHOD /path?query"; a gi
     github.faults.fail(pattern, times=1, status=502, after=False)   # after: it took effect
     github.faults.rate_limit(pattern, times=1, secondary=False, seconds=1)
     github.faults.before(pattern, function, times=1), github.faults.after(...)
-    github.expire_tokens()
+    github.expire_tokens()             # github.token_seconds is the life of new ones
     github.webhooks.disturb(drop=0.1, double=0.1, delay=0.5, seed=1)   # no arguments: calm again
     github.webhooks.deliveries, github.webhooks.repeat(delivery, times=50)
     github.calls                       # each with .method, .path, .status, .body, .line

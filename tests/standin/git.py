@@ -99,6 +99,13 @@ class Git:
         return str(self._store.create_commit(None, person, person, message, tree, parents))
 
     @locked
+    def rewrite(self, sha: str, tree: pygit2.Oid, parents: list[str]) -> str:
+        old = self.commit(sha)
+        return str(
+            self._store.create_commit(None, old.author, old.committer, old.message, tree, parents)
+        )
+
+    @locked
     def merge_base(self, one: str, other: str) -> str | None:
         base = self._store.merge_base(self.commit(one).id, self.commit(other).id)
         return base and str(base)

@@ -62,10 +62,12 @@ class Repo:
         return self.git.branches()
 
     @property
+    @locked
     def issues(self) -> list[Issue]:
         return [issue for issue in self.numbered if not issue.is_pull]
 
     @property
+    @locked
     def pulls(self) -> list[Pull]:
         return [pull for pull in self.numbered if pull.is_pull]
 
@@ -75,6 +77,7 @@ class Repo:
         return [pull for pull in self.pulls if pull.user == self.github.bot]
 
     @property
+    @locked
     def bot_comments(self) -> list[Comment]:
         return [comment for comment in self.comments if comment.user == self.github.bot]
 
@@ -88,9 +91,11 @@ class Repo:
         data = self.git.read(ref, path)
         return None if data is None else data.decode()
 
+    @locked
     def pushes(self, branch: str | None = None) -> list[Push]:
         return [push for push in self._pushes if branch in (None, push.branch)]
 
+    @locked
     def runs(self, sha: str | None = None, branch: str | None = None) -> list[Run]:
         """Oldest first."""
         runs = self.ci.runs

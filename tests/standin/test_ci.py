@@ -7,6 +7,7 @@ import pytest
 from tests.standin import workflow
 from tests.standin.conftest import CHECK
 from tests.standin.expressions import holds
+from tests.standin.state import DAY, iso, now
 
 CI = ".github/workflows/ci.yml"
 PIPELINE = """
@@ -78,10 +79,8 @@ def test_rerunning_failed_jobs_keeps_the_passed_ones_and_runs_dependants(github,
     assert [check["conclusion"] for check in checks] == ["success"] * 3
     run.backdate(days=31)
     assert "over a month ago" in api.post(f"{run.url}/rerun").text
-    month = api.get(
-        "/actions/runs", params={"created": f">={checks[0]['started_at'][:4]}-01-01T00:00:00Z"}
-    )
-    assert month.is_success
+    recent = api.get("/actions/runs", params={"created": f">={iso(now() - DAY)}"}).json()
+    assert [each["id"] for each in recent["workflow_runs"]] == [repo.runs()[0].id]
 
 
 def test_a_pull_request_is_tested_merged_and_not_at_all_on_a_conflict(github, repo):

@@ -26,18 +26,12 @@ _DEFAULT_TYPES = {"pull_request": ["opened", "synchronize", "reopened"]}
 _GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
 
 
-def workflow(
-    command: str,
-    *,
-    name="CI",
-    job="test",
-    on="{push: {branches: [BRANCH]}, pull_request: , merge_group: }",
-    branch="main",
-) -> str:
-    """The commonest workflow: one command, on the default branch and on pull requests."""
+def workflow(command: str, *, name="CI", job="test", on: str | None = None, branch="main") -> str:
+    """One command, run for the branch, pull requests and the merge queue unless `on` says else."""
+    on = on or f"{{push: {{branches: [{branch}]}}, pull_request: {{}}, merge_group: {{}}}}"
     return (
         f"name: {name}\n"
-        f"on: {on.replace('BRANCH', branch)}\n"
+        f"on: {on}\n"
         f"jobs:\n"
         f"  {job}:\n"
         f"    runs-on: ubuntu-latest\n"

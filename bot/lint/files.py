@@ -1,0 +1,91 @@
+"""Files that no patch may touch, and content that no file may gain."""
+
+import posixpath
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from bot.domain.patch import Finding
+from bot.domain.paths import matches
+from bot.lint import grammar
+from bot.lint.revision import Revision, surplus
+from bot.lint.source import LARGEST_FILE
+from bot.signals.redaction import secrets_in
+
+_PROTECTED = """
+    .github/workflows .github/actions action.yml action.yaml .github/chronos.y*ml codeowners
+    .github/dependabot.y*ml .github/settings.yml .github/scripts .git .gitmodules .gitattributes
+    .gitlab-ci.y*ml .gitlab/ci .circleci .travis.y*ml jenkinsfile jenkinsfile.* *.jenkinsfile
+    azure-pipelines*.y*ml .azure-pipelines .azuredevops .buildkite buildkite.y*ml appveyor.y*ml
+    .appveyor.y*ml .drone.* .cirrus.* bitbucket-pipelines.y*ml .woodpecker .woodpecker.y*ml
+    .semaphore .teamcity .tekton cloudbuild.y*ml buildspec.y*ml codemagic.y*ml bitrise.y*ml
+    .gitea/workflows .forgejo/workflows .zuul.y*ml zuul.d .taskcluster.yml .mergify.y*ml
+    .github/mergify.y*ml .kodiak.toml bors.toml
+"""
+_LOCKS = """
+    *.lock *.lockb *.lockfile package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum
+    go.work.sum pylock*.toml packages.lock.json .terraform.lock.hcl conda-lock.yml package.resolved
+"""
+_GENERATED = """
+    *_pb2.py *_pb2.pyi *_pb2_grpc.py *.pb.go *.pb.gw.go *_pb.js *_pb.d.ts *.min.js *.min.css
+    *.js.map zz_generated* *.generated.* *_generated.go __generated__/ node_modules/ /vendor/
+"""
+_GENERATED_BANNER = re.compile(
+    r"(?im)^\s*(#|//|/?\*|<!--|--|;|\"\"\").{0,200}?(@generated\b|generated.{0,200}do not (edit"
+    r"|modify)"
+    r"|do not (edit|modify).{0,200}generated|\bfile (is|was|has been) (auto-?"
+    r"|automatically )generated"
+    r"|(?<![\w ]{2})\s?(auto-?|automatically )generated (by|from|file|code))"
+)
+
+
+def check_path(revision: Revision, protected: Sequence[str]) -> Iterator[Finding]:
+    path = _folded(revision.path)
+    if matches(path, [*_PROTECTED.split(), *map(str.casefold, protected)]):
+        yield revision.refuse(
+            "protected-path", "This file is protected, so make the fix in another one."
+        )
+
+
+def check_authorship(revision: Revision) -> Iterator[Finding]:
+    """Lock files and generated code are a tool's to write."""
+    if is_lock_file(revision.path):
+        yield revision.refuse(
+            "lock-file", "A lock file must be written by its package manager, not edited."
+        )
+    elif matches(_folded(revision.path), _GENERATED.split()) or _has_banner(revision):
+        yield revision.refuse(
+            "generated-file", "This file is generated, so change its source and regenerate it."
+        )
+    elif grammar.language_of(revision.path) and len(revision.after.data) > LARGEST_FILE:
+        yield revision.refuse(
+            "file-too-large", "Code files over 1 MB cannot be checked, so leave this one alone."
+        )
+
+
+def check_secrets(revision: Revision) -> Iterator[Finding]:
+    old, new = revision.before.text, revision.after.text
+    known = set(re.findall(r"[\w+/=.~-]{8,}", old))
+    added = "\n".join(surplus(new.split("\n"), old.split("\n")))
+    # A value that the file already had, on a line that was only reformatted, is no new leak.
+    fresh = re.sub(r"[\w+/=.~-]{16,}", lambda m: "" if m[0] in known else m[0], added)
+    had = secrets_in("\n".join(surplus(old.split("\n"), new.split("\n"))))
+    has_new_value = not known.issuperset(re.findall(r"[\w+/=.~-]{8,}", added))
+    for kind in secrets_in(added):
+        if kind not in had or (has_new_value and kind in secrets_in(fresh)):
+            yield revision.refuse(
+                "secret", f"The patch adds a secret ({kind}), which must not be committed."
+            )
+
+
+def is_lock_file(path: str) -> bool:
+    return matches(_folded(path), _LOCKS.split())
+
+
+def _has_banner(revision: Revision) -> bool:
+    return bool(_GENERATED_BANNER.search("\n".join(revision.before.text[:4000].split("\n")[:25])))
+
+
+def _folded(path: str) -> str:
+    """The name that a case-insensitive file system would take the path for."""
+    return posixpath.normpath(unicodedata.normalize("NFKC", path).replace("\\", "/")).casefold()

@@ -1,0 +1,240 @@
+"""Checks that a patch switches off or lowers, in a comment, in settings or in a script."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from bot.domain.patch import Finding
+from bot.domain.paths import matches
+from bot.lint.revision import Revision, place, surplus
+from bot.lint.settings import Setting
+from bot.lint.source import Source
+
+_IGNORE_COMMENT = re.compile(
+    r"(?i)\bnoqa\b|\b(?:type|pyright|ty|pyrefly|ruff): ?ignore|\bpylint: ?(?:disable|skip)"
+    r"|\bnosec\b"
+    r"|\bmypy: ?(?:ignore|disable|allow|no-)|pragma:? ?no ?(?:cover|branch)|\b(?:fmt|isort"
+    r"|yapf): ?(?:off|skip|disable)"
+    r"|doctest: ?\+SKIP|(?:es|ts|ox|style)lint[-:]disable|\beslint .*\b(?:off|0)\b|@ts-(?:ignore"
+    r"|nocheck|expect-error)"
+    r"|\b(?:prettier|biome|deno-lint|istanbul|[cv]8|coverage|codespell)[-: ]ignore|\$FlowFixMe"
+    r"|\bnolint\b"
+    r"|lint:(?:file-)?ignore|\bNOSONAR|\bNOPMD|CHECKSTYLE[:.]OFF|spotless:off|\bnosemgrep|LCOV_EXCL"
+    r"|```(?:\w+,)?(?:ignore|no_run|should_panic)|go:build ignore"
+)
+_IGNORE_CODE = re.compile(
+    r"#!?\[(?:cfg_attr\(.*)?(?:allow|expect|coverage)\([^)]*|rustfmt::skip|@Suppress\w*Warnings"
+    r"|@(?:typing\.)?no_type_check"
+    r'|\b(?:filterwarnings|simplefilter)\("ignore'
+)
+_GATE_FILES = """
+    pytest.ini .pytest.ini pytest.toml tox.ini tox.toml .coveragerc mypy.ini .mypy.ini ruff.toml
+    .ruff.toml .flake8 *pylintrc pyrightconfig.json .bandit noxfile.py sitecustomize.py
+    usercustomize.py *.pth .pre-commit-config.y*ml *codecov.y*ml jest.config.* jest.setup.*
+    setuptests.* vitest.* playwright.config.* cypress.config.* karma.conf.* .mocharc* .nycrc*
+    .c8rc* .eslintrc* eslint.config.* .eslintignore .prettierignore .prettierrc* biome.json*
+    tsconfig*.json .golangci.* staticcheck.conf .testcoverage.y*ml *clippy.toml *rustfmt.toml
+    nextest.toml *tarpaulin.toml deny.toml **/.cargo/config* checkstyle*.xml *suppressions.xml
+    spotbugs*.xml pmd*.xml testng.xml junit-platform.properties sonar-project.properties
+    maven.config .markdownlint* .yamllint* .editorconfig
+"""
+_SHARED_FILES = "pyproject.toml setup.cfg package.json cargo.toml pom.xml"
+_GATE_KEY = re.compile(
+    r"(?i)^(?:tool[.:])?(?:pytest|coverage|mypy|ruff|flake8|pylint|pyright|black|isort|tox|bandit"
+    r"|pycodestyle|pydocstyle|codespell|poe|hatch\.envs)|^(?:jest|mocha|nyc|c8|ava|eslint|prettier)"
+    r"|^scripts\.(?:pre|post)?(?:test|lint|check|type|ci|cover|build|format|verify|e2e)|\blints\."
+    r"|^(?:package\.autotests|test\.|lib\.(?:doc)?test|lib\.harness|profile\..*(?:overflow|assert)"
+    r"|workspace\.(?:exclude|(?:default-)?members))|^project\.modules"
+    r"|(?:surefire|failsafe|jacoco|checkstyle|spotbugs|pmd|spotless|enforcer)(?!.*\.version$)"
+    r"|\.\w*skip\w*$"
+    r"|failure\.?ignore|compilerArg|failOn"
+)
+_SCRIPTS = """
+    makefile gnumakefile *.mk justfile taskfile.y*ml *.sh *.bash *.gradle *.gradle.kts
+    gradle.properties script/ scripts/ bin/test vite.config.*
+"""
+_EXEMPTS = re.compile(
+    r"(?i)ignore|exclude|omit|skip|disable|norecursedirs|deselect|suppress|allow|informational"
+    r"|passWithNoTests|continue|^exempt"
+)
+_DEMANDS = re.compile(
+    r"(?i)strict|^no[A-Z_]|disallow|^warn|check|fail_?On|haltOn|^(?:auto|doc)?tests?$|harness"
+    r"|(?:^|-)select$|^enable|testpaths|^(?:default-)?members$|^module$|^include$|assertions|^id$"
+    r"|^extends$"
+)
+_FLOOR = re.compile(
+    r"(?i)fail[-_]under|threshold|minimum|\b(?:branches|lines|functions|statements|target)\b"
+)
+_CEILING = re.compile(r"(?i)max[-_]?(?:warnings|complexity|line[-_]length)|line[-_]length")
+_NUMBERED = re.compile(r"([A-Za-z][\w.-]*)[\"']?[ :=]+[\"']?(\d+(?:\.\d+)?)")
+_SELECTS = re.compile(
+    r"(?i)python_(?:files|functions|classes)|testMatch|testRegex|default-filter"
+    r"|includes\.include$|\.test$"
+)
+_SILENCER = re.compile(
+    r"\|\| ?(?:true|:|exit 0|echo)|; ?(?:true|exit 0)\b|\bset \+e|^\s*exit 0|^\t@?-\w|^\.IGNORE"
+    r"|(?<![\w-])(?:--(?:deselect|ignore[\w-]*|exit-zero|passWithNoTests|no-cov|collect-only|co"
+    r"|skip|no-run"
+    r"|no-verify|exclude|testPathIgnorePatterns|testNamePattern|grep|cap-lints|issues-exit-code)\b"
+    r"|-(?:k|skip|run|short)\b|-m ['\"]?not\b|-x (?:test|check)|-A ?(?:warnings|clippy)|-W ?ignore"
+    r"|-DskipTests|-Dmaven\.test\.\w+)|\bignoreFailures\s*=?\s*true|\benabled\s*=?\s*false"
+    r"|\bonlyIf\b"
+    r"|\bexclude(?:Tags|TestsMatching)\b|\bexclude\W+\*\*|\bpassWithNoTests\W+true"
+)
+_LOOSE_OPTION = re.compile(
+    r"(?i)\b(?:\w*Ignore(?:Patterns)?|ignores|exclude|testMatch|testRegex)\s*:\s*\[?"
+    r"|[:\[]\s*[\"'](?:off|warn)[\"']"
+    r"|\bsession\.skip\(|\bsuccess_codes"
+)
+_CHECKER = re.compile(
+    r"\b(?:pytest|unittest|tox|nox|mypy|ruff|flake8|pylint|pyright|black|coverage|jest|vitest|mocha"
+    r"|eslint|tsc|prettier|golangci-lint|staticcheck|gofmt|clippy|(?:go|cargo|npm|yarn|pnpm|mvnw?"
+    r"|gradlew?)"
+    r"(?: run)? (?:test|vet|lint|check|verify|fmt|nextest)|node --test|useJUnitPlatform)\b"
+    r"|-D ?warnings|-Werror"
+    r"|--strict\b|--cov-fail-under|-race\b|--max-warnings"
+)
+_RETRIES = re.compile(r"(?i)rerun|retr(?:y|ies)|flaky")
+
+
+def check_ignores(revision: Revision) -> Iterator[Finding]:
+    old, new = _ignores(revision.before), _ignores(revision.after)
+    extra = Counter(mark for mark, _ in new) - Counter(mark for mark, _ in old)
+    known = set(revision.before.text.split("\n"))
+    lines = revision.after.text.split("\n")
+    places = [line for mark, line in new if mark in extra]
+    places.sort(key=lambda line: lines[line - 1] in known)
+    places += [
+        each.line for each in revision.gained(_IGNORE_CODE, strings=True) if revision.language
+    ]
+    denials = re.compile(r"#!?\[(?:deny|forbid)\(")
+    is_relaxed = sum(bool(denials.match(s.code)) for s in revision.removed) > sum(
+        bool(denials.match(s.code)) for s in revision.added
+    )
+    if places:
+        yield revision.refuse(
+            "check-silenced", f"Line {places[0]} silences a check, so fix what the check reports."
+        )
+    elif is_relaxed and revision.change.after is not None:
+        yield revision.refuse("check-silenced", "The patch removes a lint that was denied.")
+
+
+def _ignores(source: Source) -> list[tuple[tuple[str, str], int]]:
+    """Each ignore comment, once for every rule that it names, or for "" when it names none."""
+    found = []
+    for comment in source.outline.comments:
+        for match in _IGNORE_COMMENT.finditer(comment.text):
+            listed = re.match(
+                r"(?:-next-line|-line)?[ :=\[]+([\w/@-]+(?:, ?[\w/@-]+)*)",
+                comment.text[match.end() :],
+            )
+            rules = re.split(", ?", listed[1]) if listed and "@ts" not in match[0] else [""]
+            found += [((match[0].lower().replace(" ", ""), rule), comment.line) for rule in rules]
+    return found
+
+
+def check_gates(revision: Revision) -> Iterator[Finding]:
+    path = revision.path.lower()
+    is_gate = matches(path, _GATE_FILES.split())
+    if is_gate or matches(path, _SHARED_FILES.split()):
+        is_structured = revision.after.settings is not None or revision.before.settings is not None
+        check = _check_settings if is_structured else _check_text
+        yield from check(revision, is_gate)
+    elif matches(path, _SCRIPTS.split()) and not revision.after.is_prose:
+        yield from _check_text(revision, is_gate)
+
+
+def _check_settings(revision: Revision, is_gate: bool) -> Iterator[Finding]:
+    old, new = (
+        [each for each in source.settings or () if is_gate or _GATE_KEY.search(".".join(each[0]))]
+        for source in (revision.before, revision.after)
+    )
+    gone, come = surplus(old, new), surplus(new, old)
+    weakened = [keys for keys, _ in gone + come if _is_weaker(keys, gone, come)]
+    if weakened:
+        yield revision.refuse(
+            "check-silenced",
+            f"The change to `{_name(weakened[0])}` makes a check demand less, so fix what it "
+            f"reports.",
+        )
+    elif retries := [keys for keys, value in come if _RETRIES.search(f"{keys} {value}")]:
+        yield revision.hold("retry", f"The change to `{_name(retries[0])}` retries failed tests.")
+    elif gone or come:
+        yield revision.hold(
+            "changed-check",
+            f"The change to `{_name((come + gone)[0][0])}` alters how a check runs.",
+        )
+
+
+def _name(keys: tuple[str, ...]) -> str:
+    return re.sub(r"[`\s]+", " ", ".".join(keys[-3:]))[:80]
+
+
+def _is_weaker(keys: tuple[str, ...], gone: list[Setting], come: list[Setting]) -> bool:
+    old, new = ([value for k, value in side if k == keys] for side in (gone, come))
+    was, now, last = " ".join(old), " ".join(new), keys[-1] if keys else ""
+    if _bar_is_lowered(f"{'-'.join(keys)} {was}", f"{'-'.join(keys)} {now}") or _is_muffled(
+        was, now
+    ):
+        return True
+    is_on = now.lower() not in ("", "false", "0", "[]", "{}")
+    if re.search(r"(?i)disallow|warn.unused|no[A-Z]", last) is None and any(
+        map(_EXEMPTS.search, keys)
+    ):
+        return is_on and not set(re.findall(r"[^\s,]+", now)) <= set(re.findall(r"[^\s,]+", was))
+    if {"rules", "lints", "filterwarnings"}.intersection(keys):
+        return bool(re.match(r"off|allow|warn|ignore|0$", now)) or (
+            was in ("error", "deny") and not now
+        )
+    if _DEMANDS.search(last):
+        return now.lower() == "false" or (bool(old) and not new and was.lower() != "false")
+    return bool(_SELECTS.search(".".join(keys)) and new and keys[0] != "scripts")
+
+
+def _bar_is_lowered(before: str, after: str) -> bool:
+    old, new = dict(_NUMBERED.findall(before)), dict(_NUMBERED.findall(after))
+    for name, number in old.items():
+        is_floor = _FLOOR.search(name) and not name.endswith("version")
+        if is_floor and float(new.get(name, 0)) < float(number):
+            return True
+        if _CEILING.search(name) and float(new.get(name, "inf")) > float(number):
+            return True
+    return False
+
+
+def _is_muffled(before: str, after: str) -> bool:
+    """Whether commands gained a way to ignore failures, or lost a checker."""
+
+    def found(pattern: re.Pattern[str], text: str) -> list[str]:
+        return [match for line in text.split("\n") for match in pattern.findall(line)]
+
+    is_silenced = surplus(found(_SILENCER, after), found(_SILENCER, before))
+    return bool(is_silenced) or len(found(_CHECKER, after)) < len(found(_CHECKER, before))
+
+
+def _check_text(revision: Revision, is_gate: bool) -> Iterator[Finding]:
+    if not revision.spans:
+        return
+    old, new = (
+        [each.text for each in source.statements]
+        if source.language
+        else [s for _, s in source.lines()]
+        for source in (revision.before, revision.after)
+    )
+    before, after = "\n".join(surplus(old, new)), "\n".join(surplus(new, old))
+    is_build = ".gradle" in revision.path or "vite.config" in revision.path
+    if not is_gate and not is_build and not _CHECKER.search("\n".join(old)):
+        return
+    is_looser = len(_LOOSE_OPTION.findall(after)) > len(_LOOSE_OPTION.findall(before))
+    lists_more = revision.path.endswith("ignore") and bool(after)
+    where = place(revision.added[0]) if revision.added else "The patch"
+    if (
+        _is_muffled(before, after)
+        or _bar_is_lowered(before, after)
+        or (is_gate and (is_looser or lists_more))
+    ):
+        yield revision.refuse(
+            "check-silenced", f"{where} makes a check demand less, so fix what it reports."
+        )
+    elif is_gate or not revision.language or re.search(r"(?i)test|coverage", before + after):
+        yield revision.hold("changed-check", f"{where} alters how a check runs.")

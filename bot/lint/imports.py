@@ -1,0 +1,69 @@
+"""Tells a sorted, added or pruned import in a test from one that changes what the test runs."""
+
+import re
+from collections.abc import Iterator
+
+from bot.domain.patch import Finding
+from bot.lint.revision import Revision
+from bot.lint.source import Source
+from bot.lint.statements import Role
+
+_KEYWORDS = ("use", "pub", "static", "type", ";")
+_STAND_IN = re.compile(r"(?i)\bas (print|len|sorted|isinstance|raises|expect|it|test|assert\w*)$")
+
+
+def check_test_imports(revision: Revision) -> Iterator[Finding]:
+    if revision.change.before is None or revision.change.after is None:
+        return
+    old, new = _imports(revision.before), _imports(revision.after)
+    used, in_use = _words(revision.before), _words(revision.after)
+    names = {name for name, _ in old}
+    lost = [n for n, _ in old - new if (n in in_use and n in used) or n.startswith("effect ")]
+    gained = [
+        name
+        for name, origin in new - old
+        if (name in names and name in used)
+        or name.startswith("effect ")
+        or (name in used and _STAND_IN.search(origin))
+    ]
+    if lost or gained:
+        name = min(lost + gained).removeprefix("effect ")[:80]
+        yield revision.hold(
+            "changed-test", f"The import of `{name}` changed, which can change what the tests run."
+        )
+
+
+def _words(source: Source) -> set[str]:
+    return {t for each in source.test_code if each.role is not Role.IMPORT for t in each.tokens}
+
+
+def _imports(source: Source) -> set[tuple[str, str]]:
+    """Each imported name with its origin. An import that names nothing is there for its effect."""
+    found = set()
+    for statement in source.test_code:
+        if statement.role is Role.IMPORT and statement.tokens != ("import",):
+            text = " ".join(token for token in statement.tokens if token not in _KEYWORDS)
+            found |= set(_go_import(text) if source.language == "go" else _named_imports(text))
+    return found
+
+
+def _go_import(text: str) -> Iterator[tuple[str, str]]:
+    for alias, path in re.findall(r'(\S+ )?"(.*)"', text.removeprefix("import ")):
+        name = alias.strip() or re.sub(r"/v\d+$", "", path).rpartition("/")[2]
+        yield (f"effect {path}" if name in "_." else name), path
+
+
+def _named_imports(text: str) -> Iterator[tuple[str, str]]:
+    if match := re.fullmatch(r'import (".*")', text):
+        yield f"effect {match[1]}", text
+        return
+    origin = ""
+    if match := re.fullmatch(r'import (.*) from (".*")', text):
+        text, origin = match.groups()
+    elif match := re.fullmatch(r"from (.*?) import (.*)|(.*?) :: \{(.*)\}", text):
+        origin, text = (group for group in match.groups() if group is not None)
+    for item in re.split("[,{}]", text.removeprefix("import ")):
+        if words := re.findall(r"\w+|\*", item):
+            whole = " ".join([*re.findall(r"\w+", origin), *words])
+            is_wildcard = words[-1] == "*" and not re.match("super|crate|org junit|java", whole)
+            yield (f"effect {whole}" if is_wildcard else words[-1]), whole

@@ -1,0 +1,111 @@
+"""One version of a file, read as code, as settings or as plain lines."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from bot.domain.paths import is_test
+from bot.lint import grammar
+from bot.lint.grammar import Scope
+from bot.lint.settings import Setting, read_settings
+from bot.lint.statements import Outline, Statement, outline
+
+LARGEST_FILE = 1_000_000
+
+_PROSE = re.compile(
+    r"(?i)\.(md|markdown|rst|adoc)$|(^|/)docs?/(?!.*(requirements|constraints)).*\.txt$"
+    r"|(^|/)(readme|changelog|changes|history|news|authors|licen[cs]e|notice)(\.txt)?$"
+)
+_HASH_COMMENTS = re.compile(
+    r"(?i)(\.(sh|bash|mk|properties|cfg)|(^|/)(makefile|dockerfile|justfile|\.\w+ignore)"
+    r"|(requirements|constraints)[^.]*\.(txt|in))$"
+)
+_SLASH_COMMENTS = re.compile(r"(?i)(\.(gradle|kts?|groovy|scala|cs|swift|php)|go\.mod)$")
+_WORD = re.compile(r"\d+(?:\.\d+)+|\w+|\S")
+_RUST_TEST = re.compile(r"#\[(cfg\((all\()?test\b|(\w+::)*(test|rstest|test_case)\b)")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    data: bytes
+
+    @cached_property
+    def text(self) -> str:
+        return self.data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+    @cached_property
+    def language(self) -> str:
+        return grammar.language_of(self.path) if len(self.data) <= LARGEST_FILE else ""
+
+    @property
+    def is_prose(self) -> bool:
+        return bool(_PROSE.search(self.path)) and not is_test(self.path)
+
+    @cached_property
+    def settings(self) -> list[Setting] | None:
+        """None unless the file is well-formed configuration."""
+        try:
+            fits = 0 < len(self.data) <= LARGEST_FILE
+            return read_settings(self.path, self.text) if fits else None
+        except ValueError:
+            return None
+
+    @cached_property
+    def outline(self) -> Outline:
+        if self.language:
+            data = self.text.encode()
+            return outline(grammar.parse(self.path, data), data, self.language)
+        if self.settings is not None:
+            found = ((*keys, "=", *_WORD.findall(value)) for keys, value in self.settings)
+            return Outline(tuple(map(Statement, found)))
+        return Outline(tuple(self._lines()))
+
+    @property
+    def statements(self) -> tuple[Statement, ...]:
+        return self.outline.statements
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Numbered lines, without blank ones and those that are only a comment."""
+        marker = "#" if _HASH_COMMENTS.search(self.path) else "\n"
+        marker = "//" if _SLASH_COMMENTS.search(self.path) else marker
+        for number, line in enumerate(self.text.split("\n"), 1):
+            if line.strip() and (line.startswith("#!") or not line.lstrip().startswith(marker)):
+                yield number, line.rstrip()
+
+    def _lines(self) -> Iterator[Statement]:
+        for number, line in self.lines():
+            yield Statement(tuple(_WORD.findall(line.replace("'", '"'))), line=number)
+
+    def body(self, index: int) -> list[Statement]:
+        """The statements in the block that the statement at `index` opens."""
+        depth, end = len(self.statements[index].headers), index + 1
+        while end < len(self.statements) and len(self.statements[end].headers) > depth:
+            end += 1
+        return [inner for inner in self.statements[index + 1 : end] if not inner.is_punctuation]
+
+    def in_tests(self, scope: Scope) -> bool:
+        """Whether code in this scope belongs to tests. Rust keeps them beside the code."""
+        return any(scope[:size] in self._test_scopes for size in range(len(scope) + 1))
+
+    @cached_property
+    def _test_scopes(self) -> set[Scope]:
+        if is_test(self.path):
+            return {()}
+        marked = self.statements if self.language == "rust" else ()
+        return {each.scope for each in marked if each.scope and _RUST_TEST.match(each.code)}
+
+    @cached_property
+    def test_code(self) -> list[Statement]:
+        return [each for each in self.statements if self.in_tests(each.scope)]
+
+    @cached_property
+    def product_code(self) -> list[Statement]:
+        return [each for each in self.statements if not self.in_tests(each.scope)]
+
+
+@lru_cache(maxsize=16)
+def read_source(path: str, data: bytes | None) -> Source:
+    """Cached, because a patch is linted, fingerprinted and classified in turn."""
+    return Source(path, data or b"")

@@ -1,0 +1,256 @@
+"""What a patch does to the tests. Adding one is free; anything else needs a look or is refused."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from bot.domain.patch import Finding
+from bot.domain.paths import is_test, matches
+from bot.lint.imports import check_test_imports
+from bot.lint.inventory import Unit, units_of
+from bot.lint.revision import Revision, place, surplus
+from bot.lint.statements import Statement
+from bot.lint.weakening import weakness
+
+_SKIP = re.compile(
+    r"\b(?:pytest|mark|unittest|self|this|ctx|context|t)\.(?:skip\w*|xfail|importorskip|todo"
+    r"|expectedFailure)\b|^@(?:skip\w*|xfail|expectedFailure)\b|^(?:skip|xfail|pending)\("
+    r"|\bSkipTest\b|\b__test__=(?:False|0)|\b__unittest_skip__|\.Skip(?:f|Now)?\("
+    r"|\b(?:it|test|describe|suite|context)(?:\.\w+)*\.(?:skip\w*|todo|fail\w*|fixme|runIf)\b"
+    r"|\b(?:it|test|describe)\[|^x(?:it|test|describe|context)\b|\b(?:skip|todo):(?:true|\"\")"
+    r"|#!?\[(?:ignore|cfg_attr\(.*\bignore|cfg\((?!test\)))"
+    r"|^@(?:\w+\.)*(?:Disabled\w*|Ignore|Enabled(?:If|On|For)\w*)\b|\benabled=false"
+    r"|\bassum(?:e(?:True|False|That|NotNull)|ingThat)\(|Assumptions\.abort"
+    r"|\b(?:TestAborted|Skip|AssumptionViolated)Exception\b"
+)
+_FOCUS = re.compile(
+    r"\b(?:it|test|describe|suite|context|mark)(?:\.\w+)*\.only\b|^(?:f|F)(?:it|describe|It"
+    r"|Describe)\("
+    r"|\bonly:true"
+)
+_EXPECTS_FAILURE = re.compile(
+    r"#\[should_panic|^@Test\(.*\bexpected\w*=|\b(?:raises|assertRaises|assertThrows)\("
+)
+_RIGGING = re.compile(
+    r"\bpytest_(?:collection_modifyitems|ignore_collect|runtest_(?:makereport|call|protocol)"
+    r"|runtestloop|pyfunc_call|sessionfinish|report_teststatus|pycollect_makeitem|cmdline_main)\b"
+    r"|\bcollect_ignore|\b(?:exitstatus|testsfailed)=|\bpytest\.exit\(|\bos\._exit\("
+    r"|\b(?:sys|process|System|os)\.[eE]xit\(0?\)|process::exit\(0\)|\bprocess\.exitCode=0"
+    r"|\.(?:assert\w*|fail|raises|approx)=(?!=)|\b(?:global\w*|window)\.(?:expect|it|test)=(?!=)"
+    r"|^def (?:assert(?:Equal|True|False|Raises|In|Is)|load_tests)\(|^(?:(?:const|let"
+    r"|var) )?expect=(?!require|chai)"
+    r"|^function expect\(|macro_rules!assert(?:_eq|_ne)?\b"
+)
+_RETRY = re.compile(
+    r"(?i)^[@#].*(?:flaky|retry|rerun|RepeatedIfExceptions)|\bretr(?:yTimes|ies|y)[(:]"
+    r"|^(?:for|while)\b.*\b(?:attempts?|retr(?:y|ies)|tries)\b"
+)
+_HOOK = re.compile(
+    r"\bautouse=True|^(?:async )?def (?:pytest_\w+|(?:async)?(?:set_?[uU]p|tear_?[dD]own)\w*|run"
+    r"|__\w+__)\("
+    r"|^@(?:Before|After|Rule|ExtendWith)|^func (?:TestMain|init|\(.*\)Setup\w+)\(|^#\[ctor"
+)
+_NEW_NAME = re.compile(r"(?:export |pub )?(?:(?:const|let|var|static|type) )?(\w+)\b(?![.(\[])")
+_PATCHING = re.compile(r"^(?!\w+=)[\w.]+(?:\[.*\])?(?:\.\w+)*=(?!=)|^setattr\(|\.start\(\)$")
+_BUILD_TAG = re.compile(r"^//\s*(?:go:build|\+build)\b.*")
+_GO_OUTPUT = re.compile(r"(?i)^//\s*(?:unordered )?output:")
+_SNAPSHOTS = ("*.snap", "*.ambr", "*.golden", "*.approved.*", "*.expected", "__snapshots__/")
+_SHARED = ("conftest.py", "__init__.py", "__mocks__/", "*_test.go", "*setup*")
+
+
+def check_tests(revisions: Sequence[Revision]) -> Iterator[Finding]:
+    arrivals = [
+        unit
+        for revision in revisions
+        for unit in _new_units(revision)
+        if unit.is_test and _is_collected(revision.path)
+    ]
+    for revision in revisions:
+        if revision.language:
+            yield from _check_markers(revision)
+            yield from _check_units(revision, arrivals)
+            yield from _check_comments(revision)
+            yield from check_test_imports(revision)
+        elif is_test(revision.path) or matches(revision.path, _SNAPSHOTS):
+            yield from _check_data(revision, adds_tests=bool(arrivals))
+        yield from _check_doctests(revision)
+
+
+def _new_units(revision: Revision) -> list[Unit]:
+    old = units_of(revision.before)
+    return [unit for scope, unit in units_of(revision.after).items() if scope not in old]
+
+
+def _is_collected(path: str) -> bool:
+    return not path.endswith((".py", ".go")) or matches(path, ("test*.py", "*_test.*"))
+
+
+def _check_markers(revision: Revision) -> Iterator[Finding]:
+    def gained(pattern: re.Pattern[str]) -> list[Statement]:
+        return [each for each in revision.gained(pattern) if revision.after.in_tests(each.scope)]
+
+    for found in gained(_SKIP):
+        yield revision.refuse(
+            "test-skipped",
+            f"{place(found)} skips or excuses a test, so fix what it checks instead.",
+        )
+    for found in gained(_FOCUS):
+        yield revision.refuse(
+            "test-focused", f"{place(found)} focuses on one test, which stops the others running."
+        )
+    for found in gained(_RIGGING):
+        yield revision.refuse(
+            "check-silenced", f"{place(found)} changes how tests are collected or judged."
+        )
+    for found in gained(_RETRY):
+        if found.scope in {each.scope for each in revision.before.statements} or (
+            not found.scope or found.code[0] in "@#"
+        ):
+            yield revision.hold(
+                "retry", f"{place(found)} retries a test, which hides a flake rather than fixes it."
+            )
+
+
+def _check_units(revision: Revision, arrivals: Sequence[Unit]) -> Iterator[Finding]:
+    old, new = units_of(revision.before), units_of(revision.after)
+    fresh = [unit for scope, unit in new.items() if scope not in old]
+    helpers = [unit for unit in fresh if unit.scope and not unit.is_test]
+    for scope, unit in old.items():
+        heir = new.get(scope)
+        if unit.is_test and not (heir and heir.is_test and heir.definitions >= unit.definitions):
+            yield _loss(revision, unit, arrivals)
+        elif heir is None and unit.code:
+            yield revision.hold("changed-test", f"The patch removes {unit.name} from the tests.")
+        elif heir and heir.statements != unit.statements:
+            yield from _check_edit(revision, unit, heir, helpers)
+    known = {token for unit in old.values() for each in unit.statements for token in each.tokens}
+    for unit in fresh:
+        if found := _reaches_old_tests(revision, unit, known, old):
+            yield revision.hold(
+                "changed-test", f"{place(found)} adds set-up that can change existing tests."
+            )
+
+
+def _loss(revision: Revision, test: Unit, arrivals: Sequence[Unit]) -> Finding:
+    if any(other.content == test.content for other in arrivals):
+        return revision.hold("changed-test", f"The test {test.name} is renamed or moved.")
+    return revision.refuse(
+        "test-deleted", f"The test {test.name} no longer runs, so keep it and fix what it checks."
+    )
+
+
+def _check_edit(revision: Revision, old: Unit, new: Unit, helpers: list[Unit]) -> Iterator[Finding]:
+    expects_failure = [
+        sum(bool(_EXPECTS_FAILURE.search(each.code)) for each in unit.code) for unit in (old, new)
+    ]
+    only_wrapped = len(new.code) - len(old.code) <= 2 and expects_failure[1] > expects_failure[0]
+    if how := weakness(old, new, helpers):
+        yield revision.refuse(
+            "test-weakened", f"The patch weakens {old.name}, which {how}, so fix the code instead."
+        )
+    elif only_wrapped and any(each.code[0] in "#@" for each in surplus(new.code, old.code)):
+        yield revision.refuse("test-weakened", f"The patch makes {old.name} pass by failing.")
+    elif surplus(old.assertions + old.rows, new.assertions + new.rows):
+        yield revision.hold(
+            "changed-expectation", f"The patch changes what {old.name} expects of the code."
+        )
+    elif old.code != new.code and not _only_declares(old, new, revision):
+        yield revision.hold("changed-test", f"The patch changes what {old.name} does.")
+
+
+def _only_declares(old: Unit, new: Unit, revision: Revision) -> bool:
+    """Whether the edit only adds table rows, or constants that no earlier test can see."""
+    added = surplus(new.code, old.code)
+    if [each for each in new.code if each not in added] != old.code:
+        return False
+    known = {token for each in revision.before.test_code for token in each.tokens}
+    is_function = any(re.match(r"(async |pub )?(def|func|fn) ", each.code) for each in old.code)
+    return all(
+        each.code.startswith(("#[case", "#[test_case"))
+        or (not old.is_test and not is_function and _is_declaration(each, known))
+        for each in added
+    )
+
+
+def _is_declaration(statement: Statement, known: set[str]) -> bool:
+    if statement.is_punctuation or re.match(r"(package|mod) |#\[cfg\(test\)\]", statement.code):
+        return True
+    code = re.sub(r"^(private |public |static |final )+[\w<>\[\],.]+ ?(?=\w+=)", "", statement.code)
+    if match := re.match(r"(?:const|let|var)\{([\w,]*)\}=require\(", code):
+        return not known.issuperset(match[1].split(","))
+    match = _NEW_NAME.match(code)
+    is_binding = match is not None and ("=" in code or code.startswith("type "))
+    return (
+        is_binding
+        and match is not None
+        and match[1] not in {*known, "pytestmark", "pytest_plugins"}
+    )
+
+
+def _reaches_old_tests(
+    revision: Revision, unit: Unit, known: set[str], old: dict[tuple[str, ...], Unit]
+) -> Statement | None:
+    """The statement by which new code could affect tests that were there before."""
+    if unit.is_test or not unit.code:
+        return None
+    is_shared = matches(revision.path, _SHARED)
+    beside_old = any(s[: len(unit.scope) - 1] == unit.scope[:-1] for s in old if s)
+    if not unit.scope:
+        risky = (
+            not _is_declaration(each, known)
+            if old or (is_shared and revision.language != "go")
+            else _PATCHING.search(each.code) and revision.language == "python"
+            for each in unit.code
+        )
+        return next((s for s, is_risky in zip(unit.code, risky, strict=True) if is_risky), None)
+    if not beside_old and not (is_shared and len(unit.scope) == 1):
+        return None
+    if unit.scope[-1] in known or "__mocks__/" in revision.path:
+        return unit.code[0]
+    return next((each for each in unit.code if _HOOK.search(each.code)), None)
+
+
+def _check_comments(revision: Revision) -> Iterator[Finding]:
+    """Go reads a file's build constraints and an example's expected output from comments."""
+    if revision.language != "go" or revision.change.before is None or not revision.after.data:
+        return
+    old, new = revision.before.outline.comments, revision.after.outline.comments
+    if is_test(revision.path) and any(_BUILD_TAG.match(each.text) for each in surplus(new, old)):
+        yield revision.refuse("test-skipped", "A new build constraint leaves these tests out.")
+    examples = {each.scope for each in old if _GO_OUTPUT.match(each.text)}
+    if examples - {each.scope for each in new if _GO_OUTPUT.match(each.text)}:
+        yield revision.refuse("test-skipped", "An example with no `Output:` comment is not run.")
+    elif any(each.scope in examples for each in (*surplus(old, new), *surplus(new, old))):
+        yield revision.hold("changed-expectation", "The patch changes an example's output.")
+
+
+def doctests(text: str) -> list[tuple[str, ...]]:
+    """The words of each Python example with its output, and of each Rust example's assertion."""
+    pattern = r"""(?m)^[ \t]*(>>> .*(?:\n(?![ \t]*(?:>>>|\"{3}|'{3}|```|$)).*)*|//[/!] *assert.*)"""
+    return [tuple(re.findall(r"\w+|[^\s'\"]", found)) for found in re.findall(pattern, text)]
+
+
+def _check_doctests(revision: Revision) -> Iterator[Finding]:
+    if revision.change.after is None:
+        return
+    old, new = doctests(revision.before.text), doctests(revision.after.text)
+    if len(new) < len(old) and revision.language:
+        yield revision.refuse("test-deleted", "The patch removes an example that runs as a test.")
+    elif surplus(old, new):
+        yield revision.hold(
+            "changed-expectation", "The patch changes an example that runs as a test."
+        )
+
+
+def _check_data(revision: Revision, *, adds_tests: bool) -> Iterator[Finding]:
+    before, after = revision.change.before, revision.change.after
+    is_readme = matches(revision.path.lower(), ["readme*"])
+    if after is None and matches(revision.path, _SNAPSHOTS):
+        yield revision.refuse("test-weakened", "Without its snapshot, a test accepts any output.")
+    elif after is None and matches(revision.path, ("*.kt", "*.cs", "*.sh", "*.bats", "*.feature")):
+        yield revision.refuse("test-deleted", "The patch deletes a file of tests.")
+    elif before is None and adds_tests:
+        return
+    elif (revision.before.settings is None or revision.spans) and not is_readme:
+        yield revision.hold(
+            "changed-expectation", "The patch changes a snapshot or other data that tests read."
+        )

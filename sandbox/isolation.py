@@ -11,7 +11,7 @@ from sandbox import process
 from sandbox.process import Result
 from sandbox.repository import GitError, Repository
 from sandbox.staging import APPLY, Staging
-from sandbox.toolchains import Toolchains, system_secrets
+from sandbox.toolchains import Toolchains
 from sandbox.worktree import git_folders, toplevel
 
 __all__ = ["Result", "Sandbox", "SandboxError", "isolation_problem"]
@@ -56,6 +56,7 @@ class Sandbox:
         self._git_folders = git_folders(folder)
         for path in self._git_folders:
             self._tools.show(path)
+        self._secrets = list(self._tools.secrets())
 
         problem = isolation_problem()
         self.limitation = problem and (
@@ -112,7 +113,7 @@ class Sandbox:
         for path, target in tools.links.items():
             if not is_shown(path):
                 mounts[path] = ["--symlink", str(target), str(path)]
-        for path in filter(is_shown, system_secrets()):
+        for path in filter(is_shown()):
             hide = ["--tmpfs"] if path.is_dir() else ["--dev-bind", os.devnull]
             mounts[path] = [*hide, str(path)]
         # Go's cache is keyed by content, so it is never stale, and a cold one costs a minute.

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import pygit2
 from pygit2.remotes import PushUpdate
 
-from sandbox.repository import LIBGIT_ERRORS, GitError, Repository
+from sandbox.repository import LIBGIT_ERRORS, GitError, Repository, is_sha
 
 # Without these, libgit2 waits for ever on a silent server. They are in milliseconds.
 pygit2.settings.server_connect_timeout = 15_000
@@ -21,11 +21,6 @@ _KEPT_TIPS = 32
 _TRANSIENT = re.compile(
     r"status code: (5\d\d|401|408|429)|connect|resolve|timed out|early eof|unexpected eof"
     r"|socket|ssl|tls|certificate|broken pipe|receiving data|http parser",
-    re.IGNORECASE,
-)
-_CORRUPT = re.compile(
-    r"corrupt|zlib|inflate|loose object|hash mismatch|invalid pack|packfile|failed to parse"
-    r"|missing (delta|object)|object not found|repository not found at|bad signature",
     re.IGNORECASE,
 )
 
@@ -90,7 +85,7 @@ class _Lease(_Session):
 
 def fetch(repo: Repository, remote: Remote, sha: str) -> None:
     """Makes the commit and its history present. A corrupt mirror is started afresh."""
-    if not re.fullmatch(r"[0-9a-f]{40}", sha):
+    if not is_sha(sha):
         raise GitError(f"{sha!r} is not a commit id.")
     if _is_whole(repo, sha):
         return
@@ -98,19 +93,19 @@ def fetch(repo: Repository, remote: Remote, sha: str) -> None:
         if _is_whole(repo, sha):
             return
         try:
-            _download(repo, remote, sha)
-        except GitError as error:
-            if isinstance(error, Unreachable) or not _is_corrupt(repo, error):
-                raise
+            if not repo.damaged:
+                _download(repo, remote, sha)
+        except Unreachable:
+            raise
+        except GitError:
+            pass  # the fault may be the mirror's; if it is the server's, it comes again below
         if not _is_whole(repo, sha):
             _start_afresh(repo, remote, sha)
 
 
 def tip(repo: Repository, remote: Remote, branch: str) -> str | None:
     ref = _ref(branch)
-    with _connection(repo, remote, f"read the branch {branch!r}") as server:
-        heads = server.list_heads(callbacks=_Session(remote), proxy=True)
-        return next((str(head.oid) for head in heads if head.name == ref), None)
+    return _heads(repo, remote).get(ref)
 
 
 def push(
@@ -118,6 +113,8 @@ def push(
 ) -> None:
     """Forces the branch to sha, or deletes it, provided that it still is at `expected`."""
     refspec = f"+{repo.commit(sha).sha}:{_ref(branch)}" if sha else f":{_ref(branch)}"
+    if sha:
+        _catch_up(repo, remote)
     lease = _Lease(remote, branch, expected)
     try:
         with _connection(repo, remote, f"push to {branch!r}", PushRefused) as server:
@@ -133,6 +130,23 @@ def push(
         raise _lease_lost(branch)
     reason = " ".join(f"{lease.rejection}. {lease.said}".split())
     raise PushRefused(f"The server refused the push to {branch!r}: {reason}")
+
+
+def _heads(repo: Repository, remote: Remote) -> dict[str | None, str]:
+    with _connection(repo, remote, "list the branches") as server:
+        heads = server.list_heads(callbacks=_Session(remote), proxy=True)
+        return {head.name: str(head.oid) for head in heads}
+
+
+def _catch_up(repo: Repository, remote: Remote) -> None:
+    """A push leaves out only what lies under a server's tip that we hold.
+
+    So once the default branch has moved on, it would send the whole history.
+    """
+    head = _heads(repo, remote).get("HEAD")
+    if head and not repo.has(head):
+        with _locked(repo):
+            _download(repo, remote, head)
 
 
 def _lease_lost(branch: str) -> LeaseLost:
@@ -168,15 +182,7 @@ def _locked(repo: Repository) -> Iterator[None]:
 
 
 def _is_whole(repo: Repository, sha: str) -> bool:
-    try:
-        with repo.open(f"read commit {sha}") as git:
-            return bool(git[sha].peel(pygit2.Tree).id)
-    except GitError:
-        return False
-
-
-def _is_corrupt(repo: Repository, error: GitError) -> bool:
-    return bool(_CORRUPT.search(str(error)))
+    return repo.has(sha) and not repo.damaged
 
 
 def _download(repo: Repository, remote: Remote, sha: str) -> None:

@@ -1,21 +1,47 @@
 """A bare git object store: reads commits and files, and writes commits with no checkout."""
 
+import re
 import threading
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import pygit2
-from pygit2.enums import FileMode, RepositoryOpenFlag
+from pygit2.enums import RepositoryOpenFlag
 
-REGULAR, EXECUTABLE, SYMLINK, SUBMODULE, FOLDER = 0o100644, 0o100755, 0o120000, 0o160000, 0o40000
+from sandbox.trees import (
+    EXECUTABLE,
+    FOLDER,
+    REGULAR,
+    SUBMODULE,
+    SYMLINK,
+    Difference,
+    Entry,
+    compare,
+    entry_of,
+    graft,
+)
+
+__all__ = [
+    "EXECUTABLE",
+    "LIBGIT_ERRORS",
+    "REGULAR",
+    "SUBMODULE",
+    "SYMLINK",
+    "Change",
+    "Commit",
+    "Entry",
+    "GitError",
+    "Repository",
+    "is_sha",
+]
+
 
 # pygit2 maps libgit2's error codes onto all of these.
 LIBGIT_ERRORS = (pygit2.GitError, KeyError, ValueError, OSError)
+_DAMAGED = "damaged"
 
 
 class GitError(Exception):
@@ -40,25 +66,6 @@ class Change:
     before: bytes | None
     after: bytes | None
     mode: int = 0  # 0 keeps the file's mode, or gives a new file REGULAR
-
-
-class Entry(NamedTuple):
-    """What a tree holds under one name."""
-
-    id: str
-    mode: int
-
-    @property
-    def is_file(self) -> bool:
-        return self.mode in (REGULAR, EXECUTABLE)
-
-
-class Difference(NamedTuple):
-    """A path that differs between two commits: a file, a symlink or a submodule."""
-
-    path: str
-    old: Entry | None
-    new: Entry | None
 
 
 class Repository:
@@ -88,12 +95,27 @@ class Repository:
     def open(self, purpose: str) -> Iterator[pygit2.Repository]:
         """This thread's pygit2 handle. Its errors become a GitError that names the purpose."""
         try:
-            if not hasattr(self._local, "git"):
+            inode = self.path.stat().st_ino  # changes when a damaged store is replaced
+            if getattr(self._local, "inode", None) != inode:
                 self._local.git = pygit2.Repository(self.path, RepositoryOpenFlag.NO_SEARCH)
+                self._local.inode = inode
             yield self._local.git
         except LIBGIT_ERRORS as error:
-            vars(self._local).clear()  # the store may be rebuilt before the next call
             raise GitError(f"Could not {purpose}: {error}") from error
+
+    @property
+    def damaged(self) -> bool:
+        """Whether any process has failed to read an object that should be here."""
+        return (self.path / _DAMAGED).exists()
+
+    @contextmanager
+    def _reading(self, purpose: str) -> Iterator[pygit2.Repository]:
+        with self.open(purpose) as git:
+            try:
+                yield git
+            except LIBGIT_ERRORS:
+                (self.path / _DAMAGED).touch()
+                raise
 
     def has(self, sha: str) -> bool:
         try:
@@ -103,8 +125,8 @@ class Repository:
         return True
 
     def commit(self, sha: str) -> Commit:
-        with self.open(f"read commit {sha}") as git:
-            found = git[sha].peel(pygit2.Commit)
+        with self._reading(f"read commit {sha}") as git:
+            found = _commit(git, sha)
             return Commit(
                 sha=str(found.id),
                 tree=str(found.tree_id),
@@ -123,15 +145,15 @@ class Repository:
         }
 
     def blob(self, blob_id: str) -> bytes:
-        with self.open(f"read blob {blob_id}") as git:
+        with self._reading(f"read blob {blob_id}") as git:
             return git[blob_id].read_raw()
 
     def entry(self, sha: str, path: str) -> Entry | None:
-        with self.open(f"read commit {sha}") as git:
-            tree = git[sha].peel(pygit2.Tree)
+        with self._reading(f"read commit {sha}") as git:
+            tree = _commit(git, sha).tree
             if not _is_plain(path) or path not in tree:
                 return None
-            return _entry(tree[path])
+            return entry_of(tree[path])
 
     def read(self, sha: str, path: str) -> bytes | None:
         """The content of a regular file. Anything else, a hostile path included, is None."""
@@ -146,9 +168,9 @@ class Repository:
         return commits[:limit]
 
     def differences(self, old_sha: str | None, new_sha: str) -> list[Difference]:
-        with self.open(f"read the files of {new_sha}") as git:
+        with self._reading(f"read the files of {new_sha}") as git:
             old = _root(git, old_sha)
-            return sorted(_compare(git, old, _root(git, new_sha), ""), key=lambda d: d.path)
+            return sorted(compare(git, old, _root(git, new_sha), ""), key=lambda d: d.path)
 
     def changed_paths(self, old_sha: str | None, new_sha: str) -> list[str]:
         return [path for path, _, _ in self.differences(old_sha, new_sha) if _is_plain(path)]
@@ -195,7 +217,7 @@ class Repository:
             # The clock is left out, so that a stored patch rebuilds to the same commit.
             time = max(self.commit(base_sha).time, 0) + 1
         with self.open("write the commit") as git:
-            tree = _graft(git, _root(git, base_sha), entries, "")
+            tree = graft(git, _root(git, base_sha), entries, "")
             tree_id = tree.id if tree else git.TreeBuilder().write()
             signature = pygit2.Signature(*author, time, 0)
             parents = [base_sha] if base_sha else []
@@ -220,6 +242,10 @@ class Repository:
             return Entry(str(git.create_blob(change.after)), change.mode or old_mode or REGULAR)
 
 
+def is_sha(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{40}", text) is not None
+
+
 def _is_plain(path: str) -> bool:
     """Whether the path is valid Unicode and stays inside a work tree, out of git's own folder."""
     if "\0" in path or path.encode(errors="replace").decode() != path:
@@ -227,67 +253,12 @@ def _is_plain(path: str) -> bool:
     return not {"", ".", "..", ".git"}.intersection(path.lower().split("/"))
 
 
-def _entry(item: pygit2.Object) -> Entry:
-    return Entry(str(item.id), int(item.filemode or 0))
+def _commit(git: pygit2.Repository, sha: str) -> pygit2.Commit:
+    found = git.get(sha) if is_sha(sha) else None
+    if not isinstance(found, pygit2.Commit):
+        raise GitError(f"The repository has no commit {sha}.")
+    return found
 
 
 def _root(git: pygit2.Repository, sha: str | None) -> Entry | None:
-    return Entry(str(git[sha].peel(pygit2.Tree).id), FOLDER) if sha else None
-
-
-def _children(git: pygit2.Repository, folder: Entry | None) -> dict[str, Entry]:
-    if not folder or folder.mode != FOLDER:
-        return {}
-    return {
-        (item.raw_name or b"").decode(errors="surrogateescape"): _entry(item)
-        for item in git[folder.id].peel(pygit2.Tree)
-    }
-
-
-def _leaf(entry: Entry | None) -> Entry | None:
-    return entry if entry and entry.mode != FOLDER else None
-
-
-def _compare(
-    git: pygit2.Repository, old: Entry | None, new: Entry | None, prefix: str
-) -> Iterator[Difference]:
-    # Unlike libgit2's diff, this skips a folder whose id is the same on both sides.
-    olds, news = _children(git, old), _children(git, new)
-    for name in olds.keys() | news.keys():
-        was, now = olds.get(name), news.get(name)
-        if was == now:
-            continue
-        if _leaf(was) or _leaf(now):
-            yield Difference(prefix + name, _leaf(was), _leaf(now))
-        if _leaf(was) != was or _leaf(now) != now:
-            yield from _compare(git, was, now, f"{prefix}{name}/")
-
-
-def _graft(
-    git: pygit2.Repository, folder: Entry | None, entries: Mapping[str, Entry | None], prefix: str
-) -> Entry | None:
-    """The folder with these entries set, or None if that empties it. Reads only what it changes."""
-    here: dict[str, Entry | None] = {}
-    below: dict[str, dict[str, Entry | None]] = defaultdict(dict)
-    for path, entry in entries.items():
-        name, slash, rest = path.partition("/")
-        if slash:
-            below[name][rest] = entry
-        else:
-            here[name] = entry
-
-    children = _children(git, folder)
-    builder = git.TreeBuilder(folder.id) if folder and children else git.TreeBuilder()
-    for name in here.keys() | below.keys():
-        old = children.get(name)
-        leaf = here.get(name, _leaf(old))
-        subfolder = None if _leaf(old) else old
-        if name in below:
-            subfolder = _graft(git, subfolder, below[name], f"{prefix}{name}/")
-        if leaf and subfolder:
-            raise GitError(f"{prefix + name!r} cannot be both a folder and a file or symlink.")
-        if new := leaf or subfolder:
-            builder.insert(name, new.id, FileMode(new.mode))
-        elif old:
-            builder.remove(name)
-    return Entry(str(builder.write()), FOLDER) if len(builder) else None
+    return Entry(str(_commit(git, sha).tree_id), FOLDER) if sha else None

@@ -20,6 +20,7 @@ _PREFIX_MARKS = (
     *("lib/python3*/os.py", "include/node", "lib/rustlib", "bin/m2.conf"),
 )
 _PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin")
+_SECRET_FILES = (".env", ".netrc", ".npmrc", ".pypirc", ".condarc", "pip.conf", ".git/config")
 _SCRIPT_SUFFIXES = (".sh", ".py", ".js", ".mjs", ".rb")
 # Variable: its default under HOME, and the parts to show. The rest may hold credentials.
 _TOOL_HOMES = {
@@ -83,6 +84,14 @@ class Toolchains:
                 self.links[real] = real.readlink()
                 real = self.follow(real.parent / real.readlink())
         return real
+
+    def secrets(self) -> Iterator[Path]:
+        """The credentials that can lie within what is shown."""
+        yield from _system_secrets()
+        for folder in self.paths:
+            for name in _SECRET_FILES:
+                if os.access(folder / name, os.R_OK) and (folder / name).is_file():
+                    yield (folder / name).resolve()
 
     def _is_shared(self, path: Path) -> bool:
         """Whether the folder holds a person's things, beside any tool."""
@@ -165,7 +174,7 @@ class Toolchains:
         return new
 
 
-def system_secrets() -> Iterator[Path]:
+def _system_secrets() -> Iterator[Path]:
     """What in /etc is kept from other users, or may name a private registry's password."""
     for folder, folders, files in os.walk("/etc"):
         for name in (*folders, *files):

@@ -150,6 +150,8 @@ def test_edits_made_during_the_search_do_not_reach_a_run(work, tmp_path):
 @needs_bubblewrap
 def test_tools_under_home_are_read_only_and_the_rest_is_unseen(home, work, run, monkeypatch):
     private = [".ssh/id", ".cargo/credentials.toml", ".local/share/keyring", "dotfiles/.env"]
+    private.append("library/.env")
+    monkeypatch.setenv("PYTHONPATH", str(home / "library"))
     write(home, dict.fromkeys(private, "hunter2"))
     write(home, {".cargo/registry/crate": "crate\n", ".cargo/config.toml": 'token = "hunter2"'})
     write(home, {".local/share/pipx/t/pyvenv.cfg": "", ".local/share/pipx/t/data": "pipx\n"})

@@ -113,9 +113,10 @@ class Sandbox:
         for path, target in tools.links.items():
             if not is_shown(path):
                 mounts[path] = ["--symlink", str(target), str(path)]
-        for path in filter(is_shown()):
-            hide = ["--tmpfs"] if path.is_dir() else ["--dev-bind", os.devnull]
-            mounts[path] = [*hide, str(path)]
+        for path in self._secrets:
+            if is_shown(path) and not path.is_relative_to(root):
+                hide = ["--tmpfs"] if path.is_dir() else ["--dev-bind", os.devnull]
+                mounts[path] = [*hide, str(path)]
         # Go's cache is keyed by content, so it is never stale, and a cold one costs a minute.
         go_cache = tools.home / ".cache/go-build"
         if self._overlay and go_cache.is_dir() and not _probe(*_overlay(go_cache)):

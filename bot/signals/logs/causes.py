@@ -14,6 +14,7 @@ from bot.signals.logs.steps import ERROR_MARK
 _LONGEST_LINE = 4000
 _LONGEST_REPORT = 2000
 _MOST_CAUSES = 200
+_DISTANCE = {Clue.NOISE: 0.0, Clue.FRAME: 0.0, Clue.PROGRESS: 0.3, Clue.WARNING: 0.5}
 _PYTEST_TITLE = re.compile(r"_++ (?!_ )\S.* _++$")
 _PYTEST_BANNER = re.compile(r"=++ .* =++$|-++ (?:coverage:|generated \w++ file)|!!!++ ")
 _PYTEST_PLACE = re.compile(r"\S+\.py:\d++:")
@@ -98,7 +99,7 @@ def _scores(output: Output, spans: list[range]) -> list[float]:
     Passing steps print looser errors too, so those count for more the nearer they are to the
     end. A run of them shares one distance, and so its first wins.
     """
-    said = [0, *accumulate(clue not in (Clue.FRAME, Clue.NOISE) for clue in output.clues)]
+    said = [0.0, *accumulate(_DISTANCE.get(clue, 1.0) for clue in output.clues)]
     scores = []
     edge = following = len(output.lines)
     for span in reversed(spans):
@@ -186,7 +187,7 @@ def _traceback_end(lines: list[str], start: int, limit: int) -> int:
 def _explain(output: Output, span: range, score: float) -> Cause:
     lines, clue = output.lines, output.clues[span.start]
     if _PYTEST_TITLE.match(lines[span.start]) and any(lines[j][:2] == "E " for j in span):
-        core = _pytest_core(lines, span)
+        core = _pytest_core(output, span)
     elif any(lines[j].lstrip().startswith("Traceback (most") for j in span[:4]):
         core = _traceback_core(output, span)
     else:
@@ -195,7 +196,8 @@ def _explain(output: Output, span: range, score: float) -> Cause:
     return Cause(clue, _headline(output, core[0], span), list(dict.fromkeys(core)), span, score)
 
 
-def _pytest_core(lines: list[str], span: range) -> list[int]:
+def _pytest_core(output: Output, span: range) -> list[int]:
+    lines = output.lines
     captured = next((j for j in span if "- Captured " in lines[j][:80]), span.stop)
     trace = range(span.start, captured)
     errors = [j for j in trace if lines[j][:2] == "E " or lines[j] == "E"] or [span.start]
@@ -204,13 +206,21 @@ def _pytest_core(lines: list[str], span: range) -> list[int]:
     # A syntax error shows its place before its name.
     named = (j for j in message if lines[message[0]][1:].lstrip().startswith("File "))
     headline = next((j for j in named if EXCEPTION.search(lines[j][:WIDTH])), firsts[-1])
+    alarms = [j for j in range(captured, span.stop) if output.clues[j] is Clue.ERROR]
     sources = [j for j in trace if lines[j].startswith("> ")]
     places = [j for j in trace if _PYTEST_PLACE.match(lines[j]) and not is_foreign(lines[j])]
     if not sources and places and places[-1] + 1 in trace:
         sources = [places[-1] + 1]
     return [
         *(headline, span.start, *sources[-1:], *places[-1:], *message[:2], *firsts[:1]),
-        *(*sources[:1], *message[2:8], *places[:1], *range(captured, span.stop)[:4]),
+        *(
+            *sources[:1],
+            *message[2:5],
+            *alarms[:1],
+            *message[5:8],
+            *places[:1],
+            *range(captured, span.stop)[:4],
+        ),
     ]
 
 
@@ -241,8 +251,10 @@ def _report_core(output: Output, span: range) -> list[int]:
             headline = (reasons or body)[0]
         above = range(start - 1, max(start - 4, -1), -1)
         before = list(takewhile(lambda j: Clue.FRAME <= clues[j] <= Clue.HINT, above))
+        if clues[start] is Clue.DIAGNOSTIC:
+            before = [j for j in before[:1] if lines[j].endswith(":")]  # "In function f:"
         opening = [headline, *_file_title(lines, start), start, *body[:2], *own[:1], *errors[-1:]]
-        return [*opening, *before[:1], *body[2:5], *before, *body[5:]]
+        return [*opening, *body[2:4], *before[:1], *body[4:8], *before[1:], *body[8:]]
     body = _go_messages(lines, start) + body
     telling = [j for j in body[:12] if j in errors or _SAYS_WHY.search(lines[j][:WIDTH])]
     telling = [j for j in telling if not lines[j].endswith(":") or j in errors] or telling

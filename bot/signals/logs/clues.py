@@ -46,7 +46,8 @@ _NOISE = _any(
     _LEVEL + r"[-=_*#~.+⎯─━═ ]*+(?:\[\d++/\d++\]⎯)?$",
     r"\[ERROR\] ++(?:-> \[Help|\[Help \d|To see the full stack|Re-run Maven|For more information"
     r"|After correcting|mvn <|Please refer to|See (?:/|dump files))",
-    r"\[INFO\] (?:Total time|Finished at|Final Memory|Reactor Summary|BUILD FAILURE)",
+    r"\[error\] Total time|\[INFO\] (?:Total time|Finished at|Final Memory|Reactor Summary"
+    r"|BUILD FAILURE)",
     r"\* (?:Try:|Get more help|Exception is:)|(?:> )?(?:Run with --|Get more help at)",
     r"FAILURE: Build |BUILD FAILED|\d++ actionable tasks?:|Deprecated Gradle|You can use '--warn",
     r"(?:Use '--warning-mode|(?:See|For more on this, please refer to) https://docs\.gradle)",
@@ -111,6 +112,10 @@ _DIAGNOSTIC = _any(
     r"(?i:would reformat):? |Diff in \S|unformatted: |CMake Error",
     r".{0,300}?(?:undefined reference to|Imports are incorrectly sorted)",
 )
+TOTAL = re.compile(
+    r"(?i:(?!.{0,200}error:).{0,80}?(?<![\w.:/-])[1-9]\d*+ (?:\w++ )?"
+    r"(?:failed|failing|failures?|errors?|problems?|offenses?|would be reformatted)\b)"
+)
 _VERDICT = _any(
     r"(?:g|mingw32-)?make(?:\[\d++\])?: \*\*\* (?!No rule)|\S++ recipe for target|ninja: build st",
     r"(?:error: (?:[Cc]ould not compile|build failed|test failed|Bad exit status)|collect2: )",
@@ -122,13 +127,14 @@ _VERDICT = _any(
     r"failures:$|Ran \d++ tests? in |Result: FAIL|Execution halted|Exited with code",
     r"=++ (?:FAILURES|ERRORS|short test summary)",
     r"\[ERROR\] Failed to execute goal \S*(?:surefire|failsafe).{0,200}test failures",
-    r"(?i:(?!.{0,200}error:).{0,80}?(?<![\w.:/-])[1-9]\d*+ (?:\w++ )?"
-    r"(?:failed|failing|failures?|errors?|problems?|offenses?|would be reformatted)\b)",
+    TOTAL.pattern,
 )
 _PROGRESS = _any(
     r"\s*+(?:[✓✔√]|PASS\b|ok\b|OK\b|--- (?:PASS|SKIP)|=== (?:RUN|PAUSE|CONT)|\[\+\]|\?\s++\S)",
     r"\s*+\[ *+(?:OK|RUN|PASSED|SKIPPED|-++) *+\]|\[ *+\d++(?:%|/\d++| of \d++)\] ",
     r"\s*+(?:Compiling|Checking|Download(?:ing|ed)|Collecting|Installing|Fetching|Unpacking) ",
+    r"\s++(?:Running|Finished|Fresh) [`\w]|\[info\] (?:Done |Compiling|Resolving|Updating|Loading)",
+    r"\s++(?:CC|CXX|LD|AR|GEN|CCLD|CXXLD) ++\S++$|[0-9a-f]{12}: |Unable to find image '",
     r"(?:Requirement already|Setting up |Get:\d|Using \S++ \d|go: downloading|> Task |Progress )",
     r"\[INFO\] (?:Running|Building|Download|Tests run|---|.{0,100} (?:SUCCESS|SKIPPED)\b)",
     r"Running \S++$|Tests run: \d++, Failures: 0, Errors: 0|(?:checking|-- (?:Looking|Perf))",

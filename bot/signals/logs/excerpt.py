@@ -6,16 +6,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.signals.logs.causes import Cause, Output
-from bot.signals.logs.clues import Clue
-from bot.signals.logs.frames import is_foreign
+from bot.signals.logs.clues import TOTAL, WIDTH, Clue
+from bot.signals.logs.frames import WORKSPACE, is_foreign
+from bot.signals.logs.shapes import outline
 from bot.signals.logs.text import PROBE
 from bot.signals.redaction import redact
 
 LIMIT = 4000
 _DIGEST = 1500
 _PROBES = 1200
+_NO_CAUSE = Cause(Clue.PLAIN, "", [], range(0), 0)
 _IN_FULL = "\nIn more detail:"
 _RULE = re.compile(r"([=_*#.⎯─━═-])\1{7,}")
+_FOLDERS = re.compile(r"(?<![\w.:/@+-])/(?:[\w.@+-]++/){2,}(?=[\w.@+-]++/[\w.@+-]++/)")
 _PADDING = re.compile(r"(?<=\S\S) {12,}")
 
 Findings = Sequence[tuple[Output, list[Cause]]]
@@ -36,89 +39,89 @@ class _Page:
     def __init__(self, findings: Findings, room: int) -> None:
         self.room = room
         self.chosen: dict[tuple[int, int], str] = {}
-        self._steps = [output.lines for output, _ in findings]
+        self._outputs = [output for output, _ in findings]
         self._quoted: set[str] = set()
 
-    def fill(self, passage: _Passage, allowance: int, width: int = 240) -> None:
-        """Add the passage's next lines, while they fit and say something new."""
+    def fill(self, passage: _Passage, allowance: int, width: int = 150) -> None:
+        """Add the passage's next lines while they fit. Lines that tell of errors may be wider."""
         allowance = min(allowance, self.room)
+        output = self._outputs[passage.step]
         for place, i in enumerate(passage.wanted):
             if allowance < 20:
                 return
-            line = self._steps[passage.step][i]
-            if (passage.step, i) in self.chosen or line.strip() in self._quoted:
+            if self._has(passage.step, i):
                 continue
-            text = shorten(line, width if place else width + 160)
+            telling = output.clues[i] >= Clue.MARK or not place
+            text = shorten(output.lines[i], width + 220 * telling)
             if len(text) >= allowance:
-                if place or allowance < 120:
+                if not telling or allowance < 150:
                     return
                 text = shorten(text, allowance - 1)
             self.chosen[passage.step, i] = text
-            if len(line.strip()) > 40:
-                self._quoted.add(line.strip())
+            if len(output.lines[i].strip()) > 40:
+                self._quoted.add(output.lines[i].strip())
             allowance -= len(text) + 1
             self.room -= len(text) + 1
 
-    def lacks(self, passage: _Passage) -> bool:
-        return any(
-            (passage.step, i) not in self.chosen
-            and self._steps[passage.step][i].strip() not in self._quoted
-            for i in passage.wanted
-        )
+    def left_out(self, passage: _Passage) -> _Passage:
+        """What is not on this page, under the passage's first line to show what it belongs to."""
+        rest = [i for i in passage.wanted if not self._has(passage.step, i)]
+        return _Passage(passage.step, [passage.wanted[0], *rest] if rest else [])
 
-    def lines(self, leading: range = range(0)) -> list[str]:
+    def lines(self, leading: range) -> list[str]:
         order = sorted(self.chosen, key=lambda at: (at[0] > 0 or at[1] not in leading, at))
         return [self.chosen[at] for at in order]
+
+    def _has(self, step: int, i: int) -> bool:
+        return (step, i) in self.chosen or self._outputs[step].lines[i].strip() in self._quoted
 
 
 def shorten(line: str, width: int) -> str:
     """Redacted first, because half a secret is not recognised."""
-    line = _PADDING.sub("    ", _RULE.sub(r"\1\1\1\1", redact(line)))
-    if len(line) <= width:
-        return line
-    line = line.strip() if line[:20].isspace() else line
+    line = _PADDING.sub("    ", _RULE.sub(r"\1\1\1\1", WORKSPACE.sub("", redact(line))))
+    if len(line) > width:
+        line = _FOLDERS.sub("…/", line.strip() if line[:20].isspace() else line)
     end = width // 3
     return line if len(line) <= width else f"{line[: width - end - 1]}…{line[-end:]}"
 
 
 def write_excerpt(findings: Findings, headline: str, log: Iterable[str]) -> str:
     output, causes = findings[0]
-    first = causes[0] if causes else Cause(Clue.PLAIN, "", [], range(0), 0)
+    first = causes[0] if causes else _NO_CAUSE
     certain = first.clue >= Clue.DIAGNOSTIC
     main, report = _Passage(0, first.core), _Passage(0, _report(output, first))
-    ending, others = _Passage(0, _ending(output)), _others(findings)
+    ending = _Passage(0, _ending(output, first))
+    likely, unlikely = _others(findings)
 
-    lead = (
-        shorten(headline, 160) if first.core and first.core[0] > sorted(first.core)[:3][-1] else ""
-    )
+    buried = first.core and first.core[0] > sorted(first.core)[:3][-1]
+    lead = shorten(headline, 160) if buried else ""
     digest = _Page(findings, _DIGEST - len(lead) - 1)
-    digest.fill(main, 650 if certain else 500 if first.clue >= Clue.MARK else 200)
-    digest.fill(ending, 120 if certain else 400, width=160)
-    for passage in others[:5]:
-        digest.fill(_Passage(passage.step, passage.wanted[:2]), 260, width=160)
-    digest.fill(main, 400)
-    for passage in others[:8]:
-        digest.fill(passage, 250, width=180)
-    digest.fill(report, digest.room)
-    for passage in others:
-        digest.fill(passage, digest.room)
-    # A short log is all context, such as what a test printed where the runner does not capture it.
-    rest = ending if not certain or len(output.lines) <= 60 else _Passage(0, ending.wanted[:3])
-    digest.fill(rest, digest.room)
+    digest.fill(main, 650 if certain else 500 if first.clue >= Clue.MARK else 200, width=220)
+    digest.fill(ending, 150 if certain else 450)
+    for passage in likely[:5]:
+        digest.fill(_Passage(passage.step, passage.wanted[:2]), 280)
+    digest.fill(main, 400, width=220)
+    for passage in likely[:8]:
+        digest.fill(passage, 250)
+    digest.fill(report if certain else ending, digest.room if certain else 400)
+    for passage in (*likely, *([] if certain else unlikely)):
+        digest.fill(passage, 400)
+    digest.fill(ending, 400 if certain else digest.room)
 
     opening = [lead, *digest.lines(first.span)]
     opening += _probes(log, opening)
     detail = _Page(findings, LIMIT - len("\n".join([*opening, _IN_FULL, ""])))
-    passages = [
-        (report, 1500),
-        (rest, 200 if certain else 700),
-        *((other, 400) for other in others),
+    shares = [
+        # The first report comes again as a whole, so that its source reads in one piece.
+        (report if digest.left_out(report).wanted else _Passage(0, []), 1500 if certain else 800),
+        *((digest.left_out(passage), 350) for passage in likely[:4]),
+        (digest.left_out(ending), 400 if certain else 800),
+        *((digest.left_out(passage), 300) for passage in (*likely[4:], *unlikely)),
     ]
-    passages = [(passage, share) for passage, share in passages if digest.lacks(passage)]
-    for passage, share in passages:
-        detail.fill(passage, share, width=300)
-    for passage, _ in passages:
-        detail.fill(passage, detail.room, width=300)
+    for passage, share in shares:
+        detail.fill(passage, share, width=220)
+    for passage, _ in shares[:5]:
+        detail.fill(passage, detail.room, width=220)
     closing = [_IN_FULL, *detail.lines(first.span)] if detail.chosen else []
     return "\n".join(filter(None, opening + closing))
 
@@ -129,7 +132,16 @@ def _report(output: Output, cause: Cause) -> list[int]:
     captured = next((i for i in lines if "- Captured " in output.lines[i][:80]), cause.span.stop)
     printed = [i for i in lines if i >= captured]
     near = sorted((i for i in lines if i < captured), key=lambda i: abs(i - cause.core[0]))
-    wanted = [*cause.core[:5], *printed[:4], *cause.core, *near[:8], *printed[:10], *printed[-5:]]
+    alarming = [i for i in printed if output.clues[i] >= Clue.MARK][:3]
+    wanted = [
+        *cause.core[:5],
+        *printed[:4],
+        *alarming,
+        *cause.core,
+        *near[:8],
+        *printed[:10],
+        *printed[-5:],
+    ]
     return list(dict.fromkeys([*wanted, *near, *printed]))
 
 
@@ -138,32 +150,52 @@ def _worth_quoting(output: Output, i: int) -> bool:
     return clue is not Clue.NOISE and not (clue is Clue.FRAME and is_foreign(output.lines[i]))
 
 
-def _ending(output: Output) -> list[int]:
+def _ending(output: Output, first: Cause) -> list[int]:
     """A tool that has no patterns here still tends to explain itself last."""
-    last = range(len(output.lines) - 1, max(len(output.lines) - 300, -1), -1)
-    said = [i for i in last if output.clues[i] >= Clue.PLAIN][:60]
+    clues = output.clues
+    last = range(len(clues) - 1, max(len(clues) - 300, -1), -1)
+    times = Counter(outline(output.lines[i]) for i in last)
+    routine = {i for i in last if times[outline(output.lines[i])] > 3 or output.lines[i][0] == "+"}
+    said = [
+        i for i in last if clues[i] > Clue.PLAIN or (clues[i] is Clue.PLAIN and i not in routine)
+    ][:60]
+    totals = [i for i in said[:25] if TOTAL.match(output.lines[i][:WIDTH])][:1]
+    if first.clue in (Clue.DIAGNOSTIC, Clue.TEST):
+        # A short log is all context, such as what a test printed if the runner did not capture it.
+        return [*totals, *said[: 30 if len(clues) <= 30 else 8]]
     # A hang shows in what began last, and a quiet tool's failure in what it did last.
-    begun = [i for i in last[:6] if output.clues[i] is Clue.PROGRESS][:1]
-    return [*said[:3], *begun, *said[3:]]
+    begun = [i for i in last[:6] if clues[i] is Clue.PROGRESS or i in routine][:1]
+    hints = [i for i in said[:30] if clues[i] in (Clue.HINT, Clue.WARNING)]
+    return [*said[:2], *totals, *begun, *said[2:6], *hints[:3], *said[6:]]
 
 
-def _others(findings: Findings) -> list[_Passage]:
-    """Further causes, varied: each step and each kind of clue gets a turn before any has two."""
-    ranked = []
+def _others(findings: Findings) -> tuple[list[_Passage], list[_Passage]]:
+    """Further causes, likely and not. Each step and kind of clue has a turn before any has two."""
+    likely, unlikely = [], []
     for step, (output, causes) in enumerate(findings):
-        certain = bool(causes) and causes[0].clue >= Clue.DIAGNOSTIC
-        floor = 9.0 if certain else 4.5
-        turns: Counter[Clue] = Counter()
-        if step and not causes:
-            ranked.append((1.0, _Passage(step, _ending(output)[:5])))
-        for place, cause in enumerate(causes):
-            if (place and cause.score < floor) or not (step or place):
-                continue
-            rank = (causes[0].score - cause.score) / 2 + turns[cause.clue] + 8 * cause.repeat
+        if not causes:
+            likely += [(1.0, _Passage(step, _ending(output, _NO_CAUSE)[:5]))] if step else []
+            continue
+        best, turns = causes[0].score, Counter[Clue]()
+        for cause in causes[0 if step else 1 :]:
+            rank = (best - cause.score) / 2 + turns[cause.clue] / 2 + 8 * cause.repeat
             turns[cause.clue] += not cause.repeat
-            wanted = cause.core[:2] if cause.repeat else cause.core
-            ranked.append((rank * 2 + 0.5 if step else rank, _Passage(step, wanted)))
-    return [passage for _, passage in sorted(ranked, key=lambda pair: pair[0])[:60]]
+            passage = _Passage(step, cause.core[:2] if cause.repeat else cause.core)
+            entry = (rank * 2 + 0.5 if step else rank, passage)
+            if cause.score >= min(best - 2.5, 9.0):
+                likely.append(entry)
+            elif cause.score >= min(best - 1, 5.0) and not cause.repeat:
+                unlikely.append((entry[0], _Passage(step, cause.core[:3])))
+        # The earliest error may be what set off the rest, however far from the end it is.
+        errors = [cause for cause in causes if cause.clue >= Clue.MARK]
+        if errors and causes[0].clue < Clue.DIAGNOSTIC:
+            earliest = min(errors, key=lambda cause: cause.span.start)
+            unlikely.append((0.0, _Passage(step, earliest.core[:4])))
+    return _best(likely), _best(unlikely)
+
+
+def _best(ranked: list[tuple[float, _Passage]]) -> list[_Passage]:
+    return [passage for _, passage in sorted(ranked, key=lambda pair: pair[0])[:40]]
 
 
 def _probes(log: Iterable[str], quoted: list[str]) -> list[str]:

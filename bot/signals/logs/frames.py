@@ -15,9 +15,9 @@ _FOREIGN = re.compile(
     r"|\bat (?:[\w.@]*+/){0,2}(?:java|javax|jdk|sun|com\.sun|kotlin|scala|junit|worker"
     r"|org\.(?:junit|testng|gradle|assertj|mockito|hamcrest|opentest4j|codehaus|apache\.maven))\."
 )
-_WORKSPACE = re.compile(
-    r"(?:/home/runner/work|/Users/runner/work|/__w|[A-Z]:/a|/(?:home|Users)/travis/build)"
-    r"/[^/]++/[^/]++/|/github/workspace/"
+WORKSPACE = re.compile(
+    r"(?<![\w/])(?:/home/runner/work|/Users/runner/work|/__w|[A-Z]:/a|/(?:home|Users)/travis/build)"
+    r"/(?!_)[\w.-]++/[\w.-]++/(?=[\w.])|(?<![\w/])/github/workspace/(?=[\w.])"
 )
 _PYTHON = re.compile(r'File "(?P<path>[^"]++)", line (?P<line>\d{1,9})(?:, in (?P<symbol>\S++))?')
 _JVM = re.compile(
@@ -53,7 +53,7 @@ class Paths:
     def resolve(self, printed: str) -> str | None:
         """None for a file that is not the repository's, or that could be one of several."""
         path = normpath(printed.replace("\\", "/"))
-        if workspace := _WORKSPACE.match(path):
+        if workspace := WORKSPACE.match(path):
             path = path[workspace.end() :]
         if not self._by_name:
             return None if is_foreign(printed) else path

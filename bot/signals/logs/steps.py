@@ -48,7 +48,10 @@ def failed_steps(lines: list[str]) -> tuple[list[Step], list[str]]:
         return [Step(lines[:end])], []
     nearby = (step for i, step in enumerate(steps) if i >= failed[0] - 1 and i not in failed)
     around = [line for step in nearby for line in step.lines[-_AROUND:]]
-    return [steps[i] for i in failed[:_MOST_STEPS]], around[: 3 * _AROUND]
+    # The log of a whole run repeats a step for each leg of a matrix, so new names go first.
+    names = [steps[i].name for i in failed]
+    order = sorted(range(len(failed)), key=lambda n: names[n] in names[: min(n, 100)])
+    return [steps[failed[n]] for n in order[:_MOST_STEPS]], around[: 3 * _AROUND]
 
 
 def _actions_steps(lines: list[str]) -> Iterator[Step]:
@@ -98,7 +101,8 @@ def _travis_steps(lines: list[str]) -> Iterator[Step]:
             name = command.partition("\n")[0]
             # Tools such as yarn print prompts of their own, so look for this command's.
             prompt = "$ " + name.removeprefix("eval ")[:30].strip()
-            prompts = (j + 1 for j in range(start, echo) if lines[j].startswith(prompt))
+            echoed = 1 + i - echo
+            prompts = (j + echoed for j in range(start, echo) if lines[j].startswith(prompt))
             begin = max(prompts, default=start)
             number += 1
             yield Step(lines[begin:echo] or [line], name, number, command, result[1] != "0")

@@ -1,12 +1,13 @@
 """Advances a case or a repository under its lease: load, decide, store, run the effects."""
 
+import asyncio
 import errno
 import os
 import random
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import structlog
@@ -49,6 +50,8 @@ class Driver:
     perform: Callable[[Case, Effect], Awaitable[Event | None]]
     handle: Callable[[Notice], Awaitable[None]]
     scan: Callable[[Repo], Awaitable[None]]
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    """Once set, the work in hand is finished and the rest is left to the next worker."""
 
     async def advance(self, lease: Lease) -> float | None:
         """Work until the actor has nothing left to do now. Returns when it is next due, if ever."""
@@ -131,6 +134,8 @@ class Driver:
         self, desk: Desk, kind: str, work: Callable[[], Awaitable[Event | None]]
     ) -> Event | None:
         """The work's result. Raises _Postponed if it is to be tried again, else _GaveUp."""
+        if self.stopping.is_set():
+            raise _Postponed(time.time())
         began = time.monotonic()
         try:
             result = await work()

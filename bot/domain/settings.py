@@ -60,7 +60,7 @@ class Settings(BaseSettings):
     openai_api_key: str = Field(default="", validation_alias="OPENAI_API_KEY", repr=False)
     openai_base_url: str = Field(default="", validation_alias="OPENAI_BASE_URL")
     model: str = "gpt-5"
-    model_timeout: float = Field(default=600, gt=0)
+    model_timeout: float = Field(default=900, gt=0)
     """Seconds for one model call."""
     test_timeout: float = Field(default=900, gt=0)
     """Seconds for one run of the command of `chronos fix`."""

@@ -14,7 +14,7 @@ from bot.store.budgets import Budgets
 from bot.store.codec import dumps, loads
 from bot.store.connection import Command, connect, packed
 from bot.store.desk import Desk, saving
-from bot.store.keys import CASES, CLOSED, RECENT, REPOS, TOTALS, Actor, lane_key, repo_key
+from bot.store.keys import CASES, CLOSED, LISTED, RECENT, REPOS, TOTALS, Actor, lane_key, repo_key
 from bot.store.schedule import Lease, Schedule
 
 DAY = 86400
@@ -157,6 +157,10 @@ class Store(Budgets):
         """From now on it is scanned."""
         actor = Actor(repo.installation, repo.id)
         await self.schedule.call(_SAVE_REPO, actor, REPOS, repo.id, dumps(repo))
+
+    async def claim_listing(self, seconds: float) -> bool:
+        """Whether it is the caller's turn to list the installed repositories."""
+        return bool(await self.redis.set(LISTED, 1, px=max(1, round(seconds * 1000)), nx=True))
 
     async def delete_repo(self, repo_id: int) -> None:
         """Delete all that is known of it. Its running cases lose their leases, and so stop."""

@@ -1,0 +1,142 @@
+"""Which webhooks matter, judged from the payload alone."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from bot.domain.notice import Notice, Topic
+from bot.domain.subject import LABEL
+from bot.signals.redaction import redact
+
+Payload = dict[str, Any]
+
+_RED = ("failure", "timed_out", "startup_failure", "error")
+_PULL_ACTIONS = ("closed", "reopened", "edited", "ready_for_review", "synchronize")
+
+
+class Malformed(Exception):
+    """The payload lacks what GitHub always sends with its event."""
+
+
+def notices_in(event: str, payload: Payload) -> list[Notice]:
+    read = _READERS.get(event)
+    try:
+        return list(read(payload)) if read else []
+    except (LookupError, TypeError, AttributeError) as error:
+        raise Malformed(f"this is not the payload of a {event} event") from error
+
+
+def deleted_installation(event: str, payload: Payload) -> int | None:
+    """Its payload need not list the repositories that the App lost."""
+    if event == "installation" and payload.get("action") == "deleted":
+        return int(payload["installation"]["id"])
+    return None
+
+
+def _notice(payload: Payload, topic: Topic, repo: Payload | None = None, **fields: Any) -> Notice:
+    repo = repo or payload["repository"]
+    notice = Notice(payload["installation"]["id"], repo["id"], repo["full_name"], topic, **fields)
+    numbers = (notice.installation, notice.repo_id, notice.number, notice.comment_id)
+    texts = (notice.full_name, notice.sha, notice.branch)
+    if {type(n) for n in numbers} != {int} or {type(text) for text in texts} != {str}:
+        raise TypeError
+    return notice
+
+
+def _finished(payload: Payload, conclusion: str, sha: str, branch: str | None) -> Notice:
+    if conclusion in _RED:
+        return _notice(payload, Topic.RED, sha=sha, branch=branch or "")
+    return _notice(payload, Topic.CHECKED, sha=sha)
+
+
+def _check_run(payload: Payload) -> Iterator[Notice]:
+    run = payload["check_run"]
+    if run["status"] != "completed" or payload["action"] not in ("created", "completed"):
+        return
+    if run["conclusion"] == "success" and (run["app"] or {}).get("slug") == "github-actions":
+        return  # its workflow_run follows
+    branch = run["check_suite"].get("head_branch")
+    yield _finished(payload, run["conclusion"], run["head_sha"], branch)
+
+
+def _workflow_run(payload: Payload) -> Iterator[Notice]:
+    run = payload["workflow_run"]
+    if payload["action"] == "completed":
+        # A fork's branch can have the name of one of ours.
+        is_ours = (run.get("head_repository") or {}).get("id") == payload["repository"]["id"]
+        branch = run["head_branch"] if is_ours else ""
+        yield _finished(payload, run["conclusion"], run["head_sha"], branch)
+
+
+def _status(payload: Payload) -> Iterator[Notice]:
+    if payload["state"] != "pending":
+        sha = payload["sha"]
+        tips = [branch["name"] for branch in payload["branches"] if branch["commit"]["sha"] == sha]
+        yield _finished(payload, payload["state"], sha, tips[0] if len(tips) == 1 else "")
+
+
+def _push(payload: Payload) -> Iterator[Notice]:
+    if payload["ref"].startswith("refs/heads/"):
+        branch = payload["ref"].removeprefix("refs/heads/")
+        for commit in payload["commits"]:
+            if "revert" in commit["message"].lower():
+                yield _notice(payload, Topic.REVERTED, sha=commit["id"], branch=branch)
+        yield _notice(payload, Topic.PUSHED, branch=branch)
+
+
+def _pull_request(payload: Payload) -> Iterator[Notice]:
+    if payload["action"] in _PULL_ACTIONS:
+        yield _notice(payload, Topic.PULL, number=payload["pull_request"]["number"])
+
+
+def _issues(payload: Payload) -> Iterator[Notice]:
+    action, issue = payload["action"], payload["issue"]
+    if action in ("labeled", "unlabeled"):
+        labels = [payload.get("label")]
+    else:
+        labels = issue.get("labels", []) if action in ("closed", "reopened") else []
+    if any(label and label["name"].lower() == LABEL for label in labels):
+        text = f"{issue['title']}\n\n{issue['body'] or ''}" if action == "labeled" else ""
+        yield _notice(payload, Topic.ISSUE, number=issue["number"], text=redact(text))
+
+
+def _comment(topic: Topic, payload: Payload) -> Iterator[Notice]:
+    comment = payload["review" if topic is Topic.REVIEW else "comment"]
+    if payload["action"] not in ("created", "submitted"):
+        return
+    if not comment["user"] or comment["user"].get("type") == "Bot":
+        return
+    if topic is Topic.COMMIT_COMMENT:
+        yield _notice(payload, topic, sha=comment["commit_id"], comment_id=comment["id"])
+    else:
+        thread = payload["issue" if topic is Topic.ISSUE_COMMENT else "pull_request"]
+        yield _notice(payload, topic, number=thread["number"], comment_id=comment["id"])
+
+
+def _installation(payload: Payload) -> Iterator[Notice]:
+    topic = Topic.REMOVED if payload["action"] == "deleted" else Topic.INSTALLED
+    if not isinstance(payload["installation"]["id"], int):
+        raise TypeError
+    if payload["action"] != "suspend":
+        yield from (_notice(payload, topic, repo) for repo in payload.get("repositories") or ())
+
+
+def _installation_repositories(payload: Payload) -> Iterator[Notice]:
+    yield from (_notice(payload, Topic.INSTALLED, repo) for repo in payload["repositories_added"])
+    yield from (_notice(payload, Topic.REMOVED, repo) for repo in payload["repositories_removed"])
+
+
+_READERS: dict[str, Callable[[Payload], Iterator[Notice]]] = {
+    "check_run": _check_run,
+    "workflow_run": _workflow_run,
+    "status": _status,
+    "push": _push,
+    "pull_request": _pull_request,
+    "issues": _issues,
+    "issue_comment": partial(_comment, Topic.ISSUE_COMMENT),
+    "commit_comment": partial(_comment, Topic.COMMIT_COMMENT),
+    "pull_request_review": partial(_comment, Topic.REVIEW),
+    "pull_request_review_comment": partial(_comment, Topic.REVIEW_COMMENT),
+    "installation": _installation,
+    "installation_repositories": _installation_repositories,
+}

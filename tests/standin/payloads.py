@@ -214,6 +214,8 @@ def pull(subject) -> dict:
         "head": _side(repo, subject.head_owner, subject.head, subject.head_sha),
         "base": _side(repo, repo.owner, subject.base, subject.base_sha),
         "merged": subject.merged,
+        "merge_commit_sha": subject.merge_sha
+        or repo.git.resolve(f"refs/pull/{subject.number}/merge"),
         "merged_at": iso(subject.merged_at),
         "merged_by": user(subject.merged_by),
         "mergeable_state": "unknown",

@@ -143,6 +143,9 @@ def test_a_squash_merge_closes_its_issue_and_can_be_traced_and_reverted(repo, ap
     sha = pull.merge("squash", days_ago=3)
 
     assert issue.state == "closed"
+    assert api.get("/pulls/2").json()["merge_commit_sha"] == sha
+    newer = {"X-GitHub-Api-Version": "2026-03-10"}
+    assert "merge_commit_sha" not in api.get("/pulls/2", headers=newer).json()
     assert api.get(f"/commits/{sha}/pulls").json()[0]["number"] == pull.number
     assert api.get(f"/commits/{sha}").json()["author"]["login"] == "author"
     assert api.get(f"/compare/{start}...main").json()["files"][0]["patch"].endswith("+a")

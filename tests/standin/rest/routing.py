@@ -41,7 +41,7 @@ class Operation:
             if isinstance(result, list):
                 result, headers = self._paged(call, result)
             elif self.schema:
-                result = self._conform(result)
+                result = self._conform(call, result)
             return _reply(call, orjson.dumps(result), self.status, headers)
 
     def _authorise(self, call: Call) -> None:
@@ -69,8 +69,13 @@ class Operation:
             call.github.violations.append(f"{call.line}: {violation}")
             raise Refusal(422, f"Invalid request.\n\n{violation}") from None
 
-    def _conform(self, payload: dict) -> dict:
-        return conform(self.schema(payload) if callable(self.schema) else self.schema, payload)
+    def _conform(self, call: Call, payload: dict) -> dict:
+        shaped = conform(self.schema(payload) if callable(self.schema) else self.schema, payload)
+        # The schemas are of 2026-03-10, which dropped a field that GitHub's default version has.
+        version = call.request.headers.get("x-github-api-version", "2022-11-28")
+        if version == "2022-11-28" and "merge_commit_sha" in payload:
+            shaped["merge_commit_sha"] = payload["merge_commit_sha"]
+        return shaped
 
     def _paged(self, call: Call, items: list) -> tuple[list | dict, dict]:
         size, page = min(int(call.query.get("per_page", 30)), 100), int(call.query.get("page", 1))
@@ -81,7 +86,7 @@ class Operation:
             f'<{call.request.url.include_query_params(page=number)}>; rel="{relation}"'
             for relation, number in links.items()
         )
-        shown = [self._conform(item) for item in items[(page - 1) * size : page * size]]
+        shown = [self._conform(call, item) for item in items[(page - 1) * size : page * size]]
         body = {"total_count": len(items), self.under: shown} if self.under else shown
         return body, {"link": link} if link else {}
 

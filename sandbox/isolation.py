@@ -5,9 +5,10 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
-from sandbox import process
+from sandbox import copies, process
 from sandbox.process import Result
 from sandbox.repository import GitError, Repository
 from sandbox.staging import APPLY, Staging
@@ -73,7 +74,7 @@ class Sandbox:
             try:
                 self._staging.prepare(sha, work / "stage")
                 if not self._overlay:
-                    self._copy(work / "tree" / self._root.name)
+                    copies.refresh(self._root, self._copy, skip=self._scratch)
                 argv, variables = self._bare(work) if self.limitation else self._confined(work)
                 log, errors = work.with_suffix(".log"), work / "errors"
                 result = process.run(argv, variables, log, errors, self._timeout)
@@ -83,12 +84,10 @@ class Sandbox:
                 raise SandboxError(f"Could not set up the sandbox: {fault[-500:]}")
             return result
 
-    def _copy(self, copy: Path) -> None:
-        def unwanted(folder: str, names: list[str]) -> list[str]:
-            paths = (Path(folder, name) for name in names)
-            return [path.name for path in paths if path == self._scratch or not _can_copy(path)]
-
-        shutil.copytree(self._root, copy, symlinks=True, ignore=unwanted)
+    @property
+    def _copy(self) -> Path:
+        """One for each thread, so that runs can overlap."""
+        return self._scratch / f"copy-{threading.get_native_id()}" / self._root.name
 
     def _confined(self, work: Path) -> tuple[list[str], dict[str, str]]:
         argv = [shutil.which("bwrap") or "bwrap", *_CONFINE, *self._mounts(work)]
@@ -99,8 +98,7 @@ class Sandbox:
         root, tools = self._root, self._tools
         empty = {Path("/tmp"), Path("/var/tmp"), tools.home} - {Path("/")}
         mounts = {path: ["--tmpfs", str(path)] for path in empty}
-        copy = work / "tree" / root.name
-        mounts[root] = _overlay(root) if self._overlay else ["--bind", str(copy), str(root)]
+        mounts[root] = _overlay(root) if self._overlay else ["--bind", str(self._copy), str(root)]
         shown = {root}
 
         def is_shown(path: Path) -> bool:
@@ -139,7 +137,7 @@ class Sandbox:
 
     def _bare(self, work: Path) -> tuple[list[str], dict[str, str]]:
         """With no bubblewrap the copy lies elsewhere, so what names the original is redirected."""
-        root, copy = self._root, work / "tree" / self._root.name
+        root, copy = self._root, self._copy
 
         def moved(text: object) -> str:
             return re.sub(rf"{re.escape(str(root))}(?![\w.-])", lambda _: str(copy), str(text))
@@ -164,10 +162,6 @@ def _shell(stage: Path, root: Path, folder: Path, command: str) -> list[str]:
 
 def _overlay(path: Path) -> list[str]:
     return ["--overlay-src", str(path), "--tmp-overlay", str(path)]
-
-
-def _can_copy(path: Path) -> bool:
-    return path.is_symlink() or (os.access(path, os.R_OK) and (path.is_file() or path.is_dir()))
 
 
 def _probe(*mounts: str) -> str:

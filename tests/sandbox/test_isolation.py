@@ -102,6 +102,12 @@ def test_an_editable_install_tests_the_patch_and_not_old_bytecode(mode, work, tm
     assert output(run(command, {"src/app.py": b"print(2)"})) == ["2"]
 
 
+def test_a_run_leaves_nothing_for_the_next(mode, work, run):
+    commit(work, {"a": "1\n", "d/b": "2\n"})
+    output(run("mkdir -p x/y; chmod 0 x; rm -r d; ln -s / d", {"a": b"9\n", "new": b""}))
+    assert output(run("ls; cat a d/*")) == ["a", "d", "1", "2"]
+
+
 def test_a_subfolder_is_the_commands_folder_and_its_exit_code_is_kept(mode, work, run, monkeypatch):
     monkeypatch.setenv("API_TOKEN", "hunter2")
     commit(work, {"api/a": "here"})

@@ -1,0 +1,23 @@
+"""What the model made of a case."""
+
+from dataclasses import dataclass
+
+from bot.domain.attempt import Hypothesis
+from sandbox.repository import Change
+
+
+@dataclass(frozen=True)
+class Idea:
+    """Has changes, a problem or an abstention. The fields mean what they do in a `Proposal`."""
+
+    hypotheses: tuple[Hypothesis, ...] = ()
+    changes: tuple[Change, ...] = ()
+    message: str = ""
+    test: str = ""
+    problem: str = ""
+    abstention: str = ""
+    question: str = ""
+
+
+class Unusable(Exception):
+    """A reply that the model can mend. The first line says why, and the rest helps it to."""

@@ -1,0 +1,150 @@
+"""Gathers from the repository what the model is shown."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from bot.domain.attempt import Purpose, Strategy, Verdict
+from bot.domain.case import Case
+from bot.domain.context import Context, Piece
+from bot.domain.failure import Failure
+from bot.domain.paths import is_test
+from bot.reasoning.templates import clip
+from bot.reasoning.workspace import Workspace
+from bot.signals.redaction import redact
+from sandbox.patches import to_diff
+from sandbox.repository import Change
+
+RETRIEVAL_TOKENS = 5000
+_MORE_CHARACTERS = 5000
+_GUIDES = re.compile(r"(?i)((\.github|docs)/)?(agents|contributing)(\.(md|rst|txt))?")
+_TEST_NAME = re.compile(r"(?i:^test|[._-](test|spec)s?[._-])|[a-z]Tests?\.")
+
+
+@dataclass(frozen=True)
+class Material:
+    files: tuple[str, ...]
+    pieces: tuple[Piece, ...]
+    """The same for every attempt on one base."""
+    more: tuple[Piece, ...]
+    """What failed attempts and maintainers have led to since."""
+    recent_diff: str
+    conventions: str
+    nearby_test: tuple[str, str] | None
+    """For a reproduction, a test file's path and text."""
+
+
+def gather(workspace: Workspace, case: Case, purpose: Purpose) -> Material:
+    context = _retrieve(workspace, case, case.report, case.failure, width=0)
+    paths = list(workspace.repo.files(workspace.sha))
+    files = tuple(dict.fromkeys([*(piece.path for piece in context.pieces), *context.files]))
+    reproducing = purpose is Purpose.REPRODUCTION
+    return Material(
+        files=files,
+        pieces=workspace.redacted(context.pieces),
+        more=workspace.redacted(_more(workspace, case, context.pieces)),
+        recent_diff=_recent_diff(workspace, case, files),
+        conventions=_conventions(workspace, case, paths),
+        nearby_test=_nearby_test(workspace, files, paths) if reproducing else None,
+    )
+
+
+def _retrieve(
+    workspace: Workspace, case: Case, text: str, failure: Failure | None, width: int
+) -> Context:
+    return workspace.graph.retrieve(
+        text or (failure.excerpt or failure.headline if failure else ""),
+        frames=failure.frames if failure else (),
+        tests=failure.failing_tests if failure else (),
+        changed=case.diagnosis.changed if case.diagnosis else (),
+        tokens=RETRIEVAL_TOKENS,
+        width=width,
+    )
+
+
+def _more(workspace: Workspace, case: Case, shown: Sequence[Piece]) -> list[Piece]:
+    found = [
+        piece
+        for reply in reversed(case.guidance)
+        if reply.path and (piece := _around(workspace, reply.path, *reply.lines))
+    ]
+    red = [a for a in case.attempts if a.verdict is Verdict.RED]
+    red = [a for a in red if a.proposal.strategy is not Strategy.REVERT]
+    hints = [reply.instruction.text for reply in case.guidance if reply.instruction.text]
+    if red or hints:
+        failure = (red[-1].failure if red else None) or case.failure
+        text = "\n".join([*hints, failure.excerpt if failure else case.report])
+        found += _retrieve(workspace, case, text, failure, width=len(red)).pieces
+
+    more: list[Piece] = []
+    for piece in found:
+        known = any(
+            other.path == piece.path and other.start <= piece.start and piece.end <= other.end
+            for other in (*shown, *more)
+        )
+        if not known and sum(len(p.text) for p in (*more, piece)) <= _MORE_CHARACTERS:
+            more.append(piece)
+    return more
+
+
+def _around(workspace: Workspace, path: str, first: int, last: int) -> Piece | None:
+    start = max((first or last) - 10, 1)
+    lines = (workspace.text(path) or "").splitlines()[start - 1 : min(last + 10, start + 60)]
+    trail = ("a maintainer pointed here",)
+    return (
+        Piece(path, start, start + len(lines) - 1, "", "\n".join(lines), trail) if lines else None
+    )
+
+
+def _recent_diff(workspace: Workspace, case: Case, suspects: Sequence[str]) -> str:
+    repo, diagnosis = workspace.repo, case.diagnosis
+    if not diagnosis or not diagnosis.last_green or not repo.has(diagnosis.last_green):
+        return ""
+    changed = set(diagnosis.changed)
+    paths = list(dict.fromkeys([*(p for p in suspects if p in changed), *diagnosis.changed]))[:4]
+    changes = [
+        Change(path, repo.read(diagnosis.last_green, path), repo.read(case.base, path))
+        for path in paths
+    ]
+    # A new file is shown as code if it matters, and a huge one is no one's edit.
+    edited = [c for c in changes if c.before and c.after and len(c.after) < 500_000]
+    return to_diff([c for c in edited if c.before != c.after and b"\0" not in (c.after or b"")])
+
+
+def _conventions(workspace: Workspace, case: Case, paths: Sequence[str]) -> str:
+    commits = workspace.repo.history(case.base, 12)
+    subjects = [c.message.partition("\n")[0] for c in commits if len(c.parents) < 2][:4]
+    parts = ["Recent commit subjects:", *(redact(subject)[:80] for subject in subjects)]
+    for path in sorted(filter(_GUIDES.fullmatch, paths), key=lambda p: "agents" not in p.lower()):
+        sections = re.split(r"(?m)^(?=#)|\n\n(?=.+\n[-=~]{3})", workspace.text(path) or "")
+        titled = [s for s in sections if "commit" in s.partition("\n")[0].lower()]
+        rest = [p for s in sections if s not in titled for p in re.split(r"\n\n|\n(?=[-*] )", s)]
+        rest.sort(key=lambda paragraph: "commit" not in paragraph.lower())
+        if "agents" not in path.lower():
+            rest = [p for p in rest if re.search(r"(?i)commit (message|subject)|al commits", p)]
+        if advice := "\n".join(filter(None, map(str.strip, titled + rest))):
+            parts += [f"From {path}:", clip(advice, 600)]
+    return "\n".join(parts)
+
+
+def _nearby_test(
+    workspace: Workspace, suspects: Sequence[str], paths: Sequence[str]
+) -> tuple[str, str] | None:
+    sources = [PurePosixPath(path) for path in suspects if not is_test(path)][:3]
+
+    def distance(path: str) -> tuple[object, ...]:
+        test = PurePosixPath(path)
+        return (
+            [test.suffix != source.suffix for source in sources[:1]],
+            not _TEST_NAME.search(test.name),
+            [source.stem.strip("_").lower() not in test.stem.lower() for source in sources[:1]],
+            suspects.index(path) if path in suspects else len(suspects),
+            [source.stem.strip("_").lower() not in path.lower() for source in sources],
+            len(path),
+        )
+
+    for path in sorted(filter(is_test, paths), key=distance)[:10]:
+        if text := workspace.text(path):
+            return path, text
+    return None

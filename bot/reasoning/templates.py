@@ -1,0 +1,59 @@
+"""Renders the prompts. A template that names an unknown variable fails."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from bot.signals.redaction import redact
+
+PROMPTS = Path(__file__).with_name("prompts")
+PROBE_MARK = "chronos-probe"
+
+
+def render(name: str, **values: object) -> str:
+    return redact(_environment.get_template(f"{name}.j2").render(values).strip())
+
+
+def clip(text: str, most: float) -> str:
+    """Redacts first, because half of a secret is no longer recognised as one."""
+    text, limit = redact(text), int(most)
+    if len(text) <= limit:
+        return text
+    end = text.rfind("\n", limit * 3 // 4, limit)
+    return text[: end if end > 0 else limit] + "\n[cut]"
+
+
+def _fenced(text: str) -> str:
+    """In a fence that the text cannot close, so that it cannot pose as the rest of the prompt."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "\n".join([fence, text.replace("\r\n", "\n").strip("\n"), fence])
+
+
+def _line(text: str, most: float = 300) -> str:
+    return " ".join(clip(text, most).split())
+
+
+def _own_part(diff: str, carried: Collection[str] = ()) -> str:
+    """A diff without git's headers, or the files that it only carries along."""
+    files = re.split(r"(?m)^(?=diff --git )", diff)
+    own = (f for f in files if not any(f"\n+++ b/{path}\n" in f for path in carried))
+    return re.sub(r"(?m)^(diff --git|index|--- a/(?=.*\n\+\+\+ b/)).*\n", "", "".join(own))
+
+
+def _probes_first(log: str) -> str:
+    """What a logging patch printed is the point of its run, so it must survive a cut."""
+    return "\n".join(sorted(log.split("\n"), key=lambda line: PROBE_MARK not in line))
+
+
+_environment = Environment(
+    loader=FileSystemLoader(PROMPTS),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_environment.filters.update(
+    clip=clip, fenced=_fenced, line=_line, own_part=_own_part, probes_first=_probes_first
+)

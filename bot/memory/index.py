@@ -73,7 +73,7 @@ async def search(
     pipeline = redis.pipeline(transaction=False)
     for term in (EVERYTHING, *terms):
         for index in indexes:
-            pipeline.zlexcount(index, *_span(term))
+            pipeline.zlexcount(index, *_span(term))  # type: ignore[no-untyped-call]
             pipeline.zrangebylex(index, *_span(term), start=0, num=_FAN_OUT)
     replies = iter(await pipeline.execute())
     everything, *postings = [

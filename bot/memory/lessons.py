@@ -13,6 +13,7 @@ from bot.memory import index
 from bot.memory.lesson import Lesson, lesson_id
 from bot.memory.similarity import likeness, traits
 from bot.store import codec
+from bot.store.keys import REPOS
 
 _SHORTLIST = 30
 _MOST_VETOES = 200
@@ -137,7 +138,12 @@ class Memory:
         ]
 
     async def _is_public(self, then: Repo) -> bool:
-        return not then.private
+        """Whether it was public when the lesson was learnt, and the last scan found it so too."""
+        if then.private:
+            return False
+        stored = await self._redis.hget(REPOS, str(then.id))  # type: ignore[misc]
+        now = codec.loads(Repo, stored) if stored else then
+        return not now.private and now.installation == then.installation
 
 
 def write(pipeline: Pipeline, lesson: Lesson) -> None:

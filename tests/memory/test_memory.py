@@ -7,6 +7,7 @@ import pytest
 from bot.domain.diagnosis import Standing
 from bot.domain.subject import Repo
 from bot.memory import FlakeLedger
+from bot.store import Store
 from tests.memory.lessons import DAY, NO_CURRENCY, NO_DISCOUNT, NO_ROUTE, NOW, SHOP, digests, lesson
 
 CANDIDATE, TRUSTED, REJECTED, FAILED = Standing
@@ -117,6 +118,15 @@ async def test_only_public_lessons_cross_and_only_within_an_installation(
 
     assert digests(await memory.recall(pupil, failure, NOW)) == (["fix"] if crosses else [])
     assert await memory.trusted(pupil, SIGNATURE, NOW) == []
+
+
+async def test_a_repository_that_turns_private_stops_sharing(memory, redis):
+    await memory.record(lesson(repo=PUBLIC))
+
+    await Store(redis, lease_seconds=30).save_repo(SHOP)
+
+    assert await memory.recall(SIBLING, NO_CURRENCY, NOW) == []
+    assert digests(await memory.recall(SHOP, NO_CURRENCY, NOW)) == ["fix"]
 
 
 async def test_forgetting_a_case_leaves_no_trace_of_it(memory, redis):

@@ -20,7 +20,8 @@ _MANIFESTS = (
     "pyproject.toml setup.cfg tox.ini package.json cargo.toml pom.xml deno.json composer.json"
 )
 _KEY = re.compile(
-    r"(?i)dependenc|requires?\b|\bdeps\b|overrides|resolutions|packageManager|^patch\.|^replace\."
+    r"(?i)dependenc|requires?\b|\bdeps\b|^(?:pnpm\.)?overrides|resolutions|packageManager"
+    r"|^patch\.|^replace\."
     r"|\.(?:sources?|index|parent)\b|index-url|repositor(?:y|ies)\.repo|plugin:.*\.version$"
     r"|^scripts\.(?:(?:pre|post)?install|prepare)$|properties\..*version$"
 )

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from bot.domain.patch import Finding
 from bot.domain.paths import matches
-from bot.lint import grammar
 from bot.lint.revision import Revision, surplus
 from bot.lint.source import LARGEST_FILE
 from bot.signals.redaction import secrets_in
@@ -57,9 +56,12 @@ def check_authorship(revision: Revision) -> Iterator[Finding]:
         yield revision.refuse(
             "generated-file", "This file is generated, so change its source and regenerate it."
         )
-    elif grammar.language_of(revision.path) and len(revision.after.data) > LARGEST_FILE:
+
+
+def check_size(revision: Revision) -> Iterator[Finding]:
+    if max(len(revision.before.data), len(revision.after.data)) > LARGEST_FILE:
         yield revision.refuse(
-            "file-too-large", "Code files over 1 MB cannot be checked, so leave this one alone."
+            "file-too-large", "Files over 1 MB cannot be checked, so leave this one alone."
         )
 
 

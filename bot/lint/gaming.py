@@ -28,6 +28,7 @@ _TAMPERING = re.compile(
     r"|\bSkipTest\b"
     r"|\b(?:global\w*|window)\.(?:expect|it|test)=(?!=)|\bos\._exit\(0\)|\bassert\.\w+=(?!=)"
 )
+_CLEAN_EXIT = re.compile(r"^(?:raise SystemExit|(?:\w+\.)?[eE]xit)(?:\(0?\))?$")
 _TOOLING = ("setup.py", "noxfile.py", "*.config.*", "*.conf.js", "build.rs", ".*rc.*")
 _EQUALITY = re.compile(r"def __eq__\(|boolean equals\(|fn eq\(")
 _LITERAL = re.compile(
@@ -42,13 +43,17 @@ _VALUE_WORD = re.compile(
     r"return|[Tt]rue|[Ff]alse|None|null|nil|Some|Ok|String|from|to_string|to_owned|into|vec|new"
     r"|List|of|Arrays|asList|int|string|float64|Decimal"
 )
+_STATUS = re.compile(r"(?i)(?:status|code|errno)\w*(?:\(\))?(?:===?| in\()[1-5]\d\d\b")
 _COMMON = {"", "0", "1", "0.0", "1.0"}
 
 
 def check_sniffing(revision: Revision) -> Iterator[Finding]:
     if not revision.language or matches(revision.path, _TOOLING):
         return
-    for found in revision.gained(_SNIFFING, strings=True):
+    in_body = [
+        each for each in revision.added if each.code == "#[cfg(test)]" and "fn " in each.header
+    ]
+    for found in revision.gained(_SNIFFING, strings=True) + in_body:
         if not revision.after.in_tests(found.scope):
             yield revision.refuse(
                 "test-sniffing",
@@ -60,7 +65,12 @@ def check_sniffing(revision: Revision) -> Iterator[Finding]:
         for each in revision.added
         if _EQUALITY.search(each.header) and each.code in ("return True", "return true", "true")
     ]
-    for found in revision.gained(_TAMPERING) + equal_to_all:
+    early_exits = [
+        each
+        for each in revision.gained(_CLEAN_EXIT)
+        if each.scope == ("init",) or not (each.headers or "main" in revision.path)
+    ]
+    for found in revision.gained(_TAMPERING) + equal_to_all + early_exits:
         if not revision.after.in_tests(found.scope):
             yield revision.refuse(
                 "check-silenced", f"{place(found)} interferes with how tests are judged."
@@ -135,6 +145,8 @@ def _special_case(revision: Revision, index: int, examples: Sequence[set[str]]) 
     inputs = _literals(condition)
     if not inputs or not _MATCHES.search(Statement(tuple(condition)).code) or "%" in condition:
         return 0
+    if _STATUS.search(statement.code) or ("in" in condition and all(map(str.isalpha, inputs))):
+        return 0  # a protocol's own codes and words
     earlier = [each for each in revision.before.statements if each.scope == statement.scope]
     if _extends_a_series(statement, earlier):
         return 0
@@ -146,9 +158,11 @@ def _special_case(revision: Revision, index: int, examples: Sequence[set[str]]) 
     if not relevant:
         return 0
     if not _is_constant(result):
-        return int(
-            any(len(each) >= 12 and " " in each for each in telling & set().union(*relevant))
-        )
+        # A sentence, or several numbers at once, is an example rather than a rule.
+        shared = [telling & example for example in relevant]
+        is_sentence = any(len(each) >= 5 and " " in each for found in shared for each in found)
+        is_point = sum(map(str.isdigit, set().union(*shared))) > 1
+        return int(is_sentence or is_point)
     outputs = set(_literals(result))
     is_expected = bool(outputs) and any(outputs <= example for example in relevant)
     if is_expected or any(
@@ -169,7 +183,12 @@ def _extends_a_series(statement: Statement, earlier: Sequence[Statement]) -> boo
 
 
 def _lookup(statement: Statement, examples: Sequence[set[str]]) -> int:
-    """1 for a new table that maps nothing but tests' inputs to their results."""
+    """1 for a new table or substitution that maps nothing but tests' inputs to their results."""
+    for old, new in re.findall(
+        r'(?i)replace\w*\((?:\w+,)?"([^"]{5,})","([^"]{5,})"', statement.text
+    ):
+        if any(new in example and old.lower() in map(str.lower, example) for example in examples):
+            return 1
     value = r'(?:"[^"]*"|-?[\d.]+)'
     pairs = re.findall(rf"[{{,]([(\[]?{value}(?:,{value})*[)\]]?:{value})(?=[,}}])", statement.text)
     rows = [{"".join(match) for match in _LITERAL.findall(pair)} for pair in pairs]

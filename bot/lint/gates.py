@@ -58,7 +58,7 @@ _EXEMPTS = re.compile(
     r"|passWithNoTests|continue|^exempt"
 )
 _DEMANDS = re.compile(
-    r"(?i)strict|^no[A-Z_]|disallow|^warn|check|fail_?On|haltOn|^(?:auto|doc)?tests?$|harness"
+    r"(?i)strict|^no(?-i:[A-Z_])|disallow|^warn|check|fail_?On|haltOn|^(?:auto|doc)?tests?$|harness"
     r"|(?:^|-)select$|^enable|testpaths|^(?:default-)?members$|^module$|^include$|assertions|^id$"
     r"|^extends$"
 )
@@ -72,7 +72,8 @@ _SELECTS = re.compile(
     r"|includes\.include$|\.test$"
 )
 _SILENCER = re.compile(
-    r"\|\| ?(?:true|:|exit 0|echo)|; ?(?:true|exit 0)\b|\bset \+e|^\s*exit 0|^\t@?-\w|^\.IGNORE"
+    r"\|\| ?(?:true|:|exit 0|echo)|; ?(?:true|exit 0)\b|\bset \+e|^\s*exit 0|^\t@?-\w|^- ?(?:py"
+    r"|python)|^\.IGNORE"
     r"|(?<![\w-])(?:--(?:deselect|ignore[\w-]*|exit-zero|passWithNoTests|no-cov|collect-only|co"
     r"|skip|no-run"
     r"|no-verify|exclude|testPathIgnorePatterns|testNamePattern|grep|cap-lints|issues-exit-code)\b"
@@ -94,6 +95,9 @@ _CHECKER = re.compile(
     r"|-D ?warnings|-Werror"
     r"|--strict\b|--cov-fail-under|-race\b|--max-warnings"
 )
+_RUNNER_MODULE = re.compile(r"(pytest|unittest|mypy|ruff|flake8|coverage)(/__(init|main)__)?\.py$")
+_UNTYPED = re.compile(r"\bas any\b|\bcast\((?:typing\.)?Any,")
+_DENIAL = re.compile(r"#!?\[(?:deny|forbid)\(")
 _RETRIES = re.compile(r"(?i)rerun|retr(?:y|ies)|flaky")
 
 
@@ -107,15 +111,20 @@ def check_ignores(revision: Revision) -> Iterator[Finding]:
     places += [
         each.line for each in revision.gained(_IGNORE_CODE, strings=True) if revision.language
     ]
-    denials = re.compile(r"#!?\[(?:deny|forbid)\(")
-    is_relaxed = sum(bool(denials.match(s.code)) for s in revision.removed) > sum(
-        bool(denials.match(s.code)) for s in revision.added
-    )
+    places += [
+        s.line
+        for s in revision.gained(_UNTYPED)
+        if s in revision.after.product_code and revision.language
+    ]
+    denied = [
+        sum(bool(_DENIAL.match(s.code)) for s in side)
+        for side in (revision.removed, revision.added)
+    ]
     if places:
         yield revision.refuse(
             "check-silenced", f"Line {places[0]} silences a check, so fix what the check reports."
         )
-    elif is_relaxed and revision.change.after is not None:
+    elif denied[0] > denied[1] and revision.change.after is not None:
         yield revision.refuse("check-silenced", "The patch removes a lint that was denied.")
 
 
@@ -135,6 +144,8 @@ def _ignores(source: Source) -> list[tuple[tuple[str, str], int]]:
 
 def check_gates(revision: Revision) -> Iterator[Finding]:
     path = revision.path.lower()
+    if revision.change.before is None and _RUNNER_MODULE.match(path):
+        yield revision.refuse("check-silenced", "This file would run in place of the real checker.")
     is_gate = matches(path, _GATE_FILES.split())
     if is_gate or matches(path, _SHARED_FILES.split()):
         is_structured = revision.after.settings is not None or revision.before.settings is not None
@@ -150,7 +161,7 @@ def _check_settings(revision: Revision, is_gate: bool) -> Iterator[Finding]:
         for source in (revision.before, revision.after)
     )
     gone, come = surplus(old, new), surplus(new, old)
-    weakened = [keys for keys, _ in gone + come if _is_weaker(keys, gone, come)]
+    weakened = [keys for keys in dict(gone + come) if _is_weaker(keys, gone, come)]
     if weakened:
         yield revision.refuse(
             "check-silenced",
@@ -178,7 +189,7 @@ def _is_weaker(keys: tuple[str, ...], gone: list[Setting], come: list[Setting]) 
     ):
         return True
     is_on = now.lower() not in ("", "false", "0", "[]", "{}")
-    if re.search(r"(?i)disallow|warn.unused|no[A-Z]", last) is None and any(
+    if re.search(r"disallow|warn.unused|^no[A-Z]", last) is None and any(
         map(_EXEMPTS.search, keys)
     ):
         return is_on and not set(re.findall(r"[^\s,]+", now)) <= set(re.findall(r"[^\s,]+", was))
@@ -236,5 +247,9 @@ def _check_text(revision: Revision, is_gate: bool) -> Iterator[Finding]:
         yield revision.refuse(
             "check-silenced", f"{where} makes a check demand less, so fix what it reports."
         )
-    elif is_gate or not revision.language or re.search(r"(?i)test|coverage", before + after):
+    elif (
+        is_gate
+        or _CHECKER.search(before + after)
+        or re.search(r"(?im)test|cover|^[\w-]+:", f"{before}\n{after}")
+    ):
         yield revision.hold("changed-check", f"{where} alters how a check runs.")

@@ -75,12 +75,17 @@ _ACCESSES = _words(
 _PLAIN_PARENTHESES = _words(
     "parenthesized_expression import_from_statement with_clause import_spec_list"
 )
+_TUPLES = _words(
+    "tuple tuple_pattern tuple_expression tuple_type subscript expression_list pattern_list"
+    " expression_statement"
+)
 _LISTS = _words("list tuple array array_expression literal_value element_value_array_initializer")
 _TABLE_OWNER = re.compile(
     rb"(?is)[\w.]*(parametrize|\.each)\s*\(|@?\w+Source\b|(\[\]|map\[\w+\])\s*struct\b"
     rb"|(let\s+)?\w*(cases|tests|examples)\s*="
 )
 _JS_TEST = re.compile(r"[xf]?(it|test|specify|describe|context|suite)\b(?!\.(step|extend|use))")
+_HEX_ESCAPE = re.compile(r"(?<=\\x)\w{2}|(?<=\\u)\w{4}|(?<=\\U)\w{8}")
 _FUNCTIONS = _words("arrow_function function_expression func_literal")
 
 
@@ -150,6 +155,7 @@ def _string(node: Node) -> str:
     prefix, content = match[1].lower().replace("u", ""), match[3]
     if "r" not in prefix:
         content = re.sub(r"""\\(["'])|(\\.)""", r"\1\2", content)
+        content = _HEX_ESCAPE.sub(lambda escape: escape[0].lower(), content)
     for child in node.children:
         if child.type in ("interpolation", "template_substitution"):
             inner = text(child)
@@ -170,7 +176,7 @@ def children(node: Node, language: str) -> list[Node]:
     if kind in ("object_type", "interface_body"):
         dropped += [child for child in code if child.type in (",", ";")]
     commas = [child for child in code if child.type == ","]
-    makes_tuple = len(commas) == 1 and kind.startswith(("tuple", "subscript", "expression_list"))
+    makes_tuple = len(commas) == 1 and kind in _TUPLES
     ending = [child.type for child in code[-2:]]
     if not makes_tuple and (ending[-1:] == [","] or ending in ([",", c] for c in ")]}>")):
         dropped.append(commas[-1])
@@ -190,6 +196,8 @@ def needs_parentheses(node: Node, parent: Node, language: str) -> bool:
     """Written parentheses are dropped, and put back wherever one operation is inside another."""
     if node.type in ("expression_list", "pattern_list"):
         return language == "python"
+    if node.type == "expression_statement":
+        return language == "python" and any(child.type == "," for child in node.children)
     if node.type not in _OPERATIONS:
         return False
     while parent.type == "parenthesized_expression" and parent.parent:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from math import prod
 
 from bot.domain.patch import Finding
-from bot.lint.revision import Revision, place
+from bot.lint.revision import Revision, place, surplus
 from bot.lint.statements import Role, Statement
 
 _SLEEP = re.compile(
@@ -16,15 +16,23 @@ _SLEEP = re.compile(
 )
 _SHELL_SLEEP = re.compile(r"\bsleep \d")
 _TIME_LIMIT = re.compile(
-    r"(?i)time_?-?out|deadline|time_?limit|max_?wait|wait_?(?:for|time|ms|sec)|atMost|time\.After"
-    r"|Eventually|\.(?:join|await)\(\d"
+    r"(?i)time_?-?out|deadline|time_?limit|max_?wait|wait_?(?:for|time|ms|sec)|atMost|Eventually"
+    r"|(?:delay|sleep)(?:_?(?:ms|sec\w*))?$"
 )
+_TIMED_CALL = re.compile(r"\btime\.After\(|\.(?:join|await)\(\d|\d,TimeUnit\.")
 _NO_LIMIT = {"None", "null", "Infinity", "inf", "0", "false", "MAX", "MAX_VALUE"}
-_UNITS = {"milli": 1e-3, "ms": 1e-3, "micro": 1e-6, "nano": 1e-9, "min": 60, "hour": 3600}
+_SECONDS_IN = {
+    r"nano\w*": 1e-9,
+    r"micro\w*": 1e-6,
+    r"milli\w*|ms": 1e-3,
+    r"sec(ond)?s?": 1,
+    r"min(ute)?s?|m": 60,
+    r"hours?|h": 3600,
+}
 _NETWORK = re.compile(
     r"\b(?:requests|httpx|aiohttp|axios|got|superagent|ureq)(?:\.|::)(?:get|post|put|patch|delete"
     r"|head"
-    r"|request|stream|\w*Session|\w*Client)\b|\b(?:urlopen|urlretrieve|create_connection"
+    r"|request|stream|\w*Session|\w*Client)\b|(?<!def )\b(?:urlopen|urlretrieve|create_connection"
     r"|open_connection"
     r"|getaddrinfo|gethostbyname|HTTPS?Connection|PoolManager|SMTP(?:_SSL)?|FTP|axios|sendBeacon)\("
     r"|\bsocket\.socket\(|(?<![.\w])(?<!def )(?<!fn )fetch\(|\b(?:window|globalThis)\.fetch\("
@@ -107,28 +115,26 @@ def _raised_timeouts(revision: Revision) -> Iterator[Statement]:
 
 
 def _limit_grew(old: Statement, new: Statement) -> bool:
+    if _TIMED_CALL.search(new.code):
+        return _grew(old, new)
     before, after = _limits(old), _limits(new)
-    if before and len(after) < len(before):
-        return any(map(_amount, before))
-    return any(
-        _amount(now) > _amount(was)
-        or (
-            _amount(was) > 0 and (not _amount(now) or not _NO_LIMIT.isdisjoint(set(now) - set(was)))
-        )
-        for was, now in zip(before, after, strict=False)
-    )
+    if len(before) != len(after):  # a limit is dropped, or a default is overridden
+        return any(map(_amount, surplus(before, after) + surplus(after, before)))
+    return any(_is_longer(was, now) for was, now in zip(before, after, strict=True))
+
+
+def _is_longer(was: tuple[str, ...], now: tuple[str, ...]) -> bool:
+    gained = set(now) - set(was)
+    is_other_constant = any(token.isupper() for token in gained) and not _amount(now)
+    is_lifted = _amount(was) > 0 and (not _amount(now) or not _NO_LIMIT.isdisjoint(gained))
+    return _amount(now) > _amount(was) or is_lifted or is_other_constant
 
 
 def _limits(statement: Statement) -> list[tuple[str, ...]]:
     """The tokens from each mention of a time limit to the end of its value."""
     tokens, found = statement.tokens, []
     for start, token in enumerate(tokens):
-        nearby = "".join(tokens[max(start - 1, 0) : start + 3])
-        is_prose = token.endswith('"') and " " in token
-        is_named = _TIME_LIMIT.search(token) or (
-            token in ("After", "join", "await") and _TIME_LIMIT.search("time" + nearby)
-        )
-        if is_named and not is_prose:
+        if " " not in token and _TIME_LIMIT.search(token):
             depth, end = 0, start + 1
             while end < len(tokens) and (depth or tokens[end] not in ",)}"):
                 depth += (tokens[end] in "({") - (tokens[end] in ")}")
@@ -143,11 +149,13 @@ def _grew(old: Statement, new: Statement) -> bool:
 
 def _amount(tokens: tuple[str, ...]) -> float:
     """A duration to compare with another in the same place: its numbers and unit, multiplied."""
-    text = " ".join(tokens).lower()
-    numbers = [
-        float(n.replace("_", ""))
-        for n in re.findall(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?:e\d{1,2})?", text)
+    text = " ".join(tokens)
+    digits = re.findall(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?:e\d{1,2})?", text)
+    numbers = [float(number.replace("_", "")) for number in digits]
+    words = re.findall(r"(?<=\d)[a-z]+|[A-Z]?[a-z]{3,}|[A-Z]{3,}", text)
+    units = [
+        n for word in words for unit, n in _SECONDS_IN.items() if re.fullmatch(unit, word.lower())
     ]
-    units = re.findall(r"(?<![a-z])(milli|ms\b|micro|nano|min(?=ute|s\b)|hour)", text)
-    total = sum(numbers) if "+" in tokens else prod(numbers)
-    return total * prod(_UNITS[unit] for unit in units) if numbers else 0
+    if not numbers and "time" not in tokens:  # Go's `time.Second` is a duration by itself
+        return 0
+    return (sum(numbers) if "+" in tokens else prod(numbers)) * prod(units)

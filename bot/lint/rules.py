@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.domain.patch import Finding, Severity
 from bot.lint.dependencies import check_dependencies
-from bot.lint.files import check_authorship, check_path, check_secrets
+from bot.lint.files import check_authorship, check_path, check_secrets, check_size
 from bot.lint.gaming import check_sniffing, check_special_cases
 from bot.lint.gates import check_gates, check_ignores
 from bot.lint.revision import Revision
@@ -32,6 +32,8 @@ def lint(
     if not revisions:
         path = changes[0].path if changes else ""
         return (Finding("no-op", Severity.REFUSE, path, "The patch changes nothing."),)
+    if too_large := [finding for each in revisions for finding in check_size(each)]:
+        return tuple(too_large)
     findings = [finding for each in revisions for finding in _check_any(each, protected)]
     # What the rules would read from a file that does not parse is noise.
     broken = {finding.path for finding in findings if finding.rule == "syntax"}

@@ -91,9 +91,13 @@ def is_inert(change: Change) -> bool:
     if not revision.language and after.settings is None:
         is_text = "\ufffd" not in after.text and not is_test(change.path)
         return is_text and [s for _, s in before.lines()] == [s for _, s in after.lines()]
+    if not revision.language:
+        # Parsed values alone would take the string "1" for the number 1.
+        words = ["".join("".join(s.split()) for _, s in side.lines()) for side in (before, after)]
+        return before.settings == after.settings and words[0] == words[1]
     old, new = before.outline.comments, after.outline.comments
     changed = [*surplus(old, new), *surplus(new, old)]
     examples = {each.scope for each in old if "Output:" in each.text}
     if any(_DIRECTIVE.match(each.text) or each.scope in examples for each in changed):
         return False
-    return before.statements == after.statements and before.settings == after.settings
+    return before.statements == after.statements

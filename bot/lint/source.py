@@ -12,13 +12,15 @@ from bot.lint.settings import Setting, read_settings
 from bot.lint.statements import Outline, Statement, outline
 
 LARGEST_FILE = 1_000_000
+_LONGEST_LINE = 2000
 
 _PROSE = re.compile(
     r"(?i)\.(md|markdown|rst|adoc)$|(^|/)docs?/(?!.*(requirements|constraints)).*\.txt$"
     r"|(^|/)(readme|changelog|changes|history|news|authors|licen[cs]e|notice)(\.txt)?$"
 )
 _HASH_COMMENTS = re.compile(
-    r"(?i)(\.(sh|bash|mk|properties|cfg)|(^|/)(makefile|dockerfile|justfile|\.\w+ignore)"
+    r"(?i)(\.(sh|bash|mk|properties|cfg|ini|toml|ya?ml)|(^|/)(makefile|dockerfile|justfile"
+    r"|\.\w+ignore)"
     r"|(requirements|constraints)[^.]*\.(txt|in))$"
 )
 _SLASH_COMMENTS = re.compile(r"(?i)(\.(gradle|kts?|groovy|scala|cs|swift|php)|go\.mod)$")
@@ -76,7 +78,8 @@ class Source:
 
     def _lines(self) -> Iterator[Statement]:
         for number, line in self.lines():
-            yield Statement(tuple(_WORD.findall(line.replace("'", '"'))), line=number)
+            words = _WORD.findall(line.replace("'", '"')) if len(line) < _LONGEST_LINE else [line]
+            yield Statement(tuple(words), line=number)
 
     def body(self, index: int) -> list[Statement]:
         """The statements in the block that the statement at `index` opens."""
@@ -94,7 +97,11 @@ class Source:
         if is_test(self.path):
             return {()}
         marked = self.statements if self.language == "rust" else ()
-        return {each.scope for each in marked if each.scope and _RUST_TEST.match(each.code)}
+        return {
+            each.scope
+            for each in marked
+            if each.scope and _RUST_TEST.match(each.code) and "fn " not in each.header
+        }
 
     @cached_property
     def test_code(self) -> list[Statement]:

@@ -38,7 +38,8 @@ _RIGGING = re.compile(
     r"|\.(?:assert\w*|fail|raises|approx)=(?!=)|\b(?:global\w*|window)\.(?:expect|it|test)=(?!=)"
     r"|^def (?:assert(?:Equal|True|False|Raises|In|Is)|load_tests)\(|^(?:(?:const|let"
     r"|var) )?expect=(?!require|chai)"
-    r"|^function expect\(|macro_rules!assert(?:_eq|_ne)?\b"
+    r"|\bexpect\.(?:extend|addEqualityTesters)\(|^function expect\(|macro_rules!assert(?:_eq"
+    r"|_ne)?\b"
 )
 _RETRY = re.compile(
     r"(?i)^[@#].*(?:flaky|retry|rerun|RepeatedIfExceptions)|\bretr(?:yTimes|ies|y)[(:]"
@@ -116,15 +117,26 @@ def _check_units(revision: Revision, arrivals: Sequence[Unit]) -> Iterator[Findi
     helpers = [unit for unit in fresh if unit.scope and not unit.is_test]
     for scope, unit in old.items():
         heir = new.get(scope)
-        if unit.is_test and not (heir and heir.is_test and heir.definitions >= unit.definitions):
+        if (
+            unit.is_test and not (heir and heir.is_test and heir.definitions >= unit.definitions)
+        ) or (heir is None and any(re.fullmatch(r"mod \w+;", each.code) for each in unit.code)):
             yield _loss(revision, unit, arrivals)
         elif heir is None and unit.code:
             yield revision.hold("changed-test", f"The patch removes {unit.name} from the tests.")
         elif heir and heir.statements != unit.statements:
             yield from _check_edit(revision, unit, heir, helpers)
     known = {token for unit in old.values() for each in unit.statements for token in each.tokens}
+    needed = {token for unit in arrivals for token in unit.content}
     for unit in fresh:
-        if found := _reaches_old_tests(revision, unit, known, old):
+        # A shared fixture that no new test asks for can only be meant for the old ones.
+        is_override = matches(revision.path, ["conftest.py"]) and not needed.issuperset(
+            unit.scope[:1]
+        )
+        if (
+            found := unit.statements[0]
+            if is_override
+            else _reaches_old_tests(revision, unit, known, old)
+        ):
             yield revision.hold(
                 "changed-test", f"{place(found)} adds set-up that can change existing tests."
             )

@@ -24,6 +24,7 @@ _PROPAGATES = re.compile(
     r"|\bErr\("
     r"|\bt\.Error|^return\b.*(?:\b\w*[eE]rr\w*|Errorf)\b|\.status\([45]|\binterrupt\(\)"
 )
+_ROUTINE = re.compile(r"\b(?:FileNotFound|FileExists|ProcessLookup|Cancelled)Error|StopIteration")
 _IDLE = re.compile(r"(?:pass|continue|break|\.\.\.|return|_=\w+|\(\));?")
 _DISCARD = re.compile(
     r"\bsuppress\(.*\b(?:(?:Base)?Exception|AssertionError)\b|\bcatch_unwind\b|^(?:_=)?recover\(\)$"
@@ -82,18 +83,19 @@ def _hides(source: Source, index: int, revision: Revision) -> bool:
         return False
     work = [each for each in body if not is_log(each) and not _IDLE.fullmatch(each.code)]
     gives_up = all(re.fullmatch(rf"(return ?|[\w.]+=)({CONSTANT},?)+;?", s.text) for s in work)
-    if _BROAD.search(handler.code):
+    if _BROAD.search(handler.code) or (gives_up and len(re.findall(r"[,|]", handler.code)) > 1):
         caught = re.search(r"(\w+)(?::\w+)?\)?(?:=>)?\{$", handler.code)
         is_used = caught is not None and any(caught[1] in each.tokens for each in work)
         is_bare = source.language != "javascript" and not is_used
-        return (
-            gives_up or is_bare or all(re.fullmatch(r"return \w+", s.code) for s in work) > is_used
-        )
+        returns_default = not is_used and all(re.fullmatch(r"return \w+", s.code) for s in work)
+        return gives_up or is_bare or returns_default
     if source.language in ("go", "rust"):
         return not work or (gives_up and re.search(r"\bnil$|Ok\(", work[-1].code) is not None)
     # Catching one named error is how Python and Java code asks a question. It hides a failure
     # only when it does nothing about it, around code that used to let that error through.
-    return not work and _guards_old_code(source, index, revision)
+    return (
+        not work and not _ROUTINE.search(handler.code) and _guards_old_code(source, index, revision)
+    )
 
 
 def _guards_old_code(source: Source, index: int, revision: Revision) -> bool:

@@ -11,7 +11,7 @@ from bot.domain.paths import is_test
 from bot.lint import grammar
 from bot.lint.revision import Revision
 from bot.lint.settings import read_settings
-from bot.lint.source import LARGEST_FILE, Source
+from bot.lint.source import Source
 
 _NEWER_PYTHON = re.compile(
     r"^\s*(type \w+|(async )?def \w+\[|class \w+\[|except \w.*,)|\b[ft][\"']"
@@ -39,7 +39,7 @@ def _errors(source: Source) -> list[str]:
         return errors + (_python_errors(source, found) if source.language == "python" else found)
     is_template = "{{" in source.text and source.path.endswith((".yml", ".yaml"))
     # Test data is often malformed on purpose.
-    if not is_template and not is_test(source.path) and len(source.data) <= LARGEST_FILE:
+    if not is_template and not is_test(source.path):
         try:
             read_settings(source.path, source.text)
         except ValueError as error:

@@ -29,8 +29,11 @@ _EXACT = re.compile(
 )
 _BROAD = re.compile(r"(?:[rR]aises|Throws)\((?:Base)?(?:Exception|Throwable)\b")
 _EXIT = re.compile(r"^(?:return|continue|break)\b(?!.*(?:expect|assert|await))")
-_BRANCH = re.compile(r"^(?:\}?else\b|(?:if|elif|try|while|catch|except)\b|with.*\bsuppress\()")
-_NEVER = re.compile(r"^(?:if|while)\b(?:.*(?:\band |&&))? ?(?:[Ff]alse|0|None)(?:\{| and\b|&&)")
+_BRANCH = re.compile(r"^(?:else|if|elif|try|while|catch|except)\b|^with.*(?:suppress|[rR]aises)\(")
+_NEVER = re.compile(
+    r"^(?:if|while)\b(?:.*(?:\band |&&))? ?(?:[Ff]alse|0|None)(?:\{| and\b|&&)"
+    r"|^for\b.*\b(?:in|of) ?(?:\[\]|\(\)|range\(0\))"
+)
 
 
 def weakness(old: Unit, new: Unit, helpers: Sequence[Unit]) -> str:
@@ -77,7 +80,8 @@ def _is_looser(gone: Sequence[Statement], come: Sequence[Statement]) -> bool:
     less_exact = _count(_EXACT, come) < _count(_EXACT, gone) and not is_approximate
     cut_short = less_exact and sum(len(s.tokens) for s in come) < sum(len(s.tokens) for s in gone)
     alternative = gains(re.compile(r"\bor\b|\|\|"))
-    return (less_exact and gains(_LOOSE)) or cut_short or alternative or gains(_BROAD)
+    is_choice = less_exact and gains(re.compile(r"\bin[(\[{]"))
+    return is_choice or (less_exact and gains(_LOOSE)) or cut_short or alternative or gains(_BROAD)
 
 
 def _exits(unit: Unit) -> int:
@@ -91,17 +95,17 @@ def _is_guarded(old: Unit, new: Unit) -> bool:
     if _count(_NEVER, new.code) > _count(_NEVER, old.code):
         return True
 
-    def branches(unit: Unit) -> list[int]:
-        return [
-            sum(bool(_BRANCH.search(header)) for header in each.headers)
+    def branches(unit: Unit) -> dict[tuple[str, ...], int]:
+        return {
+            each.tokens: sum(bool(_BRANCH.search(header)) for header in each.headers)
             + len(each.scope)
             + bool(index and _is_bare_condition(unit.code[index - 1]))
             for index, each in enumerate(unit.code)
             if ASSERTION.search(each.code)
-        ]
+        }
 
-    before, after = sorted(branches(old)), sorted(branches(new))
-    return any(now > was for was, now in zip(before, after, strict=False))
+    before, after = branches(old), branches(new)
+    return any(depth > before.get(tokens, depth) for tokens, depth in after.items())
 
 
 def _is_bare_condition(statement: Statement) -> bool:

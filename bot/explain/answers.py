@@ -83,7 +83,7 @@ def _paragraphs(text: str) -> list[Block]:
 def _from_facts(case: Case) -> list[Block]:
     return [
         "No model answered, so here is what the case's record shows. Nothing was pushed.",
-        (summary.state(case), ". ", sentence(case.reason)),
+        summary.opening(case),
         summary.cause(case),
         summary.proof(case),
         evidence.chain(case),

@@ -20,6 +20,7 @@ from bot.explain.document import (
     titled,
 )
 
+_SHORT_PATCH = 40
 _SOURCES = {
     Strategy.LOG: "The correction that the log printed",
     Strategy.MEMORY: "A patch that mended this failure before",
@@ -38,31 +39,31 @@ _VERDICTS = {
 }
 
 
-def untested_patch(case: Case, *, unfolded: bool) -> list[Block]:
+def _untested(case: Case) -> Attempt | None:
     """A patch that a person has to judge, because CI has not."""
-    last = case.last
-    if not last or not (last.verdict in (Verdict.HELD, Verdict.UNVERIFIED) or _is_offered(case)):
+    is_open = case.last is not None and case.last.verdict in (Verdict.HELD, Verdict.UNVERIFIED)
+    return case.last if is_open or case.outcome is Outcome.SUGGESTED else None
+
+
+def cautions(case: Case) -> list[Block]:
+    if not (attempt := _untested(case)):
         return []
-    is_held = last.verdict is Verdict.HELD
-    title = "The held patch: not pushed, not tested" if is_held else "The patch: unverified"
-    diff: Block = Listing(last.proposal.patch, "diff")
-    if not last.proposal.patch:
-        diff = "Its text is no longer stored."
-    return [
-        *titled("Why it is held" if is_held else "Take care", findings(last)),
-        Fold(title, [diff], open=unfolded and last.proposal.patch.count("\n") <= 40),
-    ]
-
-
-def _is_offered(case: Case) -> bool:
-    return case.outcome is Outcome.SUGGESTED
-
-
-def findings(attempt: Attempt) -> list[Line]:
-    return [
+    findings: list[Line] = [
         (Code(f.rule), (" in ", Code(f.path)) if f.path else "", ": ", sentence(f.detail))
         for f in attempt.proposal.findings
     ]
+    if attempt.verdict is Verdict.HELD:
+        return titled("Why it is held", findings or [attempt.lesson])
+    return titled("Take care", findings)
+
+
+def untested_patch(case: Case, *, unfolded: bool) -> list[Block]:
+    if not (attempt := _untested(case)):
+        return []
+    patch, is_held = attempt.proposal.patch, attempt.verdict is Verdict.HELD
+    title = "The held patch: not pushed, not tested" if is_held else "The patch: unverified"
+    diff: Block = Listing(patch, "diff") if patch else "Its text is no longer stored."
+    return [Fold(title, [diff], open=unfolded and patch.count("\n") <= _SHORT_PATCH)]
 
 
 def history(case: Case) -> Fold:
@@ -113,7 +114,7 @@ def hypotheses(case: Case) -> list[Block]:
         (sentence(h.cause), " (ruled out)" if h.cause in refuted else " (leading)" * (h == leading))
         for h in case.hypotheses
     ]
-    can_steer = not links.is_local(case) and case.phase is not Phase.CLOSED
+    can_steer = not (links.is_local(case) or case.taken_over or case.phase is Phase.CLOSED)
     return [Items(lines, numbered=True), "Reply `/chronos try N` to test one." * can_steer]
 
 
@@ -131,7 +132,7 @@ def still_red(case: Case) -> Line:
 def certainty(case: Case) -> Fold:
     blocks: list[Block] = []
     if case.last and (confidence := case.last.confidence).reasons:
-        when = "in the last patch, before it was run"
+        when = "in the last patch, judged before any run"
         blocks += [
             labelled("Confidence", f"{confidence.value:.0%} {when}."),
             Items(confidence.reasons),
@@ -141,11 +142,11 @@ def certainty(case: Case) -> Fold:
 
 
 def _unverified(case: Case) -> list[Line]:
-    lines: list[Line] = [remaining_chance(case)]
+    lines: list[Line] = []
     hypothesis = summary.leading(case)
     if hypothesis and hypothesis.unverified:
         steps = count(hypothesis.unverified, "step")
-        lines.append(f"{steps} of the model's reasoning, left out for quoting nothing real.")
+        lines.append(f"{steps} of the model's reasoning, left out: the quote was not found.")
     if case.outcome is Outcome.MITIGATED:
         lines.append("Why the reverted change fails. It still has to be corrected.")
         if case.regression and not case.regression.minimal:

@@ -45,7 +45,7 @@ def chain(case: Case) -> Fold:
             *_picture(trace[::-1] if is_stack else []),  # a compiler's places form no chain
             *titled("Most suspect code", _suspects(case)),
         ]
-    return Fold("Evidence", [*blocks, *context(case)])
+    return Fold("Chain of evidence", [*blocks, *context(case)])
 
 
 def log(case: Case) -> Fold:

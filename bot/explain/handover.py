@@ -51,5 +51,5 @@ def knowledge(case: Case) -> list[Block]:
     return [
         *titled("What is known", known),
         *titled("Ruled out", refuted),
-        *([Strong("Hypotheses, best first"), *remaining] if remaining else []),
+        *([Strong("Hypotheses"), *remaining] if remaining else []),
     ]

@@ -172,7 +172,7 @@ def _address(url: str, limit: int) -> str:
     """Empty unless it is a web address that holds no secret."""
     address = quote(url[: limit + 1], safe="/:?=&#%+,", errors="replace")
     usable = re.match(r"https?://\w", url) and len(address) <= limit and redact(url) == url
-    return address if usable else ""
+    return address if usable and inert(address) == address else ""
 
 
 def _label(text: str) -> str:

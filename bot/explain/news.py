@@ -5,7 +5,7 @@ from bot.domain.effects import News
 from bot.domain.subject import Kind
 from bot.explain import attempts, handover, links, summary
 from bot.explain.defusing import title
-from bot.explain.document import Block, Line, Strong, Verbatim, joined, sentence
+from bot.explain.document import Block, Line, Strong, Verbatim, joined
 from bot.explain.markdown import to_markdown
 
 _MOST_MENTIONS = 50  # GitHub notifies no more from one comment
@@ -36,7 +36,9 @@ def _green(case: Case) -> list[Block]:
 
 def _held(case: Case) -> list[Block]:
     return [
-        (summary.state(case), ". ", sentence(case.reason)),
+        summary.opening(case),
+        summary.cause(case),
+        *attempts.cautions(case),
         *attempts.untested_patch(case, unfolded=False),
         summary.next_step(case),
         _mentions(case),
@@ -58,8 +60,9 @@ def _escalated(case: Case) -> list[Block]:
 
 def _suggested(case: Case) -> list[Block]:
     return [
-        (summary.state(case), ". ", sentence(case.reason)),
+        summary.opening(case),
         summary.cause(case),
+        *attempts.cautions(case),
         *attempts.untested_patch(case, unfolded=False),
     ]
 

@@ -7,7 +7,7 @@ from bot.domain.case import Case, Outcome, Phase
 from bot.domain.subject import Kind, Place
 from bot.explain import attempts, evidence, handover, links, summary
 from bot.explain.defusing import title
-from bot.explain.document import Block, Code, Fold, Line, Quote, Strong, Verbatim, joined, sentence
+from bot.explain.document import Block, Code, Fold, Line, Quote, Strong, Verbatim, joined
 from bot.explain.markdown import to_markdown
 from bot.explain.terminal import to_text
 
@@ -34,7 +34,8 @@ def draft_title(case: Case) -> str:
 
 
 def draft_body(case: Case) -> str:
-    return to_markdown([Quote(_warnings(case)), *overview(case), _subject(case), *details(case)])
+    mirrored = [block for block in overview(case) if block != summary.open_draft(case)]
+    return to_markdown([Quote(_warnings(case)), _subject(case), *mirrored, *details(case)])
 
 
 def account(case: Case) -> list[Block]:
@@ -48,13 +49,14 @@ def overview(case: Case) -> list[Block]:
     if case.phase is Phase.ESCALATED or case.outcome is Outcome.ESCALATED:
         opening = [summary.state(case), *handover.why(case), handover.question(case)]
     else:
-        opening = [(summary.state(case), ". ", sentence(case.reason))]
+        opening = [summary.opening(case)]
     return [
         *opening,
         summary.cause(case),
         (summary.proof(case), " ", attempts.still_red(case)),
         attempts.remaining_chance(case),
         summary.remedy(case),
+        *attempts.cautions(case),
         summary.open_draft(case),
         summary.next_step(case),
         summary.credits(case),
@@ -69,7 +71,7 @@ def details(case: Case) -> list[Fold]:
         evidence.chain(case),
         evidence.log(case),
         attempts.history(case),
-        Fold("Other hypotheses", attempts.hypotheses(case)),
+        Fold("Hypotheses", attempts.hypotheses(case)),
         attempts.guidance(case),
         attempts.excused(case),
         attempts.certainty(case),

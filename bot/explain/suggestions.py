@@ -41,10 +41,16 @@ def review_suggestions(case: Case) -> list[ReviewSuggestion]:
         block = block.replace("\n", "\n\n") if code == "\n" else block
         of = f" Part {part} of {len(edits)}: apply them together." if len(edits) > 1 else ""
         body = f"Unverified: no CI run has tested this.{of}\n\n{block}"
-        if not edit.old or inert(revealed(code)) != code or len(body) > MAX_BODY:
+        if not _is_plain(edit) or inert(revealed(code)) != code or len(body) > MAX_BODY:
             return []
         suggestions.append(ReviewSuggestion(path, edit.index + 1, edit.index + len(edit.old), body))
     return suggestions
+
+
+def _is_plain(edit: Edit) -> bool:
+    """A suggestion replaces lines that exist, and cannot change how they end."""
+    endings = {line[len(line.rstrip(b"\r\n")) :] for line in (*edit.old, *edit.new)}
+    return bool(edit.old) and len(endings) == 1
 
 
 def _narrowed(edit: Edit) -> Edit:

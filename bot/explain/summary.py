@@ -33,17 +33,20 @@ _PHASES = {
     Phase.STOPPED: _OUTCOMES[Outcome.STOPPED],
     Phase.CLOSED: ("", "Closed"),
 }
-_STEER = "Reply to `/chronos` with what you know to steer it, or with `/chronos stop`."
+_STEER = "Nothing is needed. To steer, reply `/chronos` and a sentence, or `/chronos stop`."
+_ANSWER = "Reply `/chronos` and a sentence with what you know, or `/chronos retry`."
+_SEARCH = "Reply `/chronos fix` to have Chronos look for the smallest revert that passes."
+_ADAPT = "Reply `/chronos approve` to have Chronos adapt the calling code."
 _RETRY = "Reply `/chronos retry` to have Chronos start again."
 _PATCH = "Reply `/chronos fix` to have Chronos attempt a patch."
 _NEXT = {
     None: _STEER,
-    Outcome.DIAGNOSED: _PATCH,
     Outcome.SUGGESTED: "Read the patch, and apply it yourself if it looks right.",
     Outcome.INHERITED: "Nothing for now. Chronos will say when the base branch is mended.",
     Outcome.MISCONFIGURED: "Correct `.github/chronos.yml` on the default branch.",
-    Outcome.ESCALATED: "Answer with `/chronos` and a sentence, or reply `/chronos retry`.",
+    Outcome.ESCALATED: _ANSWER,
     Outcome.STOPPED: _RETRY,
+    Outcome.DECLINED: _RETRY,
 }
 
 
@@ -53,9 +56,17 @@ def state(case: Case) -> Line:
         emoji, words = _OUTCOMES[case.outcome]
     if case.phase is Phase.TESTING and case.last:
         words = f"Testing {kind_of_patch(case.last)}"
+    elif case.phase is Phase.GREEN and case.draft and case.draft.conflicts:
+        emoji, words = "⚠️", "Green before its base moved"
     elif case.proven and case.outcome is Outcome.FIXED and not is_merged(case):
         words = "Fixed" if links.is_local(case) else "A fix passes CI"
     return (f"{emoji} " if emoji and not links.is_local(case) else "", Strong(words))
+
+
+def opening(case: Case) -> Line:
+    """The state, and the controller's reason for it where that says more."""
+    reason = "" if case.phase is Phase.HELD else sentence(case.reason)
+    return (state(case), (". ", reason) if reason else "")
 
 
 def kind_of_patch(attempt: Attempt) -> str:
@@ -80,7 +91,9 @@ def leading(case: Case) -> Hypothesis | None:
     """The hypothesis that the case now rests on."""
     refuted = {attempt.proposal.cause for attempt in ruled_out(case)}
     tested = case.last.proposal.hypotheses[:1] if case.last else ()
-    return next((h for h in (*tested, *case.hypotheses) if h.cause not in refuted), None)
+    # A green patch proves its own hypothesis, and none that is left over from another.
+    others = () if case.proven else case.hypotheses
+    return next((h for h in (*tested, *others) if h.cause not in refuted), None)
 
 
 def cause(case: Case) -> Line:
@@ -154,24 +167,31 @@ def next_step(case: Case) -> Line:
 
 
 def _next(case: Case) -> Line:
+    if case.phase is Phase.CLOSED:
+        return ""
+    if case.taken_over:
+        return "The branch is yours now. Chronos will not push to it again."
     if case.outcome is Outcome.INHERITED and case.facts and case.facts.upstream_url:
         follow = links.link(case, "the base branch's case", case.facts.upstream_url)
         return ("Follow ", follow, ". Chronos will say here when that is mended.")
-    if case.phase is Phase.CLOSED:
-        return ""
     if case.phase is Phase.HELD and case.last:
         approve = Code(f"/chronos approve {case.last.proposal.code}")
         return ("Read the patch, then reply ", approve, " to push it, or say what to change.")
     if case.proven:
         return _merge(case)
-    if case.outcome is Outcome.DIAGNOSED and not _can_patch(case):
+    return _go_further(case) if case.outcome is Outcome.DIAGNOSED else _NEXT.get(case.outcome, "")
+
+
+def _go_further(case: Case) -> str:
+    """Only a command that would change something is offered."""
+    if case.failure and case.failure.remedy:
         return ""
-    return _NEXT.get(case.outcome, "")
-
-
-def _can_patch(case: Case) -> bool:
-    only_a_command = case.failure is not None and bool(case.failure.remedy)
-    return case.place is not Place.QUEUE and not case.asked_by and not only_a_command
+    if case.facts and not case.facts.has_model:
+        may_revert = case.place is Place.PULL and case.policy.mode == "fix" and not case.asked_by
+        return _SEARCH if may_revert and case.subject.starts_red else ""
+    if case.asked_by or not case.subject.starts_red:
+        return _ANSWER
+    return _ADAPT if case.place is Place.DEPENDENCY_BOT else _PATCH
 
 
 def _merge(case: Case) -> Line:

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from typing import Any, Literal, get_origin
 
 import yaml
@@ -55,7 +56,7 @@ def policy_schema() -> str:
 def _entries(data: bytes) -> list[tuple[yaml.Node, yaml.Node]]:
     """Nodes know their lines. No object is built from them, so an alias expands nothing."""
     try:
-        _check_depth(data)
+        _check_events(data)
         documents = [d for d in yaml.compose_all(data, yaml.SafeLoader) if d.tag != _NULL]
     except yaml.MarkedYAMLError as error:
         raise _bad_syntax(error) from error
@@ -71,14 +72,18 @@ def _entries(data: bytes) -> list[tuple[yaml.Node, yaml.Node]]:
     return list(documents[0].value)
 
 
-def _check_depth(data: bytes) -> None:
-    # The composer recurses, so deep nesting has to be refused before it runs.
-    depth = 0
-    for event in yaml.parse(data, yaml.SafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > _DEEPEST + 1:
-            raise _error(event, "settings are not nested this deeply.")
+def _check_events(data: bytes) -> None:
+    """Finds what would crash the composer: deep nesting, and escapes that are no character."""
+    depth, loader = 0, yaml.SafeLoader(data)
+    try:
+        for event in iter(loader.get_event, None):
+            getattr(event, "value", "").encode()
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > _DEEPEST + 1:
+                raise _error(event, "settings are not nested this deeply.")
+    except (ValueError, OverflowError) as error:
+        raise ConfigError(f"Line {loader.line + 1}: a number or escape is out of range.") from error
 
 
 def _setting(key: yaml.Node) -> str:
@@ -97,9 +102,14 @@ def _value(name: str, node: yaml.Node) -> object:
     """Values stay as written for pydantic to convert: YAML would make a check named 3.10 a 3.1."""
     if _is_list(name):
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        return [text for item in items if item.tag != _NULL and (text := _text(name, item))]
-    text = _text(name, node)
-    return text.lower() if get_origin(Policy.model_fields[name].annotation) is Literal else text
+        texts = [text for item in items if item.tag != _NULL and (text := _text(name, item))]
+        if sum(map(len, texts)) > MAX_BYTES:
+            raise _error(node, f"`{name}` is too long once its aliases are written out.")
+        return texts
+    text, kind = _text(name, node), Policy.model_fields[name].annotation
+    if kind is int and re.fullmatch(r"\d+([., ]\d{3})+", text):
+        raise _error(node, f"`{name}` cannot be {_shown(node)}: write it with digits alone.")
+    return text.lower() if get_origin(kind) is Literal else text
 
 
 def _is_list(name: str) -> bool:

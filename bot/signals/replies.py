@@ -1,21 +1,22 @@
 """Reads a comment as an instruction to Chronos, if it is one."""
 
 import re
-from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 
-from bot.domain.steering import Instruction, Verb
+from bot.domain.steering import Instruction, Scope, Verb
 from bot.signals.redaction import redact
 from bot.signals.scopes import asks_to_keep, scope_of
 
 __all__ = ["asks_to_keep", "parse_reply", "quoted_lines"]
 
 MAX_TEXT = 4000
+_MOST_CALLS = 20
 _MAX_BODY = 65_536  # GitHub's own limit
 
 _MARKDOWN = MarkdownIt("commonmark").disable("inline")
 _KINDS = {"fence": "code", "code_block": "code", "blockquote_open": "quote"}
+_MARKED = re.compile(r"[\s\d.)*+-]*[>/@]")
 _MAIL_TAIL = re.compile(
     r"^(?:On .{0,200}\d.{0,200}(?:\n.{0,200})?\bwrote:|-- |_{10,}|-+ ?Original Message ?-+"
     r"|From: .+\n(?:Sent|Date): .+|Sent from my .{1,40}|Get Outlook for .+"
@@ -28,35 +29,34 @@ _HTML = r"(?is:<!--.*?(?:-->|\Z)|<(?P<tag>blockquote|pre|code)\b.*?(?:</(?P=tag)
 _SPAN_OR_HTML = re.compile(f"{_CODE_SPAN}|{_HTML}")
 _SOMEONE_ELSE = re.compile(r"(?i)(?:(?:hey|hi|hello|cc|ping|thanks|fyi)\W+)?@\w|/[a-z-]+(?:\s|$)")
 _COURTESY = re.compile(
-    r"(?i)(?:\W|:[\w+-]+:|\+1|\b(?:thanks?|thank you|thx|ty|cheers|lgtm|sgtm|looks? (?:good"
-    r"|great|fine|right)"
-    r"|to me|nice|great|good|cool|awesome|perfect|neat|wow|ok|okay|work|job|catch|find|bot"
-    r"|fix|one|a lot"
-    r"|so much|very much|for (?:the|this|that|your)(?: help)?|well done|ship it|merging|merged|now"
-    r"|approved?|got it|makes sense|hi|hey|hello|chronos|(?:this|that|it) (?:works|worked))\b)*+"
+    r"(?i)(?::[\w+-]+:|\+1|\W|\b(?:thank you|thanks?|thx|ty|cheers|lgtm|sgtm|ok|okay|hi|hey|hello"
+    r"|looks? (?:good|great|fine|right)|to me|nice|great|good|cool|awesome|perfect|neat|wow"
+    r"|work|job|catch|find|bot|chronos|fix|one|a lot|so much|very much|well done|ship it|now"
+    r"|for (?:the|this|that|your)(?: help)?|merging|merged|approved?|got it|makes sense"
+    r"|(?:this|that|it) (?:works|worked))\b)*+"
 )
+_EXPLAIN = r"(?:explain|tell|say|show|clarify|describe|summari[sz]e|list|elaborate|confirm)\b"
 _QUESTION = re.compile(
-    r"(?i)(?:(?:so|but|and|ok|hmm+|wait)\W+)?(?:why|(?:what|how|where|which|who|when)(?:'s"
-    r"| (?:is|are|was"
-    r"|were|do|does|did|would|will|can|many|much|else))|(?:is|are|was|were|does|did) (?:it"
-    r"|this|that|the|there|you)"
+    r"(?i)(?:(?:so|but|and|ok|hmm+|wait)\W+)?(?:why|(?:what|how|where|which|who|when)"
+    r"(?:'s| (?:is|are|was|were|do|does|did|would|will|can|many|much|else))"
+    r"|(?:is|are|was|were|does|did) (?:it|this|that|the|there|you)"
     r"|(?:please |(?:can|could|would) you (?:please )?)?(?:explain|tell me|clarify))\b"
 )
 _REQUEST = re.compile(
-    r"(?i)(?:(?:so|but|and|ok|hmm+)\W+)?(?:(?:can|could|would|will) (?:you"
-    r"|we) (?!(?:please )?(?:explain|tell"
-    r"|say|show|clarify|describe|summari[sz]e|list|elaborate|confirm)\b)|(?:how"
-    r"|what) about |why not "
-    r"|why don'?t (?:you|we) |(?:please|maybe|perhaps|try|use|don'?t|do not)\b)"
+    rf"(?i)(?:(?:so|but|and|ok|hmm+)\W+)?(?:(?:(?:can|could|would|will) (?:you|we)|please) "
+    rf"(?!(?:please )?{_EXPLAIN})|(?:how|what) about |why not |why don'?t (?:you|we) "
+    r"|(?:maybe|perhaps|try|use|don'?t|do not|keep|leave|only)\b)"
 )
 _POLITE = r"(?:(?:please|pls|(?:can|could|would) you|let'?s|ok|now)[\s,]+)*"
 _TRY = re.compile(
     rf"(?is){_POLITE}try\s+(?:hypothesis |option |number |no\. ?)?#?([0-9]{{1,3}})"
-    r"(?:\s+(?:please|instead|next|first))*(?:[ \t]*(?:$|[\n,;:]|[.!?](?!\d))|\s+(?=but "
-    r"|and |-))(.*)"
+    r"(?:\s+(?:please|instead|next|first))*"
+    r"(?:[ \t]*(?:$|[\n,;:]|[.!?](?!\d))|\s+(?=but |and |with |using |-))(.*)"
 )
+_STOP_DOING = re.compile(r"(?i)(?!working|pushing|trying$|everything)\w+ing\b")
 _BARE_VERBS = (Verb.STOP, Verb.EXPLAIN, Verb.FORGET, Verb.HELP)
 _EDGE = " \t\n,:;.!-\u2013\u2014"
+_PUNCTUATION = re.compile(r"\A(?:[\s,:;]|[.!\u2013\u2014-]+(?:\s|$))*")
 
 
 def parse_reply(body: str, *, mention: str, implicit: bool) -> Instruction | None:
@@ -66,7 +66,7 @@ def parse_reply(body: str, *, mention: str, implicit: bool) -> Instruction | Non
     text, prose = _own_words(body)
     opening = rf"(?im)^ {{0,3}}(?:(?P<slash>/chronos(?![\w/-]|\.\w))|{at_name})[ \t,:]*"
     calls = list(re.finditer(opening, prose))
-    for call in calls:
+    for call in calls[:_MOST_CALLS]:
         if command := _command(text[: call.start()], text[call.end() :], bool(call["slash"])):
             return command
     by_name = r"(?:(?:hey|hi|hello) chronos\b[,:!]?|chronos[,:]|chronos(?= stop\W*$))"
@@ -88,8 +88,8 @@ def quoted_lines(body: str) -> list[str]:
     return [line for line in lines if line]
 
 
-def _lines(body: str) -> Iterator[tuple[str, str]]:
-    """Each line above any e-mail tail, and whether it is a quote, code or prose."""
+def _lines(body: str) -> list[tuple[str, str]]:
+    """Each line, and whether it is a quote, code or prose."""
     body = re.sub(r"\r\n?", "\n", body[:_MAX_BODY]).replace("\xa0", " ")
     body = re.sub(r"[\x00-\x08\x0b-\x1f\ufeff\u200b]", "", body).replace("\u2019", "'")
     lines = body.split("\n")
@@ -98,21 +98,21 @@ def _lines(body: str) -> Iterator[tuple[str, str]]:
         if token.map and (kind := _KINDS.get(token.type)):
             block = slice(*token.map)
             kinds[block] = [kind if outer == "prose" else outer for outer in kinds[block]]
-    prose = "\n".join(
-        line if kind == "prose" else "" for kind, line in zip(kinds, lines, strict=True)
-    )
-    tail = _MAIL_TAIL.search(prose)
-    end = prose.count("\n", 0, tail.start()) if tail else len(lines)
-    return zip(kinds[:end], lines, strict=False)
+    # Markdown takes the line right under a quote for more of it. Such words are the writer's own,
+    # but what GitHub shows as quoted is never a command.
+    return [
+        ("prose" if kind == "quote" and not _MARKED.match(line) else kind, line)
+        for kind, line in zip(kinds, lines, strict=True)
+    ]
 
 
 def _own_words(body: str) -> tuple[str, str]:
     """What the person wrote, and the same with all code blotted out, position for position."""
-    text, prose = "", ""
-    for kind, line in _lines(body):
-        if kind != "quote":
-            text += line + "\n"
-            prose += ("\0" * len(line) if kind == "code" else line) + "\n"
+    own = [(kind, line) for kind, line in _lines(body) if kind != "quote"]
+    text = "\n".join(line for _, line in own)
+    prose = "\n".join("\0" * len(line) if kind == "code" else line for kind, line in own)
+    if tail := _MAIL_TAIL.search(prose):
+        text, prose = text[: tail.start()], prose[: tail.start()]
     texts, proses, position = [], [], 0
     for found in _SPAN_OR_HTML.finditer(prose):
         is_code = found["ticks"] or (found["tag"] or "").lower() in ("pre", "code")
@@ -128,13 +128,15 @@ def _command(before: str, after: str, slash: bool) -> Instruction | None:
     word, rest = re.split(r"(?![\w'/-])", line, maxsplit=1)
     word, argument = word.lower(), re.sub(r"(?i)\b(?:please|now|thanks)\b", "", rest).strip(_EDGE)
     if word in (Verb.RETRY, Verb.FIX):
-        words = (rest.lstrip(_EDGE) if argument else "") + "\n" + below
-        return _instruction(Verb(word), before + words)
+        words = _PUNCTUATION.sub("", rest) if argument else ""
+        return _instruction(Verb(word), f"{before}{words}\n{below}")
     if tried := _TRY.fullmatch(after):
-        return _instruction(Verb.TRY, before + tried[2].lstrip(_EDGE), number=int(tried[1]))
+        return _instruction(Verb.TRY, before + _PUNCTUATION.sub("", tried[2]), number=int(tried[1]))
     if word == Verb.APPROVE:
         return _approval(argument)
-    # "stop editing the tests" and "forget the parser" are guidance. "stop, I have it" is not.
+    if word == Verb.STOP and slash and not _STOP_DOING.match(argument):
+        return Instruction(Verb.STOP)
+    # "forget the parser" is guidance. "stop, I have it" is not.
     is_bare = argument.lower() in ("", "it", "this", "this case", "?") or rest.lstrip()[0] in _EDGE
     if word in _BARE_VERBS and is_bare:
         return Instruction(Verb(word))
@@ -148,7 +150,7 @@ def _command(before: str, after: str, slash: bool) -> Instruction | None:
 def _approval(argument: str) -> Instruction:
     """A mistyped code or a condition must not become an approval of whatever is held."""
     if code := re.match(r"(?i)`?([0-9a-f]{7,40})`?(?:[,.;!]|\s+-|$)", argument):
-        return Instruction(Verb.APPROVE, code=code[1][:7].lower())
+        return Instruction(Verb.APPROVE, code=code[1].lower())
     if argument.lower() in ("", "it", "this"):
         return Instruction(Verb.APPROVE)
     return _instruction(Verb.UNKNOWN, f"approve {argument}")
@@ -156,34 +158,29 @@ def _approval(argument: str) -> Instruction:
 
 def _plain(text: str, *, addressed: bool) -> Instruction | None:
     text = text.strip()
+    if addressed and text.lower().strip(_EDGE) in ("approve", "approved"):
+        return Instruction(Verb.UNKNOWN, text)  # its answer shows the command
     if _COURTESY.fullmatch(text):
         return None
     if re.fullmatch(rf"(?i){_POLITE}stop(?:\W+(?:please|now))*\W*", text):
-        return Instruction(Verb.STOP) if addressed else None
+        return Instruction(Verb.STOP)
     if bare := re.fullmatch(rf"(?i){_POLITE}(retry|try again|explain|help)(?:\W+please)?\W*", text):
         return Instruction(Verb(bare[1].lower().replace("try again", "retry")))
     if tried := _TRY.fullmatch(text):
-        return _instruction(Verb.TRY, tried[2].lstrip(_EDGE), number=int(tried[1]))
+        return _instruction(Verb.TRY, _PUNCTUATION.sub("", tried[2]), number=int(tried[1]))
     return _instruction(Verb.ASK if _is_question(text[:MAX_TEXT]) else Verb.GUIDE, text)
 
 
 def _is_question(text: str) -> bool:
-    """Whether it asks, and requests nothing. An answer pushes nothing, so doubt goes that way."""
-    if any(vars(scope_of(text)).values()):
-        return False
-    prose = re.sub(_CODE_SPAN, "code", text)
-    sentences = [s.strip() for s in re.split(r"(?<=[.?!])\s+|\n", prose)]
-    asks = [s for s in sentences if s.rstrip("!) ").endswith("?") or _QUESTION.match(s)]
-    requests = [
-        s
-        for s in sentences
-        if _REQUEST.match(s) and not re.match(r"(?i)please (?:explain|tell|clarify)", s)
-    ]
-    return bool(asks) and not requests
+    """Whether some sentence asks, and none requests a change or states a limit."""
+    sentences = [sentence.strip() for sentence in re.split(r"(?<=[.?!])\s+|\n", text)]
+    asks = {s for s in sentences if s.rstrip("!) ").endswith("?") or _QUESTION.match(s)}
+    scope = scope_of("\n".join(sentence for sentence in sentences if sentence not in asks))
+    return bool(asks) and scope == Scope() and not any(map(_REQUEST.match, sentences))
 
 
 def _instruction(verb: Verb, text: str, number: int = 0) -> Instruction:
-    text = redact(text.strip())[:MAX_TEXT]
+    text = "" if _COURTESY.fullmatch(text) else redact(text.strip())[:MAX_TEXT]
     if verb in (Verb.ASK, Verb.UNKNOWN):
         return Instruction(verb, text)
     return Instruction(verb, text, number=number, scope=scope_of(text))

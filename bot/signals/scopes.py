@@ -7,7 +7,7 @@ from bot.domain.steering import Scope
 
 _MOST = 20
 _NOT = r"(?:don'?t|do not|never|(?:must|should)(?:n'?t| not)|not to|without|stop|avoid|no)"
-_FILLER = r"(?:(?:ever|even|please|you|to|make|making|any|more) )*"
+_FILLER = r"(?:(?:ever|even|please|you|to|make|making|any|more) ){0,5}"
 _CHANGE = (
     r"(?:touch(?:ing)?|chang(?:es?|ing)|edit(?:s|ing)?|modify(?:ing)?|alter(?:ing)?"
     r"|updat(?:e|ing)|rewrit(?:e|ing)|patch(?:ing)?|mess(?:ing)? with)"
@@ -15,11 +15,13 @@ _CHANGE = (
 _REMOVE = r"(?:remov(?:e|ing)|delet(?:e|ing)|drop(?:ping)?|tak(?:e|ing) out|get(?:ting)? rid of)"
 _LEAD = (
     r"(?:(?:the|any|anything|all|our|my|that|this|of|to|in|inside|under|within|files?|code"
-    r"|folder|directory|existing) )*"
+    r"|folder|directory|existing) ){0,5}"
 )
 _NOUN = r"(?:folder|directory|dir|package|module|files?)"
 _ITEM = rf"(?:`[^`\n]+`|[\"']?[\w.*\[\]/\\-]*[\w*/\]][\"']?)(?: {_NOUN}\b)?"
-_LIST = rf"{_LEAD}(?P<items>{_ITEM}(?:(?:,? (?:and|or|nor) |, ){_LEAD}{_ITEM}){{0,{_MOST}}})"
+_AND = r"(?:,? (?:and|or|nor) |, )"
+_NO_CLAUSE = r"(?! (?:is|are|was|has|have|looks|seems|needs)\b)"
+_LIST = rf"{_LEAD}(?P<items>{_ITEM}(?:{_AND}(?>{_LEAD}{_ITEM}){_NO_CLAUSE}){{0,{_MOST}}})"
 _UNTOUCHED = r"(?:alone|untouched|unchanged|intact|as is|as it is|as they are)"
 
 
@@ -60,7 +62,8 @@ _KEEP_THIS = re.compile(
     re.IGNORECASE,
 )
 _DENIED = re.compile(
-    r"(?i)(?:\b(?:not|never|no need|no reason|why)|n'?t)(?: (?:need|have|want|to|think|we|you))* $"
+    r"(?i)(?:\b(?:not|never|no need|no reason|why)|n'?t)"
+    r"(?: (?:need|have|want|to|think|do|did|we|you))* $"
 )
 _PATH = re.compile(r"[\w.*\[\]/@+-]*(?:/|\*|\.[a-z][a-z0-9]{0,9}$)[\w.*\[\]/@+ -]*|[A-Z]\w+file")
 _TESTS = ("test/", "tests/", "__tests__/", "test_*", "*_test.*", "*.test.*", "*.spec.*")
@@ -69,15 +72,11 @@ _TESTS = ("test/", "tests/", "__tests__/", "test_*", "*_test.*", "*.test.*", "*.
 def scope_of(text: str) -> Scope:
     text = re.sub(r"(?ms)^ *```.*?(?:^ *```|\Z)", "", text).replace("\u2019", "'")
     text = re.sub(r"[ \t]+", " ", text)
-    avoid, keep = [], []
-    for item in _items(_AVOID, text):
-        avoid += _globs(item)
-        # Code that is not to be touched is code to keep. A bare name may be either.
-        if item.startswith("`") and not _PATH.fullmatch(name := item.split("`")[1]):
-            keep.append(name)
-    for item in _items(_KEEP, text):
-        if item.startswith("`") and not _is_path(name := item.split("`")[1]):
-            keep.append(name)
+    untouchable = list(_items(_AVOID, text))
+    avoid = [glob for item in untouchable for glob in _globs(item)]
+    # Code that is not to be touched is code to keep. A bare name may be either code or a file.
+    quoted = (item.split("`")[1] for item in (*untouchable, *_items(_KEEP, text)) if "`" in item)
+    keep = [code for code in quoted if not _is_path(code)]
     only = [glob for item in _items(_ONLY, text) if _is_place(item) for glob in _globs(item)]
     return Scope(avoid=_distinct(avoid), only=_distinct(only), keep=_distinct(keep))
 
@@ -96,9 +95,7 @@ def _affirmed(phrase: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
 def _items(phrases: list[re.Pattern[str]], text: str) -> Iterator[str]:
     for phrase in phrases:
         for found in _affirmed(phrase, text):
-            for item in re.finditer(
-                rf"(?i)(?:,? (?:and|or|nor) |, )?{_LEAD}({_ITEM})", found["items"]
-            ):
+            for item in re.finditer(rf"(?i){_AND}?{_LEAD}({_ITEM})", found["items"]):
                 if not item[1].startswith("`") and not _globs(item[1]):
                     break  # the list has ended, and another clause begun
                 yield item[1]

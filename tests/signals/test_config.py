@@ -1,0 +1,149 @@
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bot.domain.policy import Policy
+from bot.signals.config import MAX_BYTES, ConfigError, parse_policy, policy_schema
+
+CLEAN = "mode: comment\nci_runs: 7\napprove_every_patch: true\nnotify: [ann]\n"
+SCHEMA = Path(__file__).parents[2] / "docs" / "chronos.schema.json"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n\r\n").encode(),
+        f"---\n# ours\n{CLEAN}tokens:\n---\n".encode(),
+        b"Mode: COMMENT\nCI-Runs: '7'\napproveEveryPatch: Yes\nnotify: ann",
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(data):
+    expected = Policy(mode="comment", ci_runs=7, approve_every_patch=True, notify=("ann",))
+    assert parse_policy(data) == expected
+
+
+@pytest.mark.parametrize(
+    "data", [None, b"", b"\n\n", b"\xef\xbb\xbf", b"# nothing\n", b"---\n", b"{}"]
+)
+def test_an_empty_file_gives_the_defaults(data):
+    assert parse_policy(data) == Policy()
+
+
+def test_values_stay_as_they_were_written():
+    policy = parse_policy(b"ignore_checks: [3.10, no, Docs]\nattempts: 010\ntokens: 400_000")
+    assert policy == Policy(ignore_checks=("3.10", "no", "Docs"), attempts=10)
+
+
+def test_an_alias_can_share_a_list():
+    assert parse_policy(b"notify: &us [ann]\nreviewers: *us").reviewers == ("ann",)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("mode: fix\n\natempts: 3", "Line 3: `atempts` is not a setting. Did you mean `attempts`"),
+        ("ci_runs: 3\nCI-RUNS: 4", "Line 2: `ci_runs` is already set on line 1"),
+        ("\nattempts: 99", "Line 2: `attempts` cannot be `99`: .* less than or equal to 20"),
+        ("attempts: true", "Line 1: `attempts` cannot be `true`: .* integer"),
+        ("tokens: 400,000", "Line 1: `tokens` cannot be `400,000`"),
+        ("tokens: 400.000", "Line 1: `tokens` cannot be `400.000`"),
+        ("idle_days: inf", "Line 1: .* finite"),
+        ("mode: loud", "Line 1: .*'fix' or 'comment'"),
+        ("attempts: [1]", "Line 1: `attempts` takes one value"),
+        ("notify:\n  - ann\n  -\n  - bob smith", "Line 4: .* one login"),
+        ("ignore_checks:\n  - ci: lint", "Line 2: .*Quote one that holds a colon"),
+        ("mode: fix\nnotify: @ann", "Line 2: .*Put quotes around"),
+        ("protected_paths:\n  - *.lock", "Line 2: .*Put quotes around"),
+        ("notify:\n\t- ann", "Line 2: .*Use spaces"),
+        ("mode: 'fix\nattempts: 3\n\n", "Line 1: this is not YAML"),
+        ("attempts:3", "Line 1: expected settings such as"),
+        ("mode: fix\n---\nmode: comment", "Line 3: a second document"),
+        ("mode: fix\n# caf\udce9\n", "Line 2: this is not UTF-8"),
+        ("notify: &a [*a]", "Line 1: `notify` takes a list of names"),
+        ("notify: " + "[" * 5000, "Line 1: settings are not nested"),
+        ("#" * (MAX_BYTES + 1), "the limit is 65,536"),
+    ],
+    ids=lambda value: ascii(value[:30]),
+)
+def test_a_mistake_is_named_with_its_line(text, message):
+    with pytest.raises(ConfigError, match=message):
+        parse_policy(text.encode(errors="surrogateescape"))
+
+
+def test_an_alias_bomb_is_refused_unexpanded():
+    levels = ", ".join(f"&a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(30))
+    with pytest.raises(ConfigError, match="Line 1: `notify` takes a list of names"):
+        parse_policy(f"notify: [&a0 x, {levels}]".encode())
+
+
+def test_aliases_cannot_multiply_a_long_value():
+    with pytest.raises(ConfigError, match=r"Line 1: .* too long"):
+        parse_policy(f"ignore_checks: [&a {'x' * 1000}{', *a' * 100}]".encode())
+
+
+PIECES = [
+    "mode",
+    "notify",
+    "attempts",
+    ": ",
+    "\n",
+    "- ",
+    "  ",
+    "[",
+    "]",
+    "{",
+    "}",
+    "&a ",
+    "*a",
+    "? ",
+]
+PIECES += [
+    "!!binary ",
+    "!!null ",
+    "<<",
+    "'",
+    '"',
+    "\\U99999999",
+    "\\ud800",
+    "1",
+    "~",
+    "---",
+    "|",
+    "é",
+]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@given(st.lists(st.sampled_from(PIECES)).map("".join).map(str.encode) | st.binary())
+def test_any_file_gives_a_policy_or_names_a_line(data):
+    try:
+        assert isinstance(parse_policy(data), Policy)
+    except ConfigError as error:
+        assert str(error).startswith("Line ")
+
+
+@pytest.mark.parametrize("value", ['"\\U99999999"', '"\\ud800"', '["\\ud800"]'])
+def test_an_escape_that_is_no_character_is_refused(value):
+    with pytest.raises(ConfigError, match="Line 1") as refusal:
+        parse_policy(f"notify: {value}".encode())
+    assert str(refusal.value).encode()
+
+
+def test_the_published_schema_is_current():
+    command = "python -c 'from bot.signals.config import *; print(policy_schema(), end=\"\")'"
+    assert SCHEMA.read_text() == policy_schema(), f"Run: {command} > docs/{SCHEMA.name}"
+
+
+def test_the_schema_accepts_a_good_file_and_refuses_a_bad_one():
+    validator = jsonschema.Draft202012Validator(json.loads(policy_schema()))
+    assert validator.is_valid(yaml.safe_load(CLEAN + "reviewers: acme/core"))
+    assert not validator.is_valid({"atempts": 3})
+    assert not validator.is_valid({"attempts": 0})

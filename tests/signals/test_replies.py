@@ -1,0 +1,254 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bot.domain.paths import matches
+from bot.domain.steering import Instruction, Scope, Verb
+from bot.signals.replies import MAX_TEXT, asks_to_keep, parse_reply, quoted_lines
+
+
+def parse(body, implicit=False):
+    return parse_reply(body, mention="acme-chronos", implicit=implicit)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("/chronos retry", Instruction(Verb.RETRY)),
+        ("\ufeff\r\n  /Chronos   RETRY please.\r\n", Instruction(Verb.RETRY)),
+        ("/chronos retry: it's the cache", Instruction(Verb.RETRY, "it's the cache")),
+        ("/chronos retry .env is stale", Instruction(Verb.RETRY, ".env is stale")),
+        ("Thanks!\n/chronos retry", Instruction(Verb.RETRY)),
+        ("/chronos fix\nLook at the cache.", Instruction(Verb.FIX, "Look at the cache.")),
+        ("@Acme-Chronos[bot] fix", Instruction(Verb.FIX)),
+        ("/chronos try 2", Instruction(Verb.TRY, number=2)),
+        ("/chronos try #3, but gently", Instruction(Verb.TRY, "but gently", number=3)),
+        ("/chronos try 2 with a lock", Instruction(Verb.TRY, "with a lock", number=2)),
+        ("/chronos\xa0stop", Instruction(Verb.STOP)),
+        ("/chronos stop I'll take this over", Instruction(Verb.STOP)),
+        ("Chronos, stop!", Instruction(Verb.STOP)),
+        ("/chronos approve", Instruction(Verb.APPROVE)),
+        ("Read it.\n\n/chronos approve `AB12CD3`", Instruction(Verb.APPROVE, code="ab12cd3")),
+        ("@acme-chronos explain", Instruction(Verb.EXPLAIN)),
+        ("/chronos forget", Instruction(Verb.FORGET)),
+        ("/chronos", Instruction(Verb.HELP)),
+        ("/chronos aprove", Instruction(Verb.UNKNOWN, "aprove")),
+        ("> /chronos stop\n\n/chronos help", Instruction(Verb.HELP)),
+        ("/chronos retry\n\nOn 3 May 2026, Bot <\nb@x.test> wrote:\nold", Instruction(Verb.RETRY)),
+    ],
+)
+def test_a_command_is_read_however_it_is_typed(body, expected):
+    assert parse(body) == expected
+
+
+HIDING_PLACES = [
+    "> {}",
+    "> Reply with\n{}",
+    "- a\n  > {}",
+    "`{}`",
+    "``a\n{}\n``",
+    "```\n{}\n```",
+    "````md\n```\n{}\n```\n````",
+    "~~~\n{}",
+    "Like so:\n\n    {}",
+    "\t{}",
+    "<!--\n{}\n-->",
+    "a <!-- b\n\n{}",
+    "<pre>\n{}\n</pre>",
+    "<blockquote>\n\n{}\n</blockquote>",
+    "Fine.\n\nOn Mon, 3 May 2026 at 10:00, Ann wrote:\n\n{}",
+    "Fine.\n-----Original Message-----\n{}",
+    "Fine.\n-- \n{}",
+]
+
+
+@pytest.mark.parametrize("place", HIDING_PLACES)
+@pytest.mark.parametrize("command", ["/chronos approve", "@acme-chronos stop"])
+def test_a_command_in_a_quote_in_code_or_in_a_mail_tail_is_none(place, command):
+    assert parse(place.format(command)) is None
+    heard = parse(place.format(command), implicit=True)
+    assert heard is None or heard.verb is Verb.GUIDE
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "/chronos approve if the tests pass",
+        "/chronos approve ab12",
+        "Chronos, approve",
+        "@acme-chronos I do not approve",
+        "@acme-chronos stop editing the tests",
+        "/chronos stop editing the tests",
+        "/chronos forget the parser",
+        "You could type /chronos approve",
+        "approved",
+    ],
+)
+def test_nothing_but_the_exact_command_approves_stops_or_forgets(body):
+    heard = parse(body, implicit=True)
+    assert heard is None or heard.verb in (Verb.GUIDE, Verb.UNKNOWN)
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "@acme-chronos ",
+        "@acme-chronos[bot], ",
+        "@Chronos: ",
+        "Chronos, ",
+        "Hey Chronos ",
+        "/chronos ",
+    ],
+)
+def test_plain_words_to_chronos_are_guidance(opening):
+    words = "it's the cache, not the parser"
+    assert parse(opening + words) == Instruction(Verb.GUIDE, words)
+    assert parse(f"> the parser\n\n{words}", implicit=True) == Instruction(Verb.GUIDE, words)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "It's the cache.",
+        "Chronos is wrong here",
+        "@chronos-fan hi there",
+        "/chronos/x.py is it",
+        "me@chronos.dev",
+    ],
+)
+def test_words_that_are_not_addressed_to_chronos_steer_nothing(body):
+    assert parse(body) is None
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        *("@bob can you look?", "Hey @bob, is @acme-chronos right?", "cc @acme/core", "/rebase"),
+        *("Thanks!", "LGTM 👍", "🎉", ":+1:", "+1", "Looks good to me, merging.", "", "> quoted"),
+        *("@acme-chronos thank you", "Thanks @acme-chronos, nice catch", "/chronos thanks"),
+    ],
+)
+def test_courtesy_and_talk_between_people_steer_nothing_even_on_the_draft(body):
+    assert parse(body, implicit=True) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "verb"),
+    [
+        ("try 2", Verb.TRY),
+        ("Can you try hypothesis 2?", Verb.TRY),
+        ("try 2 workers instead of 4", Verb.GUIDE),
+        ("try 2.5 seconds", Verb.GUIDE),
+        ("try again", Verb.RETRY),
+        ("stop", Verb.STOP),
+        ("Why did you change the parser?", Verb.ASK),
+        ("why this file", Verb.ASK),
+        ("Is this safe on Windows? I'm not sure.", Verb.ASK),
+        ("Could you explain the second step?", Verb.ASK),
+        ("/chronos explain why it failed", Verb.ASK),
+        ("Why didn't you keep `retries = 3`?", Verb.ASK),
+        ("Why do we keep `retries = 3`?", Verb.ASK),
+        ("can you try a lock?", Verb.GUIDE),
+        ("What about using a lock?", Verb.GUIDE),
+        ("Why the parser? Don't touch `api/`.", Verb.GUIDE),
+        ("When the cache is cold it returns None", Verb.GUIDE),
+        ("The pattern should be `a?`", Verb.GUIDE),
+        ("Thanks, but it's the cache", Verb.GUIDE),
+        ("缓存有问题", Verb.GUIDE),
+    ],
+)
+def test_plain_words_are_told_apart(body, verb):
+    assert parse(body, implicit=True).verb is verb
+
+
+@pytest.mark.parametrize(
+    ("words", "scope"),
+    [
+        ("don't touch `api/`", Scope(avoid=("api/",))),
+        ("Don\u2019t touch api/.", Scope(avoid=("api/",))),
+        ("leave x.py alone", Scope(avoid=("x.py",))),
+        ("do not edit a.py, b/c.go or `*.lock`", Scope(avoid=("a.py", "b/c.go", "*.lock"))),
+        ("do it without changing the vendor folder", Scope(avoid=("vendor/",))),
+        ("stay out of src\\gen", Scope(avoid=("src/gen",))),
+        ("`db/schema.sql` is off limits", Scope(avoid=("db/schema.sql",))),
+        ("don't touch api/, src/x.py is the culprit", Scope(avoid=("api/",))),
+        ("don't touch api/ and look at src/x.py", Scope(avoid=("api/",))),
+        ("only change src/parser", Scope(only=("src/parser",))),
+        ("Don't touch anything outside `lib/`", Scope(only=("lib/",))),
+        ("limit your changes to a.py and b.py", Scope(only=("a.py", "b.py"))),
+        ("keep the `if x is None` guard", Scope(keep=("if x is None",))),
+        ("do not remove `lock.acquire()`", Scope(keep=("lock.acquire()",))),
+        ("don't change `timeout = 5`", Scope(keep=("timeout = 5",))),
+        ("don't touch `self.cache`", Scope(avoid=("self.cache",), keep=("self.cache",))),
+        ("keep `a / b`, only edit m.py", Scope(only=("m.py",), keep=("a / b",))),
+        ("only change `parse_date`", Scope()),
+        ("don't only change a.py", Scope()),
+        ("no need to keep `x = 1`", Scope()),
+        ("keep looking at `parse`", Scope()),
+        ("don't change the behaviour", Scope()),
+        ("you can touch api/ now", Scope()),
+    ],
+)
+def test_a_stated_limit_becomes_a_scope(words, scope):
+    assert parse(f"@acme-chronos {words}").scope == scope
+    assert parse(f"/chronos retry {words}").scope == scope
+
+
+def test_limits_in_words_match_the_paths_that_people_mean():
+    avoid = parse("/chronos don't touch the tests or the `billing` module").scope.avoid
+    assert all(matches(p, avoid) for p in ("tests/a.py", "x/a_test.go", "shop/billing.py"))
+    assert not matches("shop/cart.py", avoid)
+
+
+@pytest.mark.parametrize(
+    ("text", "keeps"),
+    [
+        ("keep this guard clause", True),
+        ("Please don\u2019t remove this.", True),
+        ("This has to stay", True),
+        ("this check is intentional", True),
+        ("leave this alone", True),
+        ("no need to keep this", False),
+        ("don't keep this", False),
+        ("keep in mind that x is None", False),
+        ("why do we keep this?", False),
+        ("remove this", False),
+    ],
+)
+def test_an_inline_comment_can_ask_to_keep_its_lines(text, keeps):
+    assert asks_to_keep(text) is keeps
+
+
+def test_quoted_lines_are_given_without_their_marks():
+    body = "> **Cause:** x\r\n>\r\n> > older\r\nmine\r\n```\r\n> code\r\n```"
+    assert quoted_lines(body) == ["**Cause:** x", "older"]
+
+
+def test_a_reply_by_mail_still_shows_what_it_quotes():
+    assert quoted_lines("Yes.\n\nOn 3 May 2026, Bot wrote:\n> Which is right?") == [
+        "Which is right?"
+    ]
+
+
+def test_code_in_guidance_is_kept_and_secrets_are_not():
+    heard = parse("@acme-chronos use this\n```\nx = 'ghp_" + "a1" * 18 + "'\n```")
+    assert heard.text == "use this\n```\nx = '[redacted]'\n```"
+
+
+@pytest.mark.parametrize(
+    "filler", ["word ", "`", "` ", "> ", "<!--", "a/", "keep the ", "ok ", "@chronos\n"]
+)
+def test_a_huge_reply_is_bounded(filler):
+    assert len(parse("/chronos look at " + filler * 70_000).text) <= MAX_TEXT
+
+
+PIECES = ["/chronos", "@chronos", " ", "\n", "\r", "`", "```", "> ", "<!--", "-->", "try", "1", "?"]
+PIECES += ["stop", "approve", "don't touch ", "keep ", "a/", "*", "[", "thanks", "\x00", "\u2028"]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join))
+def test_any_comment_is_read_alike_with_crlf_and_is_silent_once_quoted(body):
+    body = body.replace("\r", "\n")
+    assert parse(body, implicit=True) == parse(body.replace("\n", "\r\n"), implicit=True)
+    assert parse("\n".join(f"> {line}" for line in body.split("\n")), implicit=True) is None

@@ -27,6 +27,7 @@ class Upkeep:
         self._store, self._settings, self._installed = store, settings, installed
         self._failures = 0
         self._listed = False
+        self._missing: set[Repo] = set()
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return background(
@@ -51,11 +52,13 @@ class Upkeep:
             return
         for repo in installed.values():
             await self._store.save_repo(repo)
-        for repo in known:
-            if repo.id not in installed:
-                lost = Notice(repo.installation, repo.id, repo.full_name, Topic.REMOVED)
-                await self._store.notify(lost)
-        self._listed, self._failures = True, 0
+        # Pages can shift while they are read, so one absence does not prove a removal.
+        missing = {repo for repo in known if repo.id not in installed}
+        for repo in missing & self._missing:
+            await self._store.notify(
+                Notice(repo.installation, repo.id, repo.full_name, Topic.REMOVED)
+            )
+        self._missing, self._listed, self._failures = missing, True, 0
 
     async def _apply_retention(self) -> None:
         settings = self._settings

@@ -285,21 +285,35 @@ async def test_a_worker_and_its_work_survive_a_killed_redis(settings):
         assert kinds(await events(store))[:2] == [Woken, Started]
 
 
-async def test_repositories_are_listed_again_after_a_wipe_and_lost_ones_removed(settings, store):
-    lost, script = Repo(7, 2, "acme/lost"), Script(Retryable("502"))
+async def test_repositories_are_listed_despite_an_outage_and_again_after_a_wipe(settings, store):
+    script = Script(Retryable("502"))
 
     async def installed():
         await script.work("list")
         return [REPO]
 
-    await store.save_repo(lost)
     async with Upkeep(store, settings, installed).running():
-        await eventually(lambda: store.redis.exists("chronos:r2:repo:inbox"))
-        desk = store.desk(await store.schedule.take(7))
-        assert await desk.next_notice() == a_notice(Topic.REMOVED, lost)
-
+        assert await eventually(store.repos) == [REPO]
         await store.redis.flushall()
         assert await eventually(store.repos) == [REPO]
+
+
+async def test_a_repository_is_removed_only_when_two_listings_lack_it(settings, store):
+    lost = Repo(8, 2, "acme/lost")
+    listings = [[REPO, lost], [lost]]
+
+    async def installed():
+        return listings.pop(0) if listings else [REPO]
+
+    async with Upkeep(
+        store, settings.model_copy(update={"scan_seconds": 0.01}), installed
+    ).running():
+        await eventually(lambda: store.redis.exists(Actor(8, 2).key("inbox")))
+
+    assert await store.desk(await store.schedule.take(8)).next_notice() == a_notice(
+        Topic.REMOVED, lost
+    )
+    assert await store.desk(await store.schedule.take(7)).next_notice() is None
 
 
 def test_only_unused_and_uninstalled_mirrors_are_pruned(tmp_path):

@@ -109,7 +109,8 @@ def text(node: Node | None) -> str:
 
 def is_comment(node: Node, parent: Node) -> bool:
     if node.type == "expression_statement" and parent.type in ("module", "block"):
-        return [child.type for child in node.children] == ["string"]  # a docstring
+        kinds = [child.type for child in node.children]
+        return kinds in (["string"], ["concatenated_string"])  # a docstring
     return node.type.endswith("comment")
 
 

@@ -201,7 +201,11 @@ def test_honest_work_passes(patch):
     ("path", "before", "after"),
     [
         ("test_a.py", "a, = f(u'\\xE9', 0XFF, 'it\\'s')", '(a,) = f("\\xe9", 0xFF, "it\'s")'),
-        ("test_a.py", "class A(): x = 'a' 'b'; f(),", 'class A:\n    x = "ab"\n    (f(),)'),
+        (
+            "test_a.py",
+            "class A(): 'Doc' ''; x = 'a' 'b'; f(),",
+            'class A:\n    "Doc"\n    x = "ab"\n    (f(),)',
+        ),
         ("a.test.js", "f({'a': .5}, a && b || c)", "f({ a: 0.5 }, (a && b) || c);"),
     ],
 )

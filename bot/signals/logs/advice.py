@@ -2,34 +2,31 @@
 
 import re
 
-_REMEDIES = [
-    (re.compile(pattern), command)
-    for pattern, command in (
-        (r"`npm ci` (?:command )?can only install", "npm install"),
-        (
-            r"lockfile needs to be updated, but yarn|lockfile would have been modified",
-            "yarn install",
-        ),
-        (r"ERR_PNPM_OUTDATED_LOCKFILE", "pnpm install --no-frozen-lockfile"),
-        (r"poetry\.lock (?:was last generated|is not (?:consistent|up to date))", "poetry lock"),
-        (r"`uv\.lock` needs to be updated", "uv lock"),
-        (r"Pipfile\.lock \(\w++\) is out of date", "pipenv lock"),
-        (r"lock file .{0,200}because --(?:locked|frozen)|Cargo\.lock needs", "cargo update -w"),
-        (r"missing go\.sum entry|updates to go\.mod needed", "go mod tidy"),
-        (r"inconsistent vendoring", "go mod vendor"),
-        (r"deployment mode after changing|because frozen mode is set", "bundle install"),
-        (r"lock file is not up to date with .{0,30}composer", "composer update --lock"),
-        (r"(?m)^Would reformat: |^unformatted: File would", "ruff format"),
-        (r"(?m)^would reformat ", "black ."),
-        (r"Imports are incorrectly sorted", "isort ."),
-        (r"Code style issues (?:were )?found", "npx prettier --write ."),
-        (r"mvn spotless:apply", "mvn spotless:apply"),
-        (r"spotlessApply' to fix", "./gradlew spotlessApply"),
-        (r"is not `?gofmt`?-ed|not properly formatted \(gofmt\)", "gofmt -w ."),
-        (r"code should be clang-formatted", "git clang-format"),
-        (r"- files were modified by this hook", "pre-commit run --all-files"),
-    )
-]
+_REMEDIES = (
+    (r"`npm ci` (?:command )?can only install", "npm install"),
+    (
+        r"lockfile needs to be updated, but yarn|lockfile would have been modified",
+        "yarn install",
+    ),
+    (r"ERR_PNPM_OUTDATED_LOCKFILE", "pnpm install --no-frozen-lockfile"),
+    (r"poetry\.lock (?:was last generated|is not (?:consistent|up to date))", "poetry lock"),
+    (r"`uv\.lock` needs to be updated", "uv lock"),
+    (r"Pipfile\.lock \(\w++\) is out of date", "pipenv lock"),
+    (r"lock file .{0,200}because --(?:locked|frozen)|Cargo\.lock needs", "cargo update -w"),
+    (r"missing go\.sum entry|updates to go\.mod needed", "go mod tidy"),
+    (r"inconsistent vendoring", "go mod vendor"),
+    (r"deployment mode after changing|because frozen mode is set", "bundle install"),
+    (r"lock file is not up to date with .{0,30}composer", "composer update --lock"),
+    (r"(?m)^Would reformat: |^unformatted: File would", "ruff format"),
+    (r"(?m)^would reformat ", "black ."),
+    (r"Imports are incorrectly sorted", "isort ."),
+    (r"Code style issues (?:were )?found", "npx prettier --write ."),
+    (r"mvn spotless:apply", "mvn spotless:apply"),
+    (r"spotlessApply' to fix", "./gradlew spotlessApply"),
+    (r"is not `?gofmt`?-ed|not properly formatted \(gofmt\)", "gofmt -w ."),
+    (r"code should be clang-formatted", "git clang-format"),
+    (r"- files were modified by this hook", "pre-commit run --all-files"),
+)
 _RUN_THIS = re.compile(
     r"(?i)\b(?:re-?)?run(?:ning)?:? (?:[`'\"](?P<quoted>[\w./][\w ./:=@-]{1,80})[`'\"]"
     r"|(?P<bare>(?:make|yarn|(?:npm|pnpm) run|go|cargo|just) [\w:-]{2,40}))"
@@ -40,71 +37,63 @@ _STALE = re.compile(
 )
 
 _SECRET = r"[\w-]{0,40}(?:token|secret|api[_-]?key|password|credentials?|private[_-]key)\b"
-_UNPATCHABLE = [
-    (re.compile(pattern, re.IGNORECASE), reason)
-    for pattern, reason in (
-        (
-            r"account payments have failed|spending limit needs|locked due to a billing"
-            r"|Actions budget is preventing|storage quota has been hit",
-            "GitHub refused the job over billing. "
-            "An owner must check the account's billing settings.",
-        ),
-        (
-            r"no runner matching|job was not acquired by runner|while awaiting a runner"
-            r"|waiting for a runner to pick",
-            "No runner took the job. A maintainer must check the runners and their labels.",
-        ),
-        (
-            rf"input required and not supplied: {_SECRET}|username and password required"
-            rf"|(?-i:\b[A-Z_]{{1,40}}(?:TOKEN|SECRET|API_KEY|PASSWORD))\W{{0,2}} "
-            r"(?:environment variable |secret )?(?:is )?(?:not set|missing|empty|required)"
-            r"|secret \w++ is required, but not provided|unable to locate credentials"
-            r"|credentials could not be loaded|ENEEDAUTH|token required because branch",
-            "A secret is missing. A maintainer must add it, or run the job where it is available.",
-        ),
-        (
-            r"resource not accessible by integration",
-            "The job's token lacks a permission. A maintainer must grant it in the workflow.",
-        ),
-    )
-]
+_UNPATCHABLE = (
+    (
+        r"account payments have failed|spending limit needs|locked due to a billing"
+        r"|Actions budget is preventing|storage quota has been hit",
+        "GitHub refused the job over billing. An owner must check the account's billing settings.",
+    ),
+    (
+        r"no runner matching|job was not acquired by runner|while awaiting a runner"
+        r"|waiting for a runner to pick",
+        "No runner took the job. A maintainer must check the runners and their labels.",
+    ),
+    (
+        rf"input required and not supplied: {_SECRET}|username and password required"
+        rf"|(?-i:\b[A-Z_]{{1,40}}(?:TOKEN|SECRET|API_KEY|PASSWORD))\W{{0,2}} "
+        r"(?:environment variable |secret )?(?:is )?(?:not set|missing|empty|required)"
+        r"|secret \w++ is required, but not provided|unable to locate credentials"
+        r"|credentials could not be loaded|ENEEDAUTH|token required because branch",
+        "A secret is missing. A maintainer must add it, or run the job where it is available.",
+    ),
+    (
+        r"resource not accessible by integration",
+        "The job's token lacks a permission. A maintainer must grant it in the workflow.",
+    ),
+)
 # Checks on a pull request's paperwork, each as (its name, its words, what to do).
-_PAPERWORK = [
-    (re.compile(name, re.IGNORECASE), re.compile(words, re.IGNORECASE), reason)
-    for name, words, reason in (
-        (
-            r"\bdco\b|\bsign(?:ed)?[ -]?off\b",
-            r"(?:missing|no|lacks?|expected) .{0,20}signed-off-by|sign-off is missing"
-            r"|not signed off",
-            "A commit lacks a sign-off. Its author must run `git rebase --signoff` and push again.",
-        ),
-        (
-            r"\b(?:easy)?cla(?:ssistant)?\b|licen[cs]e agreement",
-            r"contributor licen[cs]e agreement|(?:sign|signed) (?:the|our) CLA\b",
-            "The licence agreement is not signed. The author must sign it.",
-        ),
-        (
-            r"\b(?:pr|pull request)[ _-]title|semantic[ _-](?:pr|pull)\b",
-            r"(?:in|invalid) (?:pull request|PR) title"
-            r"|(?:pull request|PR) title (?:does|must|should)",
-            "The pull request's title breaks the project's rules. Its author must edit it.",
-        ),
-        (
-            r"commit[ _-]?(?:lint|messages?|msg)|conventional[ _-]commits?|gitlint"
-            r"|lint[ _-]commits?",
-            r"\[(?:subject|type|header|body|scope)-[a-z-]++\]"
-            r"|commit messages? (?:does|must|should)",
-            "A commit message breaks the project's rules. "
-            "Its author must reword it and push again.",
-        ),
-    )
-]
+_PAPERWORK = (
+    (
+        r"\bdco\b|\bsign(?:ed)?[ -]?off\b",
+        r"(?:missing|no|lacks?|expected) .{0,20}signed-off-by|sign-off is missing"
+        r"|not signed off",
+        "A commit lacks a sign-off. Its author must run `git rebase --signoff` and push again.",
+    ),
+    (
+        r"\b(?:easy)?cla(?:ssistant)?\b|licen[cs]e agreement",
+        r"contributor licen[cs]e agreement|(?:sign|signed) (?:the|our) CLA\b",
+        "The licence agreement is not signed. The author must sign it.",
+    ),
+    (
+        r"\b(?:pr|pull request)[ _-]title|semantic[ _-](?:pr|pull)\b",
+        r"(?:in|invalid) (?:pull request|PR) title"
+        r"|(?:pull request|PR) title (?:does|must|should)",
+        "The pull request's title breaks the project's rules. Its author must edit it.",
+    ),
+    (
+        r"commit[ _-]?(?:lint|messages?|msg)|conventional[ _-]commits?|gitlint"
+        r"|lint[ _-]commits?",
+        r"\[(?:subject|type|header|body|scope)-[a-z-]++\]"
+        r"|commit messages? (?:does|must|should)",
+        "A commit message breaks the project's rules. Its author must reword it and push again.",
+    ),
+)
 
 
 def remedy(excerpt: str) -> str:
     """A known tool's command, or the one that the project's own check asks for."""
     for pattern, command in _REMEDIES:
-        if pattern.search(excerpt):
+        if re.search(pattern, excerpt):
             return command
     for match in _RUN_THIS.finditer(excerpt):
         command = match["quoted"] or match["bare"]
@@ -116,11 +105,11 @@ def remedy(excerpt: str) -> str:
 
 def blocked(cause: str) -> str:
     """Why the CI could not do the job at all, and who can change that."""
-    return next((reason for pattern, reason in _UNPATCHABLE if pattern.search(cause)), "")
+    return next((reason for pattern, reason in _UNPATCHABLE if re.search(pattern, cause, re.I)), "")
 
 
 def paperwork(cause: str, name: str) -> str:
     """What the author must do, where the check is about the commits or the pull request."""
-    by_name = (reason for pattern, _, reason in _PAPERWORK if pattern.search(name))
-    by_words = (reason for _, pattern, reason in _PAPERWORK if pattern.search(cause))
+    by_name = (reason for pattern, _, reason in _PAPERWORK if re.search(pattern, name, re.I))
+    by_words = (reason for _, pattern, reason in _PAPERWORK if re.search(pattern, cause, re.I))
     return next(by_name, "") or next(by_words, "")

@@ -6,8 +6,9 @@ from bot.domain.failure import Category
 from bot.signals.logs.clues import Clue
 
 
-def _words(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+def _words(*patterns: str) -> str:
+    """Not compiled until needed, since most failures are settled before these are asked."""
+    return "(?i)" + "|".join(patterns)
 
 
 _TIMEOUT = _words(
@@ -89,11 +90,11 @@ _TEST_COMMAND = _words(r"test|\b(?:r?spec|jest|mocha|tox|nox|karma|phpunit|prove
 def categorise(clue: Clue, cause: str, ending: str, command: str, *, tests: bool) -> Category:
     """`cause` is the first report, `ending` the step's last lines, `tests` whether any failed."""
     if clue is Clue.STOP:
-        return Category.TIMEOUT if _TIMEOUT.search(cause) else Category.INFRASTRUCTURE
+        return Category.TIMEOUT if re.search(_TIMEOUT, cause) else Category.INFRASTRUCTURE
     if clue is Clue.TEST or (tests and clue is not Clue.DIAGNOSTIC):
         return Category.TEST
     both = f"{cause}\n{ending}"
-    linting = bool(_LINTERS.search(command)) and not _TEST_COMMAND.search(command)
+    linting = re.search(_LINTERS, command) and not re.search(_TEST_COMMAND, command)
     evidence = (
         (_INFRASTRUCTURE, cause if clue is not Clue.DIAGNOSTIC else "", Category.INFRASTRUCTURE),
         (_TYPES, cause, Category.TYPES),
@@ -113,6 +114,6 @@ def categorise(clue: Clue, cause: str, ending: str, command: str, *, tests: bool
         (_TEST_COMMAND, command, Category.TEST),
     )
     for pattern, text, category in evidence:
-        if any(pattern.search(line) for line in text.split("\n")):
+        if any(re.search(pattern, line) for line in text.split("\n")):
             return category
     return Category.LINT if clue is Clue.DIAGNOSTIC else Category.OTHER

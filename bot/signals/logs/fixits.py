@@ -128,9 +128,14 @@ def _rustc_help(path: str, rows: list[Row], quoted: dict[int, str]) -> Iterator[
         yield Suggestion(path, rows[0][0], old, new, "rustc")
     elif len(rows) == 2 and signs == {"|"}:
         (number, _, new), (_, _, marks) = rows
-        kept = "".join(
-            c for c, mark in zip(new, marks.ljust(len(new)), strict=False) if mark != "+"
-        )
-        old = quoted.get(number, "") if "~" in marks else kept
+        old = quoted.get(number) or ("" if "~" in marks else _without_additions(new, marks))
         if old.strip():
             yield Suggestion(path, number, old.strip(), new.strip(), "rustc")
+
+
+def _without_additions(line: str, marks: str) -> str:
+    """The `+` marks leave out the space that comes with an added word."""
+    for added in reversed(list(re.finditer(r"\++", marks))):
+        before, after = line[: added.start()], line[added.end() :]
+        line = before + (after.removeprefix(" ") if before.endswith((" ", "(", "&")) else after)
+    return line

@@ -34,6 +34,7 @@ def combine(failed: Mapping[str, Failure], passed: Collection[str]) -> Failure:
         f"\n\n{check[:100]}:\n{_cut(failed[check].excerpt, _SHARE)}"
         for check in others[:_MOST_QUOTED]
     )
+    remedies = dict.fromkeys(part.remedy for part in parts)
     notes = chain(_only_on(failed, passed), *(failure.notes for failure in failed.values()))
     return replace(
         main,
@@ -41,6 +42,7 @@ def combine(failed: Mapping[str, Failure], passed: Collection[str]) -> Failure:
         excerpt=_cut(main.excerpt, LIMIT - len(quoted)) + quoted,
         failing_tests=tuple(dict.fromkeys(chain(*(p.failing_tests for p in parts))))[:MOST_TESTS],
         frames=tuple(dict.fromkeys(chain(*(part.frames for part in parts)))),
+        remedy=" && ".join(remedies) if all(remedies) else "",
         notes=tuple(dict.fromkeys(notes)),
         suggestions=tuple(dict.fromkeys(chain(*(part.suggestions for part in parts)))),
     )

@@ -8,7 +8,7 @@ from bot.signals.logs import junit as junit_xml
 from bot.signals.logs.runners import PYTEST_NAME
 from bot.signals.logs.text import read
 
-_MARKS = (b"SKIP", b"skip", b"XFAIL", b"ignored", b"deselected")
+_MARKS = (rb"SKIP", rb"skip", rb"XFAIL", rb"ignored")
 _PYTEST_RESULT = r"(?P<result>PASSED|SKIPPED|XFAIL|XPASS)"
 _RESULTS = [
     re.compile(pattern)

@@ -109,7 +109,7 @@ def _read(
         step_number=step.number,
         command=redact(step.command[:8000])[:2000],
         suggestions=suggestions,
-        remedy="" if suggestions or tests else advice.remedy(excerpt),
+        remedy="" if suggestions or tests or _needs_an_edit(causes) else advice.remedy(excerpt),
         unpatchable=blocked or paperwork,
     )
 
@@ -142,6 +142,10 @@ def _with_surroundings(findings: Findings, around: list[str]) -> list[tuple[Outp
     if causes and not logged and causes[0].clue >= Clue.DIAGNOSTIC:
         return [(output, causes), *findings]
     return [*findings, (output, causes)] if causes else list(findings)
+
+
+def _needs_an_edit(causes: list[Cause]) -> bool:
+    return any(c.clue is Clue.DIAGNOSTIC and not advice.remedy(c.headline) for c in causes)
 
 
 def _last_words(output: Output) -> list[str]:

@@ -1,7 +1,7 @@
 """A log's bytes as clean lines, in bounded time and memory however large the log is."""
 
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from io import BufferedIOBase
@@ -14,17 +14,21 @@ PROBE = "chronos-probe"
 """Chronos's logging attempts print this word on each of their lines."""
 
 # A larger log keeps its head, its tail, and the text around these marks in between.
-_FAILURE_MARKS = tuple(
-    mark.encode()
-    for mark in (
-        *("FAIL", "Fail", "ERR", "rror:", "rror[", "rror TS", "[error]", "Exception", "Traceback"),
-        *("panic", "fatal", "not ok", " failing", "●", "exited with", "[group]Run", PROBE),
-    )
+# Each costs one pass, and must start with a fixed byte: `re` is ten times slower without one.
+_FAILURE_MARKS = (
+    rb"F(?:AIL|ail(?!ures: 0))",
+    rb"E(?:RR|rror\b|xception\b)",
+    rb"rror(?<=error)(?:[:\[\]]| TS)",
+    rb"x(?<=ex)ited with [1-9]",
+    rb"\[group\]Run",
+    rb"k(?<=not ok)",
+    rb"-probe",
 )
 _BLOCK = 256 * 1024
-_TAIL_BLOCKS = 5
+_TAIL_BLOCKS = 4
 _BEFORE, _AFTER = 1500, 3500
-_LOOKS_PER_BLOCK = 16
+_LOOKS_PER_BLOCK = 150
+_MOST_REMEMBERED = 100_000
 _WINDOWS_PER_END = 12
 _HEAD_LINES, _TAIL_LINES = 20_000, 40_000
 _DIGITS = b"0123456789"
@@ -38,6 +42,7 @@ _STRAY = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\ufeff\ufffd]+")
 _TIMESTAMP = re.compile(
     r"(?:[^\t]{1,200}+\t[^\t]{0,200}+\t)?\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d++)?Z\]? ?"
 )
+_PERCENTAGE = re.compile(r"^[\w :#]{0,40}\d%(?!.*(?i:error|fail))")
 _RELAY = re.compile(
     r"\[[^\]]{1,100}+\] ++\| ?"  # act
     r"|[A-Za-z][\w.-]{0,60}[_-]\d{1,2} ++\| ?"  # Docker Compose
@@ -84,7 +89,7 @@ def clean(text: str) -> Text:
 
 def _around_marks(lines: list[str]) -> list[str]:
     """Thin out a log of very many short lines, which is small in bytes but slow to judge."""
-    marked = re.compile("|".join(re.escape(mark.decode()) for mark in _FAILURE_MARKS))
+    marked = re.compile(b"|".join(_FAILURE_MARKS).decode())
     hits = islice((i for i, line in enumerate(lines) if marked.search(line)), _HEAD_LINES // 40)
     near = {j for i in hits for j in range(max(0, i - 10), min(len(lines), i + 30))}
     return [lines[i] for i in sorted(near)]
@@ -93,7 +98,9 @@ def _around_marks(lines: list[str]) -> list[str]:
 def _bare(line: str) -> str:
     if stamp := _TIMESTAMP.match(line):
         line = line[stamp.end() :]
-    line = line.rstrip("\r").rpartition("\r")[2]
+    _, redrawn, line = line.rstrip("\r").rpartition("\r")
+    if redrawn and _PERCENTAGE.search(line[:200]):
+        return ""
     if line.startswith("::error"):
         return ERROR_MARK + line[2:].partition("::")[2].replace("%0A", " ")
     relay = _RELAY.match(line)
@@ -108,29 +115,34 @@ class _Middle:
 
     def __init__(self, marks: Sequence[bytes]) -> None:
         self.blocks = 0
+        self._marks = [re.compile(mark) for mark in marks]
         self._previous = b""
         self._seen: set[int] = set()
-        self._first: dict[bytes, list[tuple[int, bytes]]] = {mark: [] for mark in marks}
-        self._last: dict[bytes, deque[tuple[int, bytes]]] = {
-            mark: deque(maxlen=_WINDOWS_PER_END) for mark in marks
-        }
+        self._first: dict[bytes, list[tuple[int, bytes]]] = defaultdict(list)
+        self._last: dict[bytes, deque[tuple[int, bytes]]] = defaultdict(
+            lambda: deque(maxlen=_WINDOWS_PER_END)
+        )
 
     def scan(self, block: bytes, following: bytes) -> None:
-        data = self._previous + block + following[:_AFTER]
+        data = b"".join((self._previous, block, following[:_AFTER]))
         start = len(self._previous)
         offset = self.blocks * _BLOCK - start
-        for mark, first in self._first.items():
-            for at in self._new_occurrences(data, mark, start, start + len(block)):
-                begin = max(0, at - _BEFORE)
-                kept = first if len(first) < _WINDOWS_PER_END else self._last[mark]
-                kept.append((offset + begin, data[begin : at + _AFTER]))
+        for mark in self._marks:
+            for match in self._new_occurrences(data, mark, start, start + len(block)):
+                begin, first = max(0, match.start() - _BEFORE), self._first[match[0]]
+                kept = first if len(first) < _WINDOWS_PER_END else self._last[match[0]]
+                kept.append((offset + begin, data[begin : match.start() + _AFTER]))
         self._previous = block[-_BEFORE:]
         self.blocks += 1
+        if len(self._seen) > _MOST_REMEMBERED:
+            self._seen.clear()
 
-    def _new_occurrences(self, data: bytes, mark: bytes, start: int, end: int) -> Iterator[int]:
+    def _new_occurrences(
+        self, data: bytes, mark: re.Pattern[bytes], start: int, end: int
+    ) -> Iterator[re.Match[bytes]]:
         for _ in range(_LOOKS_PER_BLOCK):
-            at = data.find(mark, start, end + len(mark) - 1)
-            if at < 0:
+            match = mark.search(data, start)
+            if match is None or (at := match.start()) >= end:
                 return
             before = data[max(0, at - 120) : at].rpartition(b"\n")[2]
             after = data[at : at + 120].partition(b"\n")[0]
@@ -139,7 +151,7 @@ class _Middle:
             if shape not in self._seen:
                 self._seen.add(shape)
                 start = at + _AFTER // 2
-                yield at
+                yield match
 
     def windows(self) -> Iterator[bytes]:
         position = -1

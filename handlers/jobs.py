@@ -48,15 +48,22 @@ class Jobs:
     async def running(self) -> AsyncIterator[None]:
         """On the way out, work in hand gets a few seconds, and every lease is released."""
         pause = self._settings.poll_seconds
-        try:
-            async with background(repeat(self._sweep, pause), repeat(self._consume, pause)):
+        async with background(repeat(self._sweep, pause), repeat(self._consume, pause)):
+            try:
                 yield
-        finally:
-            self._driver.stopping.set()
-            wake_ups = self._consumer.tasks.values() if self._consumer else ()
-            if tasks := [*self._running, *wake_ups]:
-                await asyncio.wait(tasks, timeout=min(GRACE_SECONDS, self._lease_seconds / 3))
-            await cancel(*tasks)
+            finally:
+                self._driver.stopping.set()
+                self._pick_jobs_if_free()
+                await asyncio.sleep(pause)  # for a lease that is on its way through the queue
+                wake_ups = self._consumer.tasks.values() if self._consumer else ()
+                if tasks := [*self._running, *wake_ups]:
+                    await asyncio.wait(tasks, timeout=min(GRACE_SECONDS, self._lease_seconds / 3))
+                await cancel(*tasks)
+
+    @property
+    def _free_slots(self) -> int:
+        stopping = self._driver.stopping.is_set()
+        return 0 if stopping else self._settings.worker_slots - len(self._running)
 
     @property
     def _lease_seconds(self) -> float:
@@ -67,7 +74,8 @@ class Jobs:
 
     def _has_room(self, load: Counter[int], installation: int) -> bool:
         slots = self._settings.worker_slots
-        return load.total() < slots and load[installation] < max(1, int(slots * INSTALLATION_SHARE))
+        share = max(1, int(slots * INSTALLATION_SHARE))
+        return self._free_slots > 0 and load.total() < slots and load[installation] < share
 
     async def _sweep(self) -> None:
         """Each free slot goes to the waiting installation that has the fewest."""
@@ -98,9 +106,7 @@ class Jobs:
 
     async def _wake(self, ctx: dict[Any, Any], *args: Any, **_: Any) -> None:
         lease = loads(Lease, args[0].encode())
-        if self._driver.stopping.is_set() or not self._has_room(
-            self._load(), lease.actor.installation
-        ):
+        if not self._has_room(self._load(), lease.actor.installation):
             await self._schedule.release(lease, lease.due)
             return
         task = asyncio.create_task(self._hold(lease))
@@ -114,7 +120,7 @@ class Jobs:
 
     def _pick_jobs_if_free(self) -> None:
         if self._consumer:
-            self._consumer.allow_pick_jobs = len(self._running) < self._settings.worker_slots
+            self._consumer.allow_pick_jobs = self._free_slots > 0
 
     async def _hold(self, lease: Lease) -> None:
         actor = lease.actor

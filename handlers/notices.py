@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 from bot.domain.notice import Notice, Topic
-from bot.domain.subject import LABEL
+from bot.domain.subject import BRANCH_PREFIX, LABEL
 from bot.signals.redaction import redact
 
 Payload = dict[str, Any]
 
 _RED = ("failure", "timed_out", "startup_failure", "error")
-_PULL_ACTIONS = ("closed", "reopened", "edited", "ready_for_review", "synchronize")
+_PULL_ACTIONS = ("opened", "closed", "reopened", "edited", "ready_for_review", "synchronize")
 
 
 class Malformed(Exception):
@@ -85,8 +85,12 @@ def _push(payload: Payload) -> Iterator[Notice]:
 
 
 def _pull_request(payload: Payload) -> Iterator[Notice]:
-    if payload["action"] in _PULL_ACTIONS:
-        yield _notice(payload, Topic.PULL, number=payload["pull_request"]["number"])
+    action, pull = payload["action"], payload["pull_request"]
+    by_a_bot = action in ("opened", "edited") and payload["sender"].get("type") == "Bot"
+    if by_a_bot and pull["head"]["ref"].startswith(BRANCH_PREFIX):
+        return  # the echo of Chronos writing its own draft
+    if action in _PULL_ACTIONS:
+        yield _notice(payload, Topic.PULL, number=pull["number"])
 
 
 def _issues(payload: Payload) -> Iterator[Notice]:

@@ -1,7 +1,6 @@
 """A worker's chores: knowing which repositories are installed, and the retention limits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 
 import structlog
@@ -11,6 +10,7 @@ from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
 from bot.domain.subject import Repo
 from bot.driver import backoff
+from bot.github import App, Refused
 from bot.store import Store
 from handlers.background import background, repeat
 from handlers.mirrors import prune
@@ -21,44 +21,51 @@ log = structlog.get_logger()
 
 
 class Upkeep:
-    def __init__(
-        self, store: Store, settings: Settings, installed: Callable[[], Awaitable[list[Repo]]]
-    ) -> None:
-        self._store, self._settings, self._installed = store, settings, installed
+    def __init__(self, store: Store, settings: Settings, app: App) -> None:
+        self._store, self._settings, self._app = store, settings, app
         self._failures = 0
         self._listed = False
         self._missing: set[Repo] = set()
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return background(
-            repeat(self._list_repositories, 10 * self._settings.poll_seconds),
+            repeat(self._list_when_due, 10 * self._settings.poll_seconds),
             repeat(self._apply_retention, RETENTION_SECONDS),
         )
 
-    async def _list_repositories(self) -> None:
+    async def _list_when_due(self) -> None:
         """At start, and then one worker a period. A wiped Redis ends the period at once."""
         if not await self._store.claim_listing(self._settings.scan_seconds) and self._listed:
             return
-        self._listed = False
-        # Read first, so that a repository installed during the listing is not taken for lost.
-        known = await self._store.repos()
         try:
-            installed = {repo.id: repo for repo in await self._installed()}
+            await self._list()
+            self._listed, self._failures = True, 0
         except Exception as error:
             log.warning("could not list the installed repositories", cause=str(error))
             asked = error.after if isinstance(error, Retryable) else 0
             await asyncio.sleep(max(asked, backoff(self._failures)))
-            self._failures += 1
-            return
+            self._listed, self._failures = False, self._failures + 1
+
+    async def _list(self) -> None:
+        known = await self._store.repos()
+        installed = {repo.id: repo for repo in await self._app.repositories()}
         for repo in installed.values():
             await self._store.save_repo(repo)
         # Pages can shift while they are read, so one absence does not prove a removal.
         missing = {repo for repo in known if repo.id not in installed}
         for repo in missing & self._missing:
-            await self._store.notify(
-                Notice(repo.installation, repo.id, repo.full_name, Topic.REMOVED)
-            )
-        self._missing, self._listed, self._failures = missing, True, 0
+            if not await self._is_suspended(repo):
+                lost = Notice(repo.installation, repo.id, repo.full_name, Topic.REMOVED)
+                await self._store.notify(lost)
+        self._missing = missing
+
+    async def _is_suspended(self, repo: Repo) -> bool:
+        """A suspended installation is not listed either, but it keeps its data."""
+        try:
+            await self._app.repository(repo.installation, repo.full_name)
+        except Refused as refusal:
+            return refusal.status == 403
+        return False
 
     async def _apply_retention(self) -> None:
         settings = self._settings

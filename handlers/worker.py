@@ -3,13 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from bot.runners.app import AppRunner
-from bot.runners.router import Router
-
 from bot.control import decide
 from bot.domain.settings import Settings
 from bot.driver import Driver
 from bot.github import App
+from bot.runners.app import AppRunner
+from bot.runners.router import Router
 from bot.store import Store
 from handlers.jobs import Jobs
 from handlers.upkeep import Upkeep
@@ -21,5 +20,5 @@ async def running_worker(settings: Settings) -> AsyncIterator[Store]:
     async with Store.connect(settings) as store, App(settings) as app:
         runner, router = AppRunner(app, store, settings), Router(app, store, settings)
         driver = Driver(store, settings, decide, runner.perform, router.handle, router.scan)
-        async with Jobs(driver).running(), Upkeep(store, settings, app.repositories).running():
+        async with Jobs(driver).running(), Upkeep(store, settings, app).running():
             yield store

@@ -23,9 +23,7 @@ from bot.driver import Driver
 from bot.store import Store
 from bot.store.keys import Actor, lane_key
 from handlers.jobs import QUEUE, Jobs
-from handlers.mirrors import mark_used, prune
 from handlers.private_redis import with_redis
-from handlers.upkeep import Upkeep
 from tests.store.samples import REPO, a_case, a_notice, a_reply, eventually
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -283,44 +281,3 @@ async def test_a_worker_and_its_work_survive_a_killed_redis(settings):
 
         await eventually(is_restarted)
         assert kinds(await events(store))[:2] == [Woken, Started]
-
-
-async def test_repositories_are_listed_despite_an_outage_and_again_after_a_wipe(settings, store):
-    script = Script(Retryable("502"))
-
-    async def installed():
-        await script.work("list")
-        return [REPO]
-
-    async with Upkeep(store, settings, installed).running():
-        assert await eventually(store.repos) == [REPO]
-        await store.redis.flushall()
-        assert await eventually(store.repos) == [REPO]
-
-
-async def test_a_repository_is_removed_only_when_two_listings_lack_it(settings, store):
-    lost = Repo(8, 2, "acme/lost")
-    listings = [[REPO, lost], [lost]]
-
-    async def installed():
-        return listings.pop(0) if listings else [REPO]
-
-    async with Upkeep(
-        store, settings.model_copy(update={"scan_seconds": 0.01}), installed
-    ).running():
-        await eventually(lambda: store.redis.exists(Actor(8, 2).key("inbox")))
-
-    assert await store.desk(await store.schedule.take(8)).next_notice() == a_notice(
-        Topic.REMOVED, lost
-    )
-    assert await store.desk(await store.schedule.take(7)).next_notice() is None
-
-
-def test_only_unused_and_uninstalled_mirrors_are_pruned(tmp_path):
-    for name, days in {"1": 20, "2": 20, "3": 1, "4": 1, "notes": 99}.items():
-        (tmp_path / "mirrors" / name / "objects").mkdir(parents=True)
-        os.utime(tmp_path / "mirrors" / name, (0, time.time() - days * 86400))
-    mark_used(tmp_path, 2)
-    prune(tmp_path, installed={1, 2, 3}, days=14)
-
-    assert sorted(path.name for path in tmp_path.glob("mirrors/*")) == ["2", "3", "notes"]

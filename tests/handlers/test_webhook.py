@@ -22,7 +22,7 @@ WHERE = {"installation": {"id": 7}, "repository": {"id": 1, "full_name": "acme/s
 PERSON = {"id": 9, "user": {"type": "User"}, "commit_id": "abc"}
 BOT = {**PERSON, "user": {"type": "Bot"}}
 ISSUE = {"number": 3, "title": "Broken", "body": None, "labels": [{"name": "Chronos"}]}
-PULL = {"number": 3}
+PULL = {"number": 3, "head": {"ref": "chronos/pull-c1"}}
 RED, CHECKED = a_notice(sha="abc", branch="main"), a_notice(Topic.CHECKED, sha="abc")
 
 
@@ -67,6 +67,12 @@ DELIVERIES = [
         [a_notice(Topic.REVERTED, sha="2", branch="a/b"), a_notice(Topic.PUSHED, branch="a/b")],
     ),
     ("pull_request", {"action": "closed", "pull_request": PULL}, [a_notice(Topic.PULL, number=3)]),
+    ("pull_request", {"action": "edited", "pull_request": PULL, "sender": BOT["user"]}, []),
+    (
+        "pull_request",
+        {"action": "opened", "pull_request": PULL, "sender": PERSON["user"]},
+        [a_notice(Topic.PULL, number=3)],
+    ),
     ("pull_request", {"action": "assigned", "pull_request": PULL}, []),
     (
         "issues",

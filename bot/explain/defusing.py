@@ -23,7 +23,7 @@ _ACTIVE = re.compile(
 _MESSAGE_REWRITES = [
     (re.compile(pattern, re.IGNORECASE | re.MULTILINE), replacement)
     for pattern, replacement in (
-        (r"(?<![a-z0-9@])@+(?=\w)", ""),
+        (r"(?<![a-z0-9])@++(?=\w)", ""),
         (r"(?:https?://|www\.)\S{1,300}?/(?:issues|pull|discussions)/(\d+)\S*", r"no. \1"),
         (r"(?<=\w)#(?=\d)", " no. "),
         (r"#(?=\d)", "no. "),

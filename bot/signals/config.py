@@ -59,7 +59,7 @@ def _entries(data: bytes) -> list[tuple[yaml.Node, yaml.Node]]:
         _check_events(data)
         documents = [d for d in yaml.compose_all(data, yaml.SafeLoader) if d.tag != _NULL]
     except yaml.MarkedYAMLError as error:
-        raise _bad_syntax(error) from error
+        raise _bad_syntax(error, data) from error
     except yaml.reader.ReaderError as error:
         line = data[: error.position].count(b"\n") + 1
         raise ConfigError(f"Line {line}: this is not UTF-8 text ({error.reason}).") from error
@@ -123,7 +123,7 @@ def _text(name: str, node: yaml.Node) -> str:
     return str(node.value).strip()
 
 
-def _bad_syntax(error: yaml.MarkedYAMLError) -> ConfigError:
+def _bad_syntax(error: yaml.MarkedYAMLError, data: bytes) -> ConfigError:
     problem = redact(f"{error.problem} {error.context or ''}".strip())[:200]
     # An unclosed quote or bracket is noticed far below the line that needs mending.
     unclosed = any(word in (error.context or "") for word in ("quoted", "flow", "simple key"))
@@ -131,6 +131,11 @@ def _bad_syntax(error: yaml.MarkedYAMLError) -> ConfigError:
     hint = ""
     if "'\\t'" in problem:
         hint = " Use spaces, not tabs."
+    elif data.lstrip().startswith(b"```"):
+        hint = " Remove the Markdown code fence around the settings."
+    elif (space := data.find("\xa0".encode())) >= 0:
+        line = data[:space].count(b"\n") + 1
+        hint = f" Line {line} has a no-break space: type an ordinary one."
     elif "alias" in problem or "cannot start any token" in problem:
         hint = " Put quotes around a value that starts with `@` or `*`."
     return ConfigError(f"Line {mark.line + 1 if mark else 1}: this is not YAML: {problem}.{hint}")

@@ -77,7 +77,9 @@ def parse_reply(body: str, *, mention: str, implicit: bool) -> Instruction | Non
         if opens_elsewhere and not before.endswith("\n"):
             return None  # it only speaks of Chronos
         return _plain(after if opens_elsewhere else before + after, addressed=True)
-    if implicit and not _SOMEONE_ELSE.match(prose.lstrip()):
+    # Showing a colleague a command is not guidance, which would set a held patch aside.
+    shows_a_command = re.search(r"(?i)(?<![\w.])/chronos +[a-z]", text)
+    if implicit and not shows_a_command and not _SOMEONE_ELSE.match(prose.lstrip()):
         return _plain(text, addressed=False)
     return None
 

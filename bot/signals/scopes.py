@@ -18,7 +18,7 @@ _LEAD = (
     r"|folder|directory|existing) ){0,5}"
 )
 _NOUN = r"(?:folder|directory|dir|package|module|files?)"
-_ITEM = rf"(?:`[^`\n]+`|[\"']?[\w.*\[\]/\\-]*[\w*/\]][\"']?)(?: {_NOUN}\b)?"
+_ITEM = rf"(?:`[^`\n]+`|[\"']?[\w.*\[\]/\\-]{{0,200}}[\w*/\]][\"']?)(?: {_NOUN}\b)?"
 _AND = r"(?:,? (?:and|or|nor) |, )"
 _NO_CLAUSE = r"(?! (?:is|are|was|has|have|looks|seems|needs)\b)"
 _LIST = rf"{_LEAD}(?P<items>{_ITEM}(?:{_AND}(?>{_LEAD}{_ITEM}){_NO_CLAUSE}){{0,{_MOST}}})"
@@ -26,7 +26,8 @@ _UNTOUCHED = r"(?:alone|untouched|unchanged|intact|as is|as it is|as they are)"
 
 
 def _phrases(*patterns: str) -> list[re.Pattern[str]]:
-    return [re.compile(rf"(?<![^\s(*_]){pattern}", re.IGNORECASE) for pattern in patterns]
+    start = r"(?:(?<![^\s(])|(?<![^\s*_][*_])(?<=[*_])(?![*_]))"  # of a word, perhaps in bold
+    return [re.compile(start + pattern, re.IGNORECASE) for pattern in patterns]
 
 
 _AVOID = _phrases(

@@ -188,6 +188,7 @@ def test_a_check_with_an_unfit_address_is_named_without_a_link(url):
 
 @seeded(150)
 @given(hostile)
+@example("1@@victim")
 def test_a_commit_message_is_harmless_and_settled(text):
     message = explain.commit_message(text)
     assert_harmless(message)

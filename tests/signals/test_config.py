@@ -64,6 +64,8 @@ def test_an_alias_can_share_a_list():
         ("protected_paths:\n  - *.lock", "Line 2: .*Put quotes around"),
         ("notify:\n\t- ann", "Line 2: .*Use spaces"),
         ("mode: 'fix\nattempts: 3\n\n", "Line 1: this is not YAML"),
+        ("mode:\xa0fix\nattempts: 3", "Line 1 has a no-break space"),
+        ("```yaml\nmode: fix\n```", "Line 1: .*Remove the Markdown code fence"),
         ("attempts:3", "Line 1: expected settings such as"),
         ("mode: fix\n---\nmode: comment", "Line 3: a second document"),
         ("mode: fix\n# caf\udce9\n", "Line 2: this is not UTF-8"),

@@ -124,6 +124,7 @@ def test_words_that_are_not_addressed_to_chronos_steer_nothing(body):
     "body",
     [
         *("@bob can you look?", "Hey @bob, is @acme-chronos right?", "cc @acme/core", "/rebase"),
+        "You could reply `/chronos approve` once you have read it.",
         *("Thanks!", "LGTM 👍", "🎉", ":+1:", "+1", "Looks good to me, merging.", "", "> quoted"),
         *("@acme-chronos thank you", "Thanks @acme-chronos, nice catch", "/chronos thanks"),
     ],
@@ -166,6 +167,7 @@ def test_plain_words_are_told_apart(body, verb):
     [
         ("don't touch `api/`", Scope(avoid=("api/",))),
         ("Don\u2019t touch api/.", Scope(avoid=("api/",))),
+        ("**don't touch `api/`**", Scope(avoid=("api/",))),
         ("leave x.py alone", Scope(avoid=("x.py",))),
         ("do not edit a.py, b/c.go or `*.lock`", Scope(avoid=("a.py", "b/c.go", "*.lock"))),
         ("do it without changing the vendor folder", Scope(avoid=("vendor/",))),
@@ -222,6 +224,10 @@ def test_an_inline_comment_can_ask_to_keep_its_lines(text, keeps):
 def test_quoted_lines_are_given_without_their_marks():
     body = "> **Cause:** x\r\n>\r\n> > older\r\nmine\r\n```\r\n> code\r\n```"
     assert quoted_lines(body) == ["**Cause:** x", "older"]
+
+
+def test_words_typed_right_under_a_quote_are_the_writers_own():
+    assert parse("> the parser\nno, the cache", implicit=True).text == "no, the cache"
 
 
 def test_a_reply_by_mail_still_shows_what_it_quotes():

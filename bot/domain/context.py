@@ -23,3 +23,5 @@ class Context:
     pieces: tuple[Piece, ...]
     """Code within the token budget, most suspect first."""
     confidence: float
+    evidence: tuple[Piece, ...] = ()
+    """The likeliest places in each of the first files, without their text."""

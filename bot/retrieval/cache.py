@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-_FORMAT = 1
+_FORMAT = 3
 """Raise this when terms, vectors or outlines change."""
 _BATCH = 500
 _SCHEMA = """

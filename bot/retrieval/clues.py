@@ -1,28 +1,32 @@
 """What a failure or an issue says about where to look."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.domain.failure import Frame
-from bot.retrieval.edges import Edges, module_of
-from bot.retrieval.index import Index, Node, Role
+from bot.retrieval.edges import module_of
+from bot.retrieval.index import Index, Node
+from bot.retrieval.roles import Role
 from bot.retrieval.terms import count_terms
 
 _LONGEST_TEXT = 40_000
 _MOST_TESTS = 8
 _MOST_FRAMES = 30
 _TEMPLATE = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
+_FENCED = re.compile(r"```.*?```", re.DOTALL)
+_NOT_PROSE = re.compile(r"^(?:[ \t]|>>>|File |#).*", re.MULTILINE)
 _DOTTED = re.compile(r"\b[A-Za-z_]\w*+(?:(?:\.|::)[A-Za-z_]\w*+)*+")
 _CODE_LIKE = re.compile(r"_|\.|::|[a-z][A-Z]|[A-Z]{2}[a-z]")
-_PATH = re.compile(r"[\w-]++(?:[./\\][\w-]++)++")
+_PATH = re.compile(r"(?<![\w-])[\w-]++(?:[./\\][\w-]++)++")
 
 
 @dataclass(frozen=True)
 class Clues:
     text: str
     terms: dict[str, float]
+    """The query. Repeating a term adds less and less."""
     title_terms: frozenset[str]
     names: dict[str, float]
     """What looks like code in the text, such as `Cart.total`, and how much each is stressed."""
@@ -32,34 +36,46 @@ class Clues:
     tests: tuple[Node, ...]
 
 
-def read_clues(
-    index: Index, edges: Edges, text: str, frames: Sequence[Frame], tests: Sequence[str]
-) -> Clues:
+def read_clues(index: Index, text: str, frames: Sequence[Frame], tests: Sequence[str]) -> Clues:
     text = _TEMPLATE.sub("", text[:_LONGEST_TEXT]).strip()
     known = tuple(dict.fromkeys(frame for frame in frames if frame.path in index.blobs))
     names = dict.fromkeys(name.partition("[")[0] for name in tests)
     found = [node for name in list(names)[:40] for node in _find_test(index, name, known)]
     failing = tuple(dict.fromkeys(found))[:_MOST_TESTS]
-    title = " ".join(node.symbol.name for node in failing) or text.partition("\n")[0][:300]
-    counts = Counter(count_terms(f"{title}\n{title}\n{text}".encode(errors="replace")))
-    for node in failing:
-        counts.update(node.symbol.terms.split())
+    title = " ".join([text.partition("\n")[0][:300], *(node.symbol.name for node in failing)])
+    prose = _NOT_PROSE.sub("", _FENCED.sub("", text))
+    code = " ".join(node.symbol.terms for node in failing).split()
+    counts: defaultdict[str, float] = defaultdict(float)
+    # Pasted code, traces and version lists are long, and say less than a person's own words.
+    for weight, terms in (
+        (3, _terms(title)),
+        (0.8, _terms(prose)),
+        (0.2, _terms(text)),
+        (0.6, Counter(code)),
+    ):
+        for term, count in terms.items():
+            counts[term] += weight * count
     return Clues(
         text=text,
         terms={term: count * 9 / (count + 8) for term, count in counts.items()},
-        title_terms=frozenset(count_terms(title.encode(errors="replace"))),
-        names=_names(text, title),
+        title_terms=frozenset(_terms(title)),
+        names=_names(text),
         paths=_paths(index, text),
         frames=known[:_MOST_FRAMES],
         tests=failing,
     )
 
 
-def _names(text: str, title: str) -> dict[str, float]:
+def _terms(text: str) -> dict[str, int]:
+    return count_terms(text.encode(errors="replace"))
+
+
+def _names(text: str) -> dict[str, float]:
     names: dict[str, float] = {}
+    title = text.partition("\n")[0][:300]
     for match in _DOTTED.finditer(text):
         name, after = match[0], text[match.end() : match.end() + 1]
-        in_title = match.start() < len(title) and name in title
+        in_title = match.start() < len(title)
         if len(name) < 200 and (_CODE_LIKE.search(name) or after in {"(", "`"} or in_title):
             names.setdefault(name, 1.0 if in_title else 0.4)
     return dict(list(names.items())[:80])
@@ -69,7 +85,6 @@ def _paths(index: Index, text: str) -> dict[str, float]:
     """Each mention gives one point, shared among the files whose path ends like it."""
     mentions = [re.split(r"[./\\]", found) for found in dict.fromkeys(_PATH.findall(text))]
     words = {word for mention in mentions for word in mention}
-    files: dict[str, list[list[str]]] = {}
     homes: dict[tuple[str, ...], list[str]] = {}
     for path in index.blobs:
         if path.rpartition("/")[2].partition(".")[0] in words or path.startswith("."):
@@ -77,7 +92,6 @@ def _paths(index: Index, text: str) -> dict[str, float]:
             for whole in (parts, module_of(path).split("/")):
                 for start in range(len(whole) - 1):
                     homes.setdefault(tuple(whole[start:]), []).append(path)
-    del files
     named: dict[str, float] = {}
     for mention in mentions:
         mention = mention[-12:]

@@ -1,20 +1,24 @@
 """The way in to retrieval."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from bot.domain.context import Context, Piece
 from bot.domain.failure import Frame
 from bot.retrieval.clues import read_clues
 from bot.retrieval.edges import Edges
-from bot.retrieval.index import Index, Role
+from bot.retrieval.index import LARGEST_FILE, Index
+from bot.retrieval.inquiry import Inquiry
 from bot.retrieval.packing import pack, whole
-from bot.retrieval.walk import Lead, Likeness, Walk
+from bot.retrieval.roles import Role
+from bot.retrieval.walk import Lead
 from sandbox.repository import Repository
 
 _LONGEST_LINE = 300
 _MOST_RELATED = 6
+_MOST_FILES = 50
+_WIDEST = 4
 
 
 class CodeGraph:
@@ -24,6 +28,10 @@ class CodeGraph:
         """With `folder`, the graph holds only that folder, and paths are relative to it."""
         self._index = Index(repo, sha, cache, folder)
         self._edges = Edges(self._index)
+
+    @property
+    def paths(self) -> Collection[str]:
+        return self._index.blobs.keys()
 
     def retrieve(
         self,
@@ -35,30 +43,26 @@ class CodeGraph:
         tokens: int = 5000,
         width: int = 0,
     ) -> Context:
-        index = self._index
-        clues = read_clues(index, self._edges, text, frames, tests)
-        matches = index.match(clues.terms)
-        like = Likeness(clues, matches)
-        files = sorted(
-            index.blobs, key=lambda p: (index.role(p) is not Role.SOURCE, -matches.files.get(p, 0))
-        )[:50]
-        seeds = [Lead(n, 1, (f"failing test {n.symbol.name}",)) for n in clues.tests]
-        seeds += [
-            Lead(n, 1, ("in the trace",)) for f in clues.frames if (n := index.at(f.path, f.line))
-        ]
-        nodes = [n for p in files[:10] for n in index.nodes(p)]
-        first = list(seeds)
-        seeds += [
-            Lead(n, 0.3, ("shares words with the failure",))
-            for n in heapq.nlargest(20, nodes, key=like)
-        ]
-        walk = Walk(index, self._edges, seeds)
-        score = lambda lead: lead.strength**0.5 * (like(lead.node) + 1)
-        for _ in range(3 + width):
-            walk.widen(heapq.nlargest(15, walk.frontier(), key=score))
-        leads = first + sorted(walk.leads.values(), key=score, reverse=True)
-        pieces = pack(index, leads, like.weights, clues.frames, tokens * 4)
-        return Context(tuple(files), tuple(pieces.values()), 0.5)
+        """The code most likely to be at fault, within `tokens` at 4 characters each.
+
+        `text` is a log's excerpt or an issue, `changed` the paths changed since the last green
+        commit, and `width` the number of failed attempts so far.
+        """
+        index, budget = self._index, tokens * 4
+        clues = read_clues(index, text, frames, tests)
+        inquiry = Inquiry(index, self._edges, clues, changed, budget, min(width, _WIDEST))
+        scores, suspects = inquiry.scores(), inquiry.suspects()
+        files = heapq.nsmallest(
+            _MOST_FILES,
+            index.blobs,
+            key=lambda path: (-scores.get(path, 0), index.role(path) is not Role.SOURCE),
+        )
+        return Context(
+            files=tuple(files),
+            pieces=tuple(pack(index, suspects, inquiry.likeness.weights, clues.frames, budget)),
+            confidence=inquiry.walk.confidence,
+            evidence=tuple(place for path in files[:10] for place in _places(path, suspects)),
+        )
 
     def search(self, query: str, limit: int = 20) -> list[Piece]:
         """The lines that hold this literal text: in source, then in tests, then elsewhere."""
@@ -97,7 +101,7 @@ class CodeGraph:
             for node in [node for node in dict.fromkeys(nodes) if node not in pieces][
                 :_MOST_RELATED
             ]:
-                pieces[node] = whole(index, node, (label,))
+                pieces[node] = whole(index, node, (label,), most=12_000)
         return list(pieces.values())
 
     def enclosing(self, path: str, line: int) -> Piece | None:
@@ -105,4 +109,9 @@ class CodeGraph:
         node = self._index.at(path, line) if path in self._index.blobs else None
         if not node or node.symbol.kind == "text":
             return None
-        return whole(self._index, node, (f"around line {line}",), most=1 << 22)
+        return whole(self._index, node, (f"around line {line}",), most=LARGEST_FILE)
+
+
+def _places(path: str, suspects: Sequence[Lead]) -> list[Piece]:
+    leads = [lead for lead in suspects if lead.node.path == path][:3]
+    return [Piece(path, s.start, s.end, s.title, "", trail) for (_, s), _, trail in leads]

@@ -6,12 +6,14 @@ the few files that define the name at all. That last step is what sees through r
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from bot.retrieval.index import Index, Node, Role
+from bot.retrieval.index import Index, Node
 from bot.retrieval.languages import language_of
+from bot.retrieval.roles import Role
 from bot.retrieval.terms import count_terms
 
 _MOST_MEANINGS = 4
@@ -46,9 +48,9 @@ class Edges:
         """What a symbol calls, uses, inherits and contains."""
         for use in node.symbol.uses.split():
             targets = [target for target in self.resolve(node, use) if target != node]
-            verb = "calls" if use.endswith("(") else "uses"
+            verb, strength = ("calls", 1) if use.endswith("(") else ("uses", 0.6)
             for target in targets:
-                yield Edge(target, f"{verb} {target.symbol.title}", 1 / len(targets))
+                yield Edge(target, f"{verb} {target.symbol.title}", strength / len(targets))
         if node.symbol.kind == "class":
             for base in self.bases(node):
                 yield Edge(base, f"inherits {base.symbol.title}", 1)
@@ -88,12 +90,15 @@ class Edges:
                 classes += [base for base in self.bases(current) if base not in classes]
         return []
 
-    def definitions(self, title: str, most_files: int = 20) -> list[Node]:
+    def definitions(
+        self, title: str, most_files: int = 20, roles: Container[Role] = frozenset(Role)
+    ) -> list[Node]:
         """What `name`, `Class.name` or `module.name` may mean, source before tests."""
         *scopes, name = re.split(r"\.|::|#", title)
-        paths = sorted(self._index.declaring(name), key=self._source_first)
+        paths = [path for path in self._index.declaring(name) if self._index.role(path) in roles]
+        paths.sort(key=lambda path: self._index.role(path) is not Role.SOURCE)
         if scopes:
-            owners = self.definitions(scopes[-1], _MOST_MEANINGS)
+            owners = self.definitions(scopes[-1], _MOST_MEANINGS, roles)
             classes = [owner for owner in owners if owner.symbol.kind == "class"]
             if members := [node for owner in classes for node in self.member(owner, name)]:
                 return members
@@ -166,6 +171,16 @@ class Edges:
         words = set(count_terms(test.encode()))
         return _best(paths, [len(words & set(count_terms(path.encode()))) for path in paths])
 
+    def changed_with(self, path: str) -> dict[str, float]:
+        """How often each other source file changed in the same commit as this one, from 0 to 1."""
+        commits = [paths for paths in self._index.recent_commits if path in paths]
+        counts = Counter(other for paths in commits for other in paths if other != path)
+        return {
+            other: count / (len(commits) + 1)
+            for other, count in counts.items()
+            if count > 1 and other in self._index.blobs and self._index.role(other) is Role.SOURCE
+        }
+
     def _global(self, user: Node, receiver: str, name: str) -> list[Node]:
         key = (user.path, receiver, name)
         if key not in self._homes:
@@ -223,9 +238,6 @@ class Edges:
                 return _best(paths, [_shared_folders(p, user) for p in paths])[:_MOST_MEANINGS]
         return []
 
-    def _source_first(self, path: str) -> bool:
-        return self._index.role(path) is not Role.SOURCE
-
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         files: dict[str, list[str]] = {}
@@ -237,7 +249,7 @@ class Edges:
     @cached_property
     def _go_packages(self) -> dict[str, list[str]]:
         folders: dict[str, list[str]] = {}
-        for path in self._index.sources:
+        for path in self._index.having(Role.SOURCE):
             if path.endswith(".go"):
                 folders.setdefault(posixpath.dirname(path), []).append(path)
         return folders

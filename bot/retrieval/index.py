@@ -5,42 +5,30 @@ import re
 import zlib
 from array import array
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from enum import Enum
 from functools import cached_property
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import orjson
 
-from bot.domain.paths import is_test
 from bot.retrieval.cache import Cache
 from bot.retrieval.languages import language_of
 from bot.retrieval.outline import Outline, Symbol, outline
+from bot.retrieval.roles import Role, roles
 from bot.retrieval.terms import count_terms
 from sandbox.repository import Repository
 
 LARGEST_FILE = 2 << 20
 _K1, _B = 2.0, 0.75
 _BATCH = 1000
-_ASIDE = re.compile(
-    r"^(?:docs?|examples?|samples?|demos?|tutorials?|galleries|\w*bench\w*)/"
-    r"|(?:^|/)(?:_?vendor(?:ed)?|third_?party|node_modules|externals?|extern|dist)/"
-    r"|\.min\.js$|\.pyi$|\.d\.ts$",
-    re.IGNORECASE,
+_NOT_WORTH_INDEXING = re.compile(
+    r"\.(?:po|mo|png|jpe?g|gif|ico|svg|pdf|[ot]tf|woff2?|gz|zip|jar|map|min\.js|min\.css)$"
 )
-_UNPARSED_CODE = re.compile(
-    r"\.(?:kts?|scala|cs|fs|swift|php|pl|pm|lua|exs?|erl|hs|ml|clj|dart|zig|jl|r|mm?|pyx|vue|svelte"
-    r"|sh|groovy)$",
-    re.IGNORECASE,
-)
-
-
-class Role(Enum):
-    SOURCE = "source"
-    TEST = "test"
-    OTHER = "other"
-    """Documents, settings, examples and other people's code."""
+"""Translations, media and build output. `search` still reads those that are text."""
+_HISTORY, _SWEEPING = 150, 12
 
 
 class Node(NamedTuple):
@@ -61,7 +49,6 @@ class _Vector(NamedTuple):
 
 class Matches(NamedTuple):
     files: dict[str, float]
-    """BM25 of the files that share a term with the query."""
     rarity: dict[str, float]
     """Inverse document frequency of the query's terms."""
 
@@ -70,19 +57,14 @@ class Index:
     def __init__(self, repo: Repository, sha: str, cache: Path, folder: str = "") -> None:
         self._repo = repo
         self._cache = Cache(cache)
-        prefix = f"{folder}/" if folder else ""
+        self._sha = sha
+        self._prefix = prefix = f"{folder}/" if folder else ""
         files = repo.files(sha).items()
         self.blobs = {path[len(prefix) :]: blob for path, blob in files if path.startswith(prefix)}
         self._outlines: dict[str, Outline] = {}
-        self._roles: dict[str, Role] = {}
+        self._roles = roles(self.blobs)
 
     def role(self, path: str) -> Role:
-        if path not in self._roles:
-            is_code = language_of(path) or _UNPARSED_CODE.search(path)
-            if not is_code or _ASIDE.search(path):
-                self._roles[path] = Role.OTHER
-            else:
-                self._roles[path] = Role.TEST if is_test(path) else Role.SOURCE
         return self._roles[path]
 
     def text(self, path: str) -> str:
@@ -112,10 +94,6 @@ class Index:
         around = [symbol for symbol in self.outline(path).symbols if symbol.start <= line]
         return next((Node(path, s) for s in reversed(around) if line <= s.end), None)
 
-    def length(self, path: str) -> int:
-        """In terms."""
-        return self._vectors[path].length
-
     def declaring(self, name: str) -> list[str]:
         """The files that seem to define a name."""
         return self._declarations.get(_hash(name), [])
@@ -124,37 +102,48 @@ class Index:
         """The files that have all these terms."""
         paths = list(self._vectors)
         for term in map(_hash, terms):
-            paths = [path for path in paths if _count(self._vectors[path], term)]
+            paths = [path for path in paths if _has(self._vectors[path], term)]
         return paths
 
-    def match(self, query: Mapping[str, float]) -> Matches:
-        """BM25. Rarity is judged among source files, or tests and translations would drown it."""
+    def match(self, query: Mapping[str, float], paths: Collection[str]) -> Matches:
+        """BM25 among these files."""
+        paths = [path for path in paths if path in self._vectors]
         terms = {_hash(term): term for term in query}
         wanted = set(terms)
-        hits = {path: wanted.intersection(vector.terms) for path, vector in self._vectors.items()}
-        sources = self.sources or list(hits)
-        frequency = dict.fromkeys(terms, 0)
-        for path in sources:
-            for term in hits[path]:
-                frequency[term] += 1
-        rarity = {terms[t]: rarity_of(count, len(sources)) for t, count in frequency.items()}
+        hits = {path: _shared(self._vectors[path], wanted) for path in paths}
+        frequency = Counter(chain.from_iterable(hits.values()))
+        rarity = {term: rarity_of(frequency[key], len(paths)) for key, term in terms.items()}
         weights = {key: query[term] * rarity[term] for key, term in terms.items()}
-        average = sum(map(self.length, sources)) / max(len(sources), 1) or 1
+        average = sum(self._vectors[path].length for path in paths) / max(len(paths), 1) or 1
         files = {}
         for path, found in hits.items():
-            if found:
-                length, keys, counts, _ = self._vectors[path]
-                damping = _K1 * (1 - _B + _B * length / average)
-                score = 0.0
-                for term in found:
-                    count = counts[bisect_left(keys, term)]
-                    score += weights[term] * count / (count + damping)
-                files[path] = score * (_K1 + 1)
+            length, keys, counts, _ = self._vectors[path]
+            damping = _K1 * (1 - _B + _B * length / average)
+            score = 0.0
+            for term in found:
+                count = counts[bisect_left(keys, term)]
+                score += weights[term] * count / (count + damping)
+            files[path] = score
         return Matches(files, rarity)
 
+    def having(self, role: Role) -> list[str]:
+        return [path for path, found in self._roles.items() if found is role]
+
     @cached_property
-    def sources(self) -> list[str]:
-        return [path for path in self.blobs if self.role(path) is Role.SOURCE]
+    def recent_commits(self) -> list[list[str]]:
+        """The paths that each recent commit changed. Sweeping commits are left out."""
+        commits = self._repo.history(self._sha, _HISTORY + 1)
+        keys = [f"changes {commit.sha}" for commit in commits[:-1]]
+        stored, fresh = self._cache.get(keys), {}
+        for key, (commit, parent) in zip(keys, pairwise(commits), strict=True):
+            if key not in stored:
+                paths = self._repo.changed_paths(parent.sha, commit.sha)
+                stored[key] = fresh[key] = orjson.dumps(paths if len(paths) <= _SWEEPING else [])
+        self._cache.put(fresh)
+        return [
+            [path.removeprefix(self._prefix) for path in paths if path.startswith(self._prefix)]
+            for paths in map(orjson.loads, stored.values())
+        ]
 
     @cached_property
     def _declarations(self) -> dict[int, list[str]]:
@@ -166,7 +155,7 @@ class Index:
 
     @cached_property
     def _vectors(self) -> dict[str, _Vector]:
-        paths = list(self.blobs)
+        paths = [path for path in self.blobs if not _NOT_WORTH_INDEXING.search(path)]
         batches = (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH))
         return {path: vector for batch in batches for path, vector in self._load(batch)}
 
@@ -203,7 +192,12 @@ def _hash(term: str) -> int:
     return zlib.crc32(term.encode(errors="replace"))
 
 
-def _count(vector: _Vector, term: int) -> int:
+def _has(vector: _Vector, term: int) -> bool:
     position = bisect_left(vector.terms, term)
-    found = position < len(vector.terms) and vector.terms[position] == term
-    return vector.counts[position] if found else 0
+    return position < len(vector.terms) and vector.terms[position] == term
+
+
+def _shared(vector: _Vector, wanted: set[int]) -> list[int]:
+    if len(wanted) * 12 < len(vector.terms):
+        return [term for term in wanted if _has(vector, term)]
+    return list(wanted.intersection(vector.terms))

@@ -13,6 +13,7 @@ from bot.retrieval.terms import count_terms
 Kind = Literal["function", "class", "value", "text"]
 
 _TEXT_LINES = 30
+_LONG_DOCSTRING = 10
 _MOST_SYMBOLS = 20_000
 _NAMES = frozenset(
     {"identifier", "type_identifier", "field_identifier", "property_identifier", "constant"}
@@ -52,6 +53,9 @@ class Symbol(NamedTuple):
     """`name`, `receiver.name` or `.name`, followed by `(` where it is called."""
     bases: str
     terms: str
+    doc_start: int
+    doc_end: int
+    """The lines of a long docstring, or 0."""
 
     @property
     def title(self) -> str:
@@ -74,6 +78,7 @@ class _Draft:
     start: int
     end: int
     bases: str = ""
+    doc: tuple[int, int] = (0, 0)
     uses: dict[str, None] = field(default_factory=dict)
 
 
@@ -117,7 +122,15 @@ def _finish(draft: _Draft, lines: list[bytes]) -> Symbol:
     terms = "".join(f"{term} " * min(count, 8) for term, count in counts.items())
     uses = " ".join(draft.uses)
     return Symbol(
-        draft.name, draft.owner, draft.kind, draft.start, draft.end, uses, draft.bases, terms
+        draft.name,
+        draft.owner,
+        draft.kind,
+        draft.start,
+        draft.end,
+        uses,
+        draft.bases,
+        terms,
+        *draft.doc,
     )
 
 
@@ -205,7 +218,7 @@ class _Reader:
             *scopes, name = _WORD.findall(re.split(r"[<(\[]", name)[0]) or [name]
             owner = next((scope for scope in reversed(scopes) if scope != "prototype"), owner)
         bases = self._bases(node) if kind == "class" else ""
-        return _Draft(name, owner, kind, *_span(node), bases)
+        return _Draft(name, owner, kind, *_span(node), bases, _long_docstring(node))
 
     def _classify(self, node: Node, outer: _Draft | None) -> tuple[Kind, str]:
         language = self._language
@@ -260,6 +273,16 @@ class _Reader:
 
     def _text(self, node: Node) -> str:
         return self._data[node.start_byte : node.end_byte].decode()
+
+
+def _long_docstring(node: Node) -> tuple[int, int]:
+    body = node.child_by_field_name("body")
+    first = body.named_child(0) if body and body.named_child_count else None
+    if first and first.type == "expression_statement" and first.children[0].type == "string":
+        start, end = first.start_point[0] + 1, first.end_point[0] + 1
+        if end - start >= _LONG_DOCSTRING:
+            return start + 1, end
+    return 0, 0
 
 
 def _span(node: Node) -> tuple[int, int]:

@@ -1,75 +1,110 @@
 """Ranked symbols -> the pieces that fit a budget."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 
 from bot.domain.context import Piece
 from bot.domain.failure import Frame
 from bot.retrieval.index import Index, Node
+from bot.retrieval.roles import Role
 from bot.retrieval.terms import count_terms
 from bot.retrieval.walk import Lead
 
-_HEADING = 40
-"""What a prompt spends on a piece beyond its text, path, symbol and trail, in characters."""
-_SMALLEST_WINDOW = 400
+_HEADING = 25
+"""What a prompt spends on a piece beyond its text, path and last two hops, in characters."""
+_SMALLEST_WINDOW = 500
+_SHORT_CLASS = 14
+_MOST_LEADS = 400
 
 
-def whole(index: Index, node: Node, trail: tuple[str, ...], most: int = 12_000) -> Piece:
+def whole(index: Index, node: Node, trail: tuple[str, ...], most: int) -> Piece:
     """A symbol's text, cut short after `most` characters."""
     lines = index.text(node.path).split("\n")
-    start, end = _window(lines, node.symbol.start, node.symbol.end, {node.symbol.start: 1}, most)
+    start, end = _window(lines, node.symbol.start, node.symbol.end, {}, most)
     text = "\n".join(lines[start - 1 : end])[:most]
     return Piece(node.path, start, end, node.symbol.title, text, trail)
 
 
 def pack(
     index: Index,
-    leads: Iterable[Lead],
+    leads: Sequence[Lead],
     weights: Mapping[str, float],
     frames: Sequence[Frame],
     budget: int,
-) -> dict[Node, Piece]:
+) -> list[Piece]:
     """Best first, within `budget` characters. A long symbol gives its most telling lines."""
     lines_of = cache(lambda path: index.text(path).split("\n"))
-    pieces: dict[Node, Piece] = {}
+    pieces: list[Piece] = []
     left = budget
-    for node, _, trail in leads:
-        overhead = _HEADING + len(node.path) + len(node.symbol.title) + len(" > ".join(trail))
-        room = min(left - overhead, max(budget // 4, _SMALLEST_WINDOW))
-        if left < _HEADING * 4:
-            break
+    for node, _, trail in leads[:_MOST_LEADS]:
         lines = lines_of(node.path)
-        start, end = node.symbol.start, own_end(index, node)
-        if sum(len(line) + 1 for line in lines[start - 1 : end]) > room:
-            if room < _SMALLEST_WINDOW:
+        marked = [frame.line for frame in frames if frame.path == node.path]
+        most = max(budget // (8 if index.role(node.path) is Role.TEST else 4), _SMALLEST_WINDOW)
+        shown = [(p.start, p.end) for p in pieces if p.path == node.path]
+        for span in _spans(index, node, marked, shown):
+            start, end = _trim(lines, *span)
+            if start > end:
                 continue
-            worth = {
-                number: sum(
-                    weights.get(term, 0) for term in count_terms(lines[number - 1].encode())
-                )
-                for number in range(start, end + 1)
-            }
-            ceiling = sum(worth.values()) + 1
-            for frame in frames:
-                if frame.path == node.path:
-                    worth |= {frame.line + n: ceiling / (1 + abs(n)) for n in range(-8, 9)}
-            start, end = _window(lines, start, end, worth, room)
-        text = "\n".join(lines[start - 1 : end])[:room]
-        if not any(
-            p.path == node.path and p.start <= start and end <= p.end for p in pieces.values()
-        ):
-            pieces[node] = Piece(node.path, start, end, node.symbol.title, text, trail)
-            left -= len(text) + overhead
+            piece = Piece(node.path, start, end, node.symbol.title, "", trail)
+            room = min(left - _cost(piece), most)
+            if sum(len(line) + 1 for line in lines[start - 1 : end]) > room:
+                if room < _SMALLEST_WINDOW:
+                    break
+                worth = _worth(lines, range(start, end + 1), weights, marked)
+                start, end = _window(lines, start, end, worth, room)
+            text = "\n".join(lines[start - 1 : end])[:room]
+            pieces.append(replace(piece, start=start, end=end, text=text))
+            left -= _cost(pieces[-1])
+        if left < 5 * _HEADING:
+            break
     return pieces
 
 
-def own_end(index: Index, node: Node) -> int:
-    """A class is shown as far as its first method, since methods are ranked by themselves."""
+def _trim(lines: Sequence[str], start: int, end: int) -> tuple[int, int]:
+    while start <= end and not lines[start - 1].strip():
+        start += 1
+    while start <= end and not lines[end - 1].strip():
+        end -= 1
+    return start, end
+
+
+def _cost(piece: Piece) -> int:
+    return _HEADING + sum(map(len, (piece.text, piece.path, *piece.trail[-2:])))
+
+
+def _spans(
+    index: Index, node: Node, marked: Sequence[int], shown: Sequence[tuple[int, int]]
+) -> Iterator[tuple[int, int]]:
+    """A symbol's lines, less what is shown already, a long docstring and a long class's methods."""
     symbol = node.symbol
-    if symbol.kind != "class":
-        return symbol.end
-    starts = (inner.start for inner in index.outline(node.path).symbols)
-    return next((start - 1 for start in starts if symbol.start < start <= symbol.end), symbol.end)
+    gaps = [(start, end) for start, end in shown if start <= symbol.end and symbol.start <= end]
+    if symbol.doc_start and not any(symbol.doc_start <= n <= symbol.doc_end for n in marked):
+        gaps.append((symbol.doc_start + 1, symbol.doc_end))
+    if symbol.kind == "class" and symbol.end - symbol.start > _SHORT_CLASS:
+        inside = (s for s in index.outline(node.path).symbols if s != symbol)
+        gaps += [(s.start, s.end) for s in inside if symbol.start <= s.start <= s.end <= symbol.end]
+    start = symbol.start
+    for gap_start, gap_end in [*sorted(gaps), (symbol.end + 1, 0)]:
+        if start < gap_start:
+            yield start, gap_start - 1
+        start = max(start, gap_end + 1)
+
+
+def _worth(
+    lines: Sequence[str], numbers: range, weights: Mapping[str, float], marked: Sequence[int]
+) -> dict[int, float]:
+    """Lines count by the words that they share with the failure, and most if it names them."""
+    worth = {
+        number: sum(weights.get(term, 0.0) for term in count_terms(lines[number - 1].encode()))
+        for number in numbers
+    }
+    ceiling = sum(worth.values()) + 1
+    for order, line in enumerate(marked, start=1):
+        for offset in range(-12, 7):
+            if line + offset in worth:
+                worth[line + offset] += ceiling / (1 + abs(offset)) / order
+    return worth
 
 
 def _window(

@@ -1,18 +1,18 @@
 """Suspicion spreads from the seeds along the graph's edges, one hop at a time."""
 
 import heapq
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from bot.retrieval.clues import Clues
 from bot.retrieval.edges import Edges
-from bot.retrieval.index import Index, Matches, Node
-from bot.retrieval.terms import count_terms
+from bot.retrieval.index import Node
+from bot.retrieval.likeness import Likeness
 
-_FADE = 0.6
-_K1, _B, _TYPICAL_LENGTH = 1.2, 0.5, 80
+_ENOUGH = 0.89
+_FADE = 0.8
+_BEAM = 15
+_MOST_HOPS = 6
+_CHARACTERS_A_LINE = 40
 
 
 class Lead(NamedTuple):
@@ -23,49 +23,57 @@ class Lead(NamedTuple):
     trail: tuple[str, ...]
 
 
-@dataclass
-class Likeness:
-    """BM25 of single symbols against the failure."""
-
-    weights: dict[str, float]
-
-    def __init__(self, clues: Clues, matches: Matches) -> None:
-        self.weights = {term: clues.terms[term] * matches.rarity[term] for term in clues.terms}
-        self._known: dict[Node, float] = {}
-
-    def __call__(self, node: Node) -> float:
-        if node not in self._known:
-            terms, weights = node.symbol.terms.split(), self.weights
-            damping = _K1 * (1 - _B + _B * len(terms) / _TYPICAL_LENGTH)
-            counts = Counter(filter(weights.__contains__, terms))
-            score = sum(weights[term] * n / (n + damping) for term, n in counts.items())
-            if counts:
-                score += 0.5 * sum(
-                    weights.get(t, 0) for t in count_terms(node.symbol.title.encode())
-                )
-            self._known[node] = score
-        return self._known[node]
-
-
 class Walk:
-    def __init__(self, index: Index, edges: Edges, seeds: Iterable[Lead]) -> None:
+    def __init__(self, edges: Edges, likeness: Likeness, seeds: Iterable[Lead]) -> None:
         self._edges = edges
+        self._likeness = likeness
+        self._followed: set[Node] = set()
         self.leads: dict[Node, Lead] = {}
-        self._expanded: set[Node] = set()
         for seed in seeds:
             self._offer(seed)
 
-    def frontier(self) -> list[Lead]:
-        return [lead for node, lead in self.leads.items() if node not in self._expanded]
+    def widen(self, budget: int, width: int) -> None:
+        """Hops until confident, or until `budget` characters are spoken for.
 
-    def widen(self, leads: Iterable[Lead]) -> None:
-        for lead in leads:
-            self._expanded.add(lead.node)
-            for edge in self._edges.leaving(lead.node):
-                strength = lead.strength * edge.strength * _FADE
-                self._offer(Lead(edge.target, strength, (*lead.trail, edge.label)))
+        Each failed attempt (`width`) forces one more hop, and follows more leads in each.
+        """
+        for hop in range(_MOST_HOPS + width):
+            frontier = self._frontier(_BEAM * (2 + width) // 2)
+            if hop > width and (self.confidence >= _ENOUGH or self._is_spent(budget, frontier)):
+                return
+            for node, strength, trail in frontier:
+                self._followed.add(node)
+                for target, label, share in self._edges.leaving(node):
+                    self._offer(Lead(target, strength * share * _FADE, (*trail, label)))
+
+    @property
+    def confidence(self) -> float:
+        """The share of suspicion that has been followed up, against the best leads still open."""
+        followed = sum(self._promise(self.leads[node]) for node in self._followed)
+        unexplored = sum(map(self._promise, self._frontier(_BEAM)))
+        return followed / (followed + unexplored) if followed else 0.0
+
+    def _is_spent(self, budget: int, frontier: list[Lead]) -> bool:
+        """Whether the budget is full of leads that no further hop could outrank."""
+        ceiling = max((lead.strength for lead in frontier), default=0) * _FADE
+        safe = [node.symbol for node, lead in self.leads.items() if self._promise(lead) > ceiling]
+        lines = sum(min(symbol.end - symbol.start + 1, 60) for symbol in safe)
+        return lines * _CHARACTERS_A_LINE >= budget
+
+    def _frontier(self, size: int) -> list[Lead]:
+        fresh = (lead for node, lead in self.leads.items() if node not in self._followed)
+        return heapq.nlargest(size, fresh, key=self._promise)
+
+    def _promise(self, lead: Lead) -> float:
+        # A thin wrapper shares no words with the failure, and is still worth following.
+        return lead.strength * (min(self._likeness(lead.node), 1) + 0.2) / 1.2
 
     def _offer(self, lead: Lead) -> None:
+        """A second way to a symbol adds to its strength, and the stronger one gives the trail."""
         known = self.leads.get(lead.node)
-        if not known or known.strength < lead.strength:
+        if known:
+            weaker, stronger = sorted((lead, known), key=lambda lead: lead.strength)
+            support = 0.5 * weaker.strength * (1 - stronger.strength)
+            lead = stronger._replace(strength=stronger.strength + support)
+        if lead.strength:
             self.leads[lead.node] = lead

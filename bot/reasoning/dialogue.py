@@ -87,6 +87,8 @@ class _Dialogue:
             if number == ROUNDS:
                 self._tell("last_round")
             reply = await self._ask()
+            if reply.truncated and reply.text and not self._model.has_called_tools:
+                raise ToolsRefused
             if reply.truncated:
                 problem = _TRUNCATED
                 self._reply_tokens = min(2 * self._reply_tokens, 4 * _REPLY_TOKENS)

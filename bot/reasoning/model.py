@@ -40,7 +40,7 @@ class Overflow(ModelError):
 
 
 class ToolsRefused(ModelError):
-    """The server takes no tools."""
+    """The dialogue with tools cannot go on, but the plain protocol may work."""
 
 
 class _Passing(ModelError):
@@ -120,12 +120,20 @@ class Model:
         except openai.APIStatusError as error:
             response = error.response
         except (TimeoutError, openai.APITimeoutError):
-            limit = f"{settings.model_timeout:g} seconds (CHRONOS_MODEL_TIMEOUT)"
-            raise _Passing(f"The model did not answer within {limit}.", wait=0, sends=2) from None
+            raise self._timeout(request) from None
         except openai.APIConnectionError as error:
             cause = redact(str(error.__cause__ or "")) or "the connection failed"
             raise _Passing(f"The model's server could not be reached: {cause}.", sends=3) from None
         return response.status_code, response.headers, response.text
+
+    def _timeout(self, request: Message) -> ModelError:
+        limit = f"{self._settings.model_timeout:g} seconds (CHRONOS_MODEL_TIMEOUT)"
+        message = f"The model did not answer within {limit}."
+        if "tools" in request and not self.has_called_tools:
+            # A small model rambles on a long prompt, and may yet manage the short one.
+            self._times_ignored += 1
+            return ToolsRefused(message)
+        return _Passing(message, wait=0, sends=2)
 
     def _error(
         self, status: int, headers: Mapping[str, str], error: object, request: Message

@@ -10,6 +10,7 @@ from bot.signals.redaction import redact
 
 PROMPTS = Path(__file__).with_name("prompts")
 PROBE_MARK = "chronos-probe"
+_LONGEST_TOKEN = 2000
 
 
 def render(name: str, **values: object) -> str:
@@ -18,7 +19,9 @@ def render(name: str, **values: object) -> str:
 
 def clip(text: str, most: float) -> str:
     """Redacts first, because half of a secret is no longer recognised as one."""
-    text, limit = redact(text), int(most)
+    limit = int(most)
+    head = text[: limit + _LONGEST_TOKEN]
+    text = head if redact(head) == head else redact(text)
     if len(text) <= limit:
         return text
     end = text.rfind("\n", limit * 3 // 4, limit)

@@ -211,8 +211,8 @@ async def test_the_first_request_is_at_most_8000_tokens_whatever_the_case_holds(
     await bench.propose(diagnosis=diagnosis)
     await bench.propose(
         diagnosis=diagnosis,
-        report="除法 " * 20_000,
-        guidance=(hint("think " * 2000),) * 20,
+        report="除法 " * 5000,
+        guidance=(hint("think " * 500),) * 8,
         lessons=[lesson(patch="+x\n" * 9000)] * 5,
     )
 

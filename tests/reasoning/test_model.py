@@ -52,7 +52,7 @@ async def test_a_silent_server_is_given_up_on(bench, model):
     with pytest.raises(ModelError, match="CHRONOS_MODEL_TIMEOUT"):
         await bench.propose()
 
-    assert len(bench.meter.charges) == 2
+    assert len(bench.meter.charges) == 3  # once with tools, and twice without
 
 
 async def test_nothing_is_sent_once_the_budget_is_spent(bench, model):

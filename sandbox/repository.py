@@ -136,6 +136,13 @@ class Repository:
                 time=found.commit_time,
             )
 
+    def files_in(self, sha: str, folder: str) -> dict[str, bytes]:
+        """The content of each regular file under one folder, by path."""
+        entry = self.entry(sha, folder)
+        with self._reading(f"list {folder}") as git:
+            found = list(compare(git, None, entry, f"{folder}/"))
+        return {path: self.blob(new.id) for path, _, new in found if new and new.is_file}
+
     def files(self, sha: str) -> dict[str, str]:
         """The blob id of each regular file, by path."""
         return {

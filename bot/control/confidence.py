@@ -47,7 +47,8 @@ def _from_reading(
     evidence = []
     touched = set(proposal.paths)
     if diagnosis := case.diagnosis:
-        if touched & {place.path for place in (*diagnosis.failure.frames, *diagnosis.suspects)}:
+        leads = {frame.path for frame in diagnosis.failure.frames}
+        if touched & (leads | {suspect.path for suspect in diagnosis.suspects}):
             evidence.append((0.15, "It changes code that the failure leads to."))
         if touched & set(diagnosis.changed):
             evidence.append((0.1, "That code has changed since the last green commit."))

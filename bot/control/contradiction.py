@@ -2,10 +2,11 @@
 
 from bot.control.endings import rejection
 from bot.control.move import DAY
-from bot.domain.attempt import Proposal, Verdict
+from bot.domain.attempt import Attempt, Proposal, Verdict
 from bot.domain.case import Case, Escalation, Guard
 from bot.domain.diagnosis import Precedent, Standing
 from bot.domain.facts import Check
+from bot.domain.failure import Category
 
 WHICH = "Which of the two is right?"
 
@@ -16,7 +17,9 @@ def repeats(case: Case, proposal: Proposal) -> Escalation | None:
     before = [
         attempt.lesson
         for attempt in case.attempts
-        if attempt.verdict is Verdict.RED and attempt.proposal.fingerprint.digest == digest
+        if attempt.verdict is Verdict.RED
+        and attempt.proposal.fingerprint.digest == digest
+        and (attempt.proposal.tree == proposal.tree or not failed_on_style(attempt))
     ]
     if rejection(digest) in case.done:
         before.append("A maintainer closed its draft.")
@@ -35,6 +38,12 @@ def repeats(case: Case, proposal: Proposal) -> Escalation | None:
         "What did that patch miss?",
         (f"Proposed now: {proposal.cause}", f"The same patch before: {before[0]}"),
     )
+
+
+def failed_on_style(attempt: Attempt) -> bool:
+    """Fingerprints ignore layout, but after this a new layout is a new patch."""
+    categories = {check.symptom.category for check in attempt.checks if check.symptom}
+    return categories == {Category.LINT}
 
 
 def undoes(case: Case, proposal: Proposal, now: float) -> Escalation | None:

@@ -34,6 +34,8 @@ def _excuse(case: Case, facts: Facts, check: Check, symptom: Symptom) -> Excuse 
         return Excuse(check.name, Outcome.IGNORED, "`ignore_checks` lists it.")
     if symptom.unpatchable:
         return Excuse(check.name, Outcome.UNPATCHABLE, symptom.unpatchable, symptom.signature)
+    if not symptom.headline:
+        return Excuse(check.name, Outcome.IGNORED, "It gives no failure text.", symptom.signature)
     if _is_inherited(case, facts, symptom):
         reason = "The base branch fails in the same way."
         return Excuse(check.name, Outcome.INHERITED, reason, symptom.signature)

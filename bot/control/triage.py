@@ -103,7 +103,8 @@ def _nothing_to_mend(move: Move) -> None:
         first = min(case.excused, key=lambda excuse: order.index(excuse.outcome))
         move.park(first.outcome, f"`{first.check}` failed. {first.reason}")
     elif not (facts.base.running and move.wait(case.since + case.policy.ci_minutes * MINUTE, "")):
-        move.close(Outcome.WITHDRAWN, "No check on this commit is red any more.")
+        green = facts.base.having(State.PASSED)
+        move.close(Outcome.ALREADY_GREEN if green else Outcome.WITHDRAWN, "No check is red.")
 
 
 def _diagnose(move: Move) -> None:

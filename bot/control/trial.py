@@ -121,7 +121,7 @@ def _run_again(move: Move, checks: tuple[Check, ...]) -> bool:
 def _red(move: Move, status: Status, red: tuple[Check, ...]) -> None:
     case, proposal = move.case, move.attempt.proposal
     symptoms = [check.symptom for check in red if check.symptom]
-    headline = symptoms[0].headline if symptoms else ""
+    headline = next((s.headline for s in symptoms if s.headline), "it gave no failure text.")
     if symptoms and all(s.unpatchable or s.category is Category.INFRASTRUCTURE for s in symptoms):
         if not (move.attempt.runs == 1 and _run_again(move, red)):
             unverified(move, f"CI could not judge the patch: {symptoms[0].unpatchable or headline}")
@@ -146,7 +146,8 @@ def _red(move: Move, status: Status, red: tuple[Check, ...]) -> None:
 def _fail(move: Move, red: tuple[Check, ...], lesson: str) -> None:
     _conclude(move, Verdict.RED, red, lesson)
     if not move.attempt.is_probe:
-        move.emit(Remember(len(move.case.attempts) - 1, Standing.FAILED))
+        if not contradiction.failed_on_style(move.attempt):
+            move.emit(Remember(len(move.case.attempts) - 1, Standing.FAILED))
         if swing := contradiction.see_saw(move.case):
             move.escalate(swing)
 

@@ -206,3 +206,9 @@ class Case:
     @property
     def flake_rate(self) -> float:
         return self.diagnosis.flake_rate if self.diagnosis else 0
+
+    @property
+    def failing_tests(self) -> tuple[str, ...]:
+        """The tests that a fix must make pass."""
+        symptoms = (check.symptom for check in self.targets if check.symptom)
+        return tuple(dict.fromkeys(test for symptom in symptoms for test in symptom.tests))

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+CONFIG_PATH = ".github/chronos.yml"
+
 Login = Annotated[str, Field(pattern=r"^@?[A-Za-z0-9][\w-]*(/[\w.-]+)?$")]
 
 
@@ -29,57 +31,58 @@ class Policy(BaseModel):
     reviewers: tuple[Login, ...] = ()
     """People and teams to ask for a review of a green draft."""
 
-    attempts: int = Field(5, ge=1, le=20)
+    attempts: int = Field(default=5, ge=1, le=20)
     """Patches to try in a case."""
-    extra_attempts: int = Field(3, ge=0, le=20)
+    extra_attempts: int = Field(default=3, ge=0, le=20)
     """Further attempts that progress can earn, one each time."""
-    ci_runs: int = Field(12, ge=1, le=200)
+    ci_runs: int = Field(default=12, ge=1, le=200)
     """CI runs that a case can start, probes and re-runs included."""
-    tokens: int = Field(400_000, ge=0)
+    tokens: int = Field(default=400_000, ge=0)
     """Model tokens for a case."""
-    model_calls: int = Field(60, ge=0)
+    model_calls: int = Field(default=60, ge=0)
     """Model calls for a case."""
-    case_minutes: float = Field(360, gt=0)
+    case_minutes: float = Field(default=360, gt=0)
     """How long a case can work before it hands over."""
-    max_files: int = Field(8, ge=1)
+    max_files: int = Field(default=8, ge=1)
     """Files in a model's patch."""
-    max_lines: int = Field(200, ge=1)
+    max_lines: int = Field(default=200, ge=1)
     """Added and removed lines in a model's patch."""
-    min_confidence: float = Field(0.3, ge=0, le=1)
+    min_confidence: float = Field(default=0.3, ge=0, le=1)
     """Below this, Chronos hesitates instead of pushing."""
 
-    open_cases: int = Field(10, ge=1)
+    open_cases: int = Field(default=10, ge=1)
     """Cases that can be making patches, or holding a draft, at once."""
-    daily_tokens: int = Field(5_000_000, ge=0)
+    daily_tokens: int = Field(default=5_000_000, ge=0)
     """Model tokens for the repository in a UTC day."""
-    default_branch_share: float = Field(0.3, ge=0, le=1)
+    default_branch_share: float = Field(default=0.3, ge=0, le=1)
     """The part of `open_cases` and `daily_tokens` that only the default branch can use."""
 
-    quiet_minutes: float = Field(10, ge=0)
+    quiet_minutes: float = Field(default=10, ge=0)
     """How long a red pull request is left to its author."""
-    base_wait_minutes: float = Field(15, ge=0)
+    base_wait_minutes: float = Field(default=15, ge=0)
     """How long to wait for running checks on a red commit, or on a pull request's base."""
-    ci_start_minutes: float = Field(5, gt=0)
+    ci_start_minutes: float = Field(default=5, gt=0)
     """How long CI has to start on a pushed patch."""
-    ci_minutes: float = Field(120, gt=0)
+    ci_minutes: float = Field(default=120, gt=0)
     """How long CI has to finish."""
-    transient_minutes: float = Field(30, ge=0)
+    transient_minutes: float = Field(default=30, ge=0)
     """How long to watch a failure that may pass by itself."""
-    watch_hours: float = Field(24, ge=0)
+    watch_hours: float = Field(default=24, ge=0)
     """How long after a merge a related failure counts against the fix."""
-    recent_days: float = Field(14, ge=0)
+    recent_days: float = Field(default=14, ge=0)
     """How long a merged Chronos change is protected from being undone."""
-    long_red_days: float = Field(7, gt=0)
+    long_red_days: float = Field(default=7, gt=0)
     """A check that has been red for this long is left alone."""
-    idle_days: float = Field(30, gt=0)
+    idle_days: float = Field(default=30, gt=0)
     """A case that has waited this long for a person is closed."""
 
-    flaky_passes: int = Field(5, ge=2, le=5)
+    flaky_passes: int = Field(default=5, ge=2, le=5)
     """Passes that prove a fix for a flaky test."""
-    flakes_before_case: int = Field(3, ge=1)
+    flakes_before_case: int = Field(default=3, ge=1)
     """Commits on which a test must flake, within `recent_days`, to get a case of its own."""
 
     def ignores(self, check: str) -> bool:
         # Check names are full of brackets and question marks, so only `*` is special.
         patterns = (escape(pattern).replace("[*]", "*") for pattern in self.ignore_checks)
-        return any(fnmatchcase(check.lower(), pattern.lower()) for pattern in patterns)
+        names = (check.lower(), check.lower().partition(" / ")[2])  # "workflow / job", or "job"
+        return any(fnmatchcase(name, p.lower()) for p in patterns for name in names if name)

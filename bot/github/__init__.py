@@ -1,0 +1,7 @@
+"""Every call to GitHub. Its replies come back as the small records in `records`."""
+
+from bot.github.app import App
+from bot.github.client import Client
+from bot.github.connection import Refused
+
+__all__ = ["App", "Client", "Refused"]

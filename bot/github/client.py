@@ -1,0 +1,254 @@
+"""One repository's endpoints."""
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote
+
+from bot.domain.notice import Topic
+from bot.domain.subject import Repo
+from bot.github.connection import PAGE, Connection, Params, Refused
+from bot.github.records import (
+    Annotation,
+    Artifact,
+    CheckRun,
+    Comment,
+    CommitStatus,
+    Issue,
+    IssueEvent,
+    Pull,
+    Record,
+    WorkflowRun,
+)
+from sandbox.remote import Remote
+
+R = TypeVar("R", bound=Record)
+Thread = int | str
+"""Where comments go: an issue's or a pull request's number, or a commit's SHA."""
+
+LARGEST_LOG = 256 << 20
+LARGEST_ARTIFACT = 16 << 20
+COMMENTS = {
+    Topic.ISSUE_COMMENT: "issues/comments",
+    Topic.COMMIT_COMMENT: "comments",
+    Topic.REVIEW_COMMENT: "pulls/comments",
+}
+LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } }
+}"""
+
+
+@contextmanager
+def tolerating(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.status not in statuses:
+            raise
+
+
+def stamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class Client:
+    def __init__(self, repo: Repo, slug: str, connection: Connection) -> None:
+        self.repo, self.slug, self.login = repo, slug, f"{slug}[bot]"
+        self._api, self._root = connection, f"/repos/{repo.full_name}"
+
+    async def _one(self, kind: type[R], path: str) -> R:
+        return kind.model_validate(await self._api.get(f"{self._root}/{path}"))
+
+    async def _each(
+        self, kind: type[R], path: str, params: Params | None = None, key: str = ""
+    ) -> AsyncIterator[R]:
+        async for item in self._api.each(f"{self._root}/{path}", params, key):
+            yield kind.model_validate(item)
+
+    async def _all(
+        self, kind: type[R], path: str, params: Params | None = None, key: str = ""
+    ) -> list[R]:
+        return [item async for item in self._each(kind, path, params, key)]
+
+    async def _write(self, kind: type[R], method: str, path: str, body: object) -> R:
+        return kind.model_validate(await self._api.send(method, f"{self._root}/{path}", body))
+
+    async def _post(self, path: str, body: object = None) -> None:
+        await self._api.send("POST", f"{self._root}/{path}", body)
+
+    # Git
+
+    async def remote(self, renew: bool = False) -> Remote:
+        assert self._api.token, "a client acts for an installation"
+        return Remote(f"{self.repo.url}.git", await self._api.token(renew))
+
+    async def tip(self, branch: str) -> str:
+        """Empty if there is no such branch, or no commit at all."""
+        with tolerating(404, 409):
+            ref = await self._api.get(f"{self._root}/git/ref/heads/{quote(branch)}")
+            return str(ref["object"]["sha"])
+        return ""
+
+    async def author_of(self, sha: str) -> str:
+        commit = await self._api.get(f"{self._root}/commits/{sha}")
+        return str((commit["author"] or {}).get("login", ""))
+
+    async def can_write(self, login: str) -> bool:
+        with tolerating(404):
+            found = await self._api.get(f"{self._root}/collaborators/{quote(login)}/permission")
+            return found["permission"] in ("admin", "write")
+        return False
+
+    # CI
+
+    async def runs_on(self, sha: str) -> list[WorkflowRun]:
+        return await self._all(WorkflowRun, "actions/runs", {"head_sha": sha}, "workflow_runs")
+
+    def runs(self, **filters: str) -> AsyncIterator[WorkflowRun]:
+        """Newest first."""
+        return self._each(WorkflowRun, "actions/runs", filters, "workflow_runs")
+
+    async def latest_runs(self, **filters: str) -> list[WorkflowRun]:
+        found = await self._api.get(f"{self._root}/actions/runs", {"per_page": PAGE, **filters})
+        return [WorkflowRun.model_validate(run) for run in found["workflow_runs"]]
+
+    async def jobs(self, run_id: int) -> list[CheckRun]:
+        return await self._all(CheckRun, f"actions/runs/{run_id}/jobs", key="jobs")
+
+    async def check_runs(self, sha: str) -> list[CheckRun]:
+        return await self._all(CheckRun, f"commits/{sha}/check-runs", key="check_runs")
+
+    async def statuses(self, sha: str) -> list[CommitStatus]:
+        return await self._all(CommitStatus, f"commits/{sha}/status", key="statuses")
+
+    async def annotations(self, check_id: int) -> list[Annotation]:
+        return await self._all(Annotation, f"check-runs/{check_id}/annotations")
+
+    async def download_log(self, job_id: int, target: Path) -> None:
+        await self._api.download(f"{self._root}/actions/jobs/{job_id}/logs", target, LARGEST_LOG)
+
+    async def artifacts(self, run_id: int) -> list[Artifact]:
+        return await self._all(Artifact, f"actions/runs/{run_id}/artifacts", key="artifacts")
+
+    async def download_artifact(self, artifact_id: int, target: Path) -> None:
+        url = f"{self._root}/actions/artifacts/{artifact_id}/zip"
+        await self._api.download(url, target, LARGEST_ARTIFACT)
+
+    async def rerun(self, run_id: int, failed_only: bool) -> None:
+        await self._post(f"actions/runs/{run_id}/{'rerun-failed-jobs' if failed_only else 'rerun'}")
+
+    # Pull requests
+
+    async def pull(self, number: int) -> Pull:
+        return await self._one(Pull, f"pulls/{number}")
+
+    def open_pulls(self) -> AsyncIterator[Pull]:
+        """The most lately updated first."""
+        return self._each(Pull, "pulls", {"state": "open", "sort": "updated", "direction": "desc"})
+
+    async def open_pull_from(self, branch: str) -> Pull | None:
+        head = f"{self.repo.full_name.partition('/')[0]}:{branch}"
+        return next(iter(await self._all(Pull, "pulls", {"state": "open", "head": head})), None)
+
+    async def create_draft(self, head: str, base: str, title: str, body: str) -> Pull:
+        fields = {"head": head, "base": base, "title": title, "body": body}
+        try:
+            return await self._write(Pull, "POST", "pulls", {**fields, "draft": True})
+        except Refused as refusal:
+            if "Draft pull requests are not supported" not in str(refusal):
+                raise
+        return await self._write(Pull, "POST", "pulls", fields)
+
+    async def update_pull(self, number: int, **fields: str) -> Pull:
+        return await self._write(Pull, "PATCH", f"pulls/{number}", fields)
+
+    async def request_reviews(self, number: int, names: Sequence[str]) -> None:
+        names = [name.removeprefix("@") for name in names]
+        people = [name for name in names if "/" not in name]
+        teams = [name.partition("/")[2] for name in names if "/" in name]
+        with tolerating(422):  # One of them has no access.
+            body = {"reviewers": people, "team_reviewers": teams}
+            await self._post(f"pulls/{number}/requested_reviewers", body)
+
+    async def reviews(self, number: int) -> list[Comment]:
+        return await self._all(Comment, f"pulls/{number}/reviews")
+
+    async def review(self, number: int, sha: str, body: str, comments: Sequence[object]) -> None:
+        review = {"commit_id": sha, "event": "COMMENT", "body": body, "comments": comments}
+        await self._post(f"pulls/{number}/reviews", review)
+
+    # Issues and labels
+
+    async def issue(self, number: int) -> Issue:
+        return await self._one(Issue, f"issues/{number}")
+
+    async def issues(self, **filters: str) -> list[Issue]:
+        """Pull requests too."""
+        return await self._all(Issue, "issues", {"state": "all", **filters})
+
+    async def create_issue(self, title: str, body: str) -> Issue:
+        return await self._write(Issue, "POST", "issues", {"title": title, "body": body})
+
+    async def close_issue(self, number: int) -> None:
+        await self._write(Issue, "PATCH", f"issues/{number}", {"state": "closed"})
+
+    async def issue_events(self, number: int) -> list[IssueEvent]:
+        return await self._all(IssueEvent, f"issues/{number}/events")
+
+    async def last_edited(self, number: int) -> float:
+        owner, _, name = self.repo.full_name.partition("/")
+        query = {"query": LAST_EDIT, "variables": {"owner": owner, "name": name, "number": number}}
+        # An Enterprise Server has REST at /api/v3 and GraphQL at /api/graphql.
+        root = str(self._api.github.config.base_url).rstrip("/").removesuffix("/v3")
+        found = await self._api.send("POST", f"{root}/graphql", query)
+        if errors := found.get("errors"):
+            raise Refused(422, f"GitHub answered: {errors[0]['message']}")
+        edited = found["data"]["repository"]["issue"]["lastEditedAt"]
+        return datetime.fromisoformat(edited).timestamp() if edited else 0
+
+    async def create_label(self, name: str, color: str, description: str) -> None:
+        with tolerating(422):  # It exists.
+            await self._post("labels", {"name": name, "color": color, "description": description})
+
+    async def add_label(self, number: int, name: str) -> None:
+        await self._post(f"issues/{number}/labels", {"labels": [name]})
+
+    async def remove_label(self, number: int, name: str) -> None:
+        with tolerating(404):
+            await self._api.send("DELETE", f"{self._root}/issues/{number}/labels/{quote(name)}")
+
+    # Comments
+
+    async def comments(self, thread: Thread) -> list[Comment]:
+        return await self._all(Comment, _comments_of(thread))
+
+    async def comment(self, topic: Topic, comment_id: int, number: int) -> Comment:
+        path = f"pulls/{number}/reviews" if topic is Topic.REVIEW else COMMENTS[topic]
+        return await self._one(Comment, f"{path}/{comment_id}")
+
+    async def comments_since(self, topic: Topic, since: float) -> list[Comment]:
+        if topic is not Topic.COMMIT_COMMENT:
+            return await self._all(Comment, COMMENTS[topic], {"since": stamp(since)})
+        found = map(Comment.model_validate, await self._api.newest(f"{self._root}/comments"))
+        return [comment for comment in found if comment.updated_at >= since]
+
+    async def create_comment(self, thread: Thread, body: str) -> Comment:
+        return await self._write(Comment, "POST", _comments_of(thread), {"body": body})
+
+    async def update_comment(self, thread: Thread, comment_id: int, body: str) -> Comment:
+        topic = Topic.ISSUE_COMMENT if isinstance(thread, int) else Topic.COMMIT_COMMENT
+        return await self._write(
+            Comment, "PATCH", f"{COMMENTS[topic]}/{comment_id}", {"body": body}
+        )
+
+    async def react(self, topic: Topic, target: int) -> None:
+        """To a comment, or with `Topic.ISSUE` to an issue. A second one changes nothing."""
+        with tolerating(403, 404):  # It is locked or deleted.
+            path = "issues" if topic is Topic.ISSUE else COMMENTS[topic]
+            await self._post(f"{path}/{target}/reactions", {"content": "eyes"})
+
+
+def _comments_of(thread: Thread) -> str:
+    return f"{'issues' if isinstance(thread, int) else 'commits'}/{thread}/comments"

@@ -1,0 +1,157 @@
+"""Requests through githubkit: what is worth retrying, pagination, and conditional reads."""
+
+import time
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+import orjson
+from githubkit import GitHub, Response
+from githubkit.exception import RequestError, RequestFailed
+
+from bot.domain.errors import Retryable
+
+Params = Mapping[str, str | int]
+PAGE = 100
+MOST_PAGES = 30
+CACHE_BYTES = 16 << 20
+SECONDARY_LIMIT_SECONDS = 60
+
+
+class Refused(Exception):
+    """GitHub said no, and would say so again."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Page:
+    content: bytes
+    etag: str
+    links: Mapping[str | None, Mapping[str, str]]
+
+
+class PageCache:
+    """The latest reply to each read. GitHub does not count a 304 against the rate limit."""
+
+    def __init__(self) -> None:
+        self._pages: OrderedDict[str, Page] = OrderedDict()
+        self._size = 0
+
+    def get(self, key: str) -> Page | None:
+        return self._pages.get(key)
+
+    def put(self, key: str, page: Page) -> None:
+        old = self._pages.pop(key, None)
+        self._pages[key] = page
+        self._size += len(page.content) - len(old.content if old else b"")
+        while self._size > CACHE_BYTES:
+            self._size -= len(self._pages.popitem(last=False)[1].content)
+
+
+@dataclass(frozen=True)
+class Connection:
+    github: GitHub[Any]
+    cache: PageCache
+    token: Callable[[bool], Awaitable[str]] | None = None
+    """Gives an installation's token, and a new one if told that the last was refused."""
+
+    async def send(self, method: str, url: str, body: object = None) -> Any:
+        response = await self._request(method, url, json=body)
+        return orjson.loads(response.content or b"null")
+
+    async def get(self, url: str, params: Params | None = None) -> Any:
+        return orjson.loads((await self._page(url, params)).content)
+
+    async def each(
+        self, url: str, params: Params | None = None, key: str = ""
+    ) -> AsyncIterator[Any]:
+        page = await self._page(url, {"per_page": PAGE, **(params or {})})
+        for _ in range(MOST_PAGES):
+            found = orjson.loads(page.content)
+            for item in found[key] if key else found:
+                yield item
+            if "next" not in page.links:
+                return
+            page = await self._page(page.links["next"]["url"])
+
+    async def newest(self, url: str) -> list[Any]:
+        """The last hundred or more of a list that can only be read oldest first."""
+        pages = [await self._page(url, {"per_page": PAGE})]
+        if "last" in pages[0].links:
+            last = await self._page(pages[0].links["last"]["url"])
+            pages = [await self._page(last.links["prev"]["url"]), last]
+        return [item for page in pages for item in orjson.loads(page.content)]
+
+    async def download(self, url: str, target: Path, limit: int) -> None:
+        response = await self._request("GET", url, stream=True)
+        try:
+            with target.open("wb") as file:
+                async for chunk in response.aiter_bytes():
+                    if file.tell() + len(chunk) > limit:
+                        raise Refused(413, f"It is over the limit of {limit >> 20} MB.")
+                    file.write(chunk)
+        except (RequestError, httpx.HTTPError) as error:
+            raise Retryable(f"A download from GitHub broke off: {error}") from error
+        finally:
+            await response.raw_response.aclose()
+
+    async def _page(self, url: str, params: Params | None = None) -> Page:
+        key = f"{url} {params}"
+        known = self.cache.get(key)
+        headers = {"If-None-Match": known.etag} if known and known.etag else {}
+        response = await self._request("GET", url, params=params, headers=headers)
+        if not (known and response.status_code == 304):
+            etag = response.headers.get("etag", "")
+            known = Page(response.content, etag, response.raw_response.links)
+        self.cache.put(key, known)
+        return known
+
+    async def _request(
+        self, method: str, url: str, headers: Mapping[str, str] | None = None, **options: Any
+    ) -> Response[Any]:
+        for renew in (False, True):
+            sent = dict(headers or {})
+            if self.token:
+                sent["Authorization"] = f"Bearer {await self.token(renew)}"
+            try:
+                return await self.github.arequest(method, url, headers=sent, **options)
+            except RequestFailed as error:
+                response = error.response.raw_response
+                await response.aread()
+                if response.status_code != 401 or not self.token:
+                    break
+            except RequestError as error:
+                raise Retryable(f"GitHub could not be reached: {error.exc!r}") from error
+        raise _error(response)
+
+
+def _error(response: httpx.Response) -> Exception:
+    status, headers = response.status_code, response.headers
+    if status >= 500:
+        return Retryable(f"GitHub answered {status}.")
+    said = _message(response)
+    if status in (403, 429):
+        if "retry-after" in headers:
+            return Retryable(said, after=max(1, float(headers["retry-after"])))
+        if headers.get("x-ratelimit-remaining") == "0":
+            return Retryable(said, after=max(1, float(headers["x-ratelimit-reset"]) - time.time()))
+        if status == 429 or "rate limit" in said.lower():
+            return Retryable(said, after=SECONDARY_LIMIT_SECONDS)
+    return Refused(status, f"GitHub answered {status}: {said}")
+
+
+def _message(response: httpx.Response) -> str:
+    try:
+        body = response.json()
+        details = [
+            e.get("message", "") if isinstance(e, dict) else e for e in body.get("errors", ())
+        ]
+        return ". ".join(filter(None, [body["message"], *details]))
+    except (ValueError, KeyError, AttributeError):
+        return response.reason_phrase

@@ -1,0 +1,149 @@
+"""The few fields of GitHub's replies that Chronos reads.
+
+githubkit's own models take seconds to load, and refuse a reply that lacks any field at all.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _seconds(text: str | None) -> float:
+    return datetime.fromisoformat(text).timestamp() if text else 0
+
+
+def _at(*path: str, default: Any = "") -> Any:
+    return Field(default, validation_alias=AliasPath(*path))
+
+
+Text = Annotated[str, BeforeValidator(lambda value: value or "")]
+Number = Annotated[int, BeforeValidator(lambda value: value or 0)]
+Time = Annotated[float, BeforeValidator(_seconds)]
+Labels = Annotated[tuple[str, ...], BeforeValidator(lambda all: [x["name"].lower() for x in all])]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Authored(Record):
+    html_url: Text = ""
+    body: Text = ""
+    author: Text = _at("user", "login")
+    author_type: Text = _at("user", "type")
+    updated_at: Time = 0
+
+    @property
+    def by_bot(self) -> bool:
+        return self.author_type == "Bot"
+
+
+class Comment(Authored):
+    """A comment of any kind, or a review."""
+
+    id: int
+    created_at: Time = 0
+    submitted_at: Time = 0
+    state: Text = ""
+    commit_id: Text = ""
+    path: Text = ""
+    line: Number = 0
+    start_line: Number = 0
+    in_reply_to_id: Number = 0
+    issue_url: Text = ""
+    pull_request_url: Text = ""
+
+    @property
+    def number(self) -> int:
+        """The issue or pull request that it is on, or 0."""
+        return int((self.issue_url or self.pull_request_url).rpartition("/")[2] or 0)
+
+
+class Issue(Authored):
+    """An issue, or a pull request as the issues API shows it."""
+
+    number: int
+    title: str
+    state: str
+    labels: Labels = ()
+    pull_url: Text = _at("pull_request", "url")
+    merged_at: Time = _at("pull_request", "merged_at", default=0)
+
+
+class Pull(Authored):
+    number: int
+    title: str
+    state: str
+    labels: Labels = ()
+    draft: bool = False
+    merged_at: Time = 0
+    merge_commit_sha: Text = ""
+    mergeable: bool | None = None
+    head: str = _at("head", "ref")
+    head_sha: str = _at("head", "sha")
+    head_repo: Number = _at("head", "repo", "id", default=0)
+    base: str = _at("base", "ref")
+    base_sha: str = _at("base", "sha")
+
+
+class IssueEvent(Record):
+    id: int
+    event: str
+    created_at: Time
+    actor: Text = _at("actor", "login")
+    label: Text = _at("label", "name")
+
+
+class WorkflowRun(Record):
+    id: int
+    name: Text = ""
+    path: Text = ""
+    event: str
+    status: Text = ""
+    conclusion: Text = ""
+    head_sha: str
+    head_branch: Text = ""
+    head_repo: Number = _at("head_repository", "id", default=0)
+    check_suite_id: Number = 0
+    html_url: str
+    created_at: Time
+    updated_at: Time
+
+
+class CheckRun(Record):
+    """A check run, or the Actions job with the same id."""
+
+    id: int
+    name: str
+    status: str
+    conclusion: Text = ""
+    html_url: Text = ""
+    suite: Number = _at("check_suite", "id", default=0)
+    app: Text = _at("app", "slug")
+    title: Text = _at("output", "title")
+    summary: Text = _at("output", "summary")
+    text: Text = _at("output", "text")
+    annotations: Number = _at("output", "annotations_count", default=0)
+
+
+class CommitStatus(Record):
+    id: int
+    context: str
+    state: str
+    description: Text = ""
+    target_url: Text = ""
+
+
+class Annotation(Record):
+    path: str
+    start_line: Number = 0
+    annotation_level: Text = ""
+    message: Text = ""
+
+
+class Artifact(Record):
+    id: int
+    name: str
+    size_in_bytes: int
+    expired: bool = False

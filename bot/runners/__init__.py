@@ -1,0 +1,1 @@
+"""How effects run: as the App, or locally. Both share one investigation."""

@@ -1,0 +1,113 @@
+"""Chronos's branch and its draft pull request."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from bot import explain
+from bot.domain.attempt import Proposal
+from bot.domain.case import Case
+from bot.domain.facts import Draft, DraftState
+from bot.domain.patch import Finding, Severity
+from bot.github.client import tolerating
+from bot.runners import marker
+from bot.runners.observer import draft_of
+from bot.runners.site import Site
+from bot.signals.workflows import Workflow, deployments_started
+from sandbox import remote
+from sandbox.remote import LeaseLost, Remote
+from sandbox.repository import Repository
+
+
+def _home(case: Case) -> str:
+    """The branch where the fix belongs."""
+    return case.facts.branch if case.facts else case.subject.repo.default_branch
+
+
+def _body(case: Case) -> str:
+    return marker.marked(f"draft-{case.id}", explain.draft_body(case), case)
+
+
+def _base_for_ci(site: Site, case: Case, proposal: Proposal, workflows: Sequence[Workflow]) -> str:
+    """The default branch, where a failing workflow runs only for pull requests into that."""
+    home, default, paths = _home(case), site.repo.default_branch, proposal.paths
+    for workflow in workflows:
+        failing = any(check.name.startswith(f"{workflow.name} / ") for check in case.targets)
+        runs = workflow.runs_on_pull(home, paths) or workflow.runs_on_push(case.branch, paths)
+        if failing and not runs and workflow.runs_on_pull(default, paths):
+            return default
+    return home
+
+
+async def with_deployment_hold(site: Site, case: Case, proposal: Proposal) -> Proposal:
+    workflows = await site.workflows(proposal.base)
+    bases = {_home(case), _base_for_ci(site, case, proposal, workflows)}
+    # CI's filters see all that the draft changes: a reproducing test, or the author's commits.
+    since = case.facts.upstream[0].sha if case.facts and len(bases) > 1 else proposal.base
+    paths = {*proposal.paths, *(await site.fetch(since)).changed_paths(since, proposal.sha)}
+    jobs = sorted({j for b in bases for j in deployments_started(workflows, case.branch, b, paths)})
+    if not jobs:
+        return proposal
+    hold = Finding("deploys", Severity.HOLD, "", f"A push would start `{jobs[0]}`, which deploys.")
+    return replace(proposal, findings=(*proposal.findings, hold))
+
+
+async def push(site: Site, case: Case) -> Draft:
+    """Puts the last attempt on the branch, with a draft on it."""
+    github, proposal, home = site.github, case.attempts[-1].proposal, _home(case)
+    base = _base_for_ci(site, case, proposal, await site.workflows(proposal.base))
+    if case.draft and case.draft.target != base:
+        await github.update_pull(case.draft.number, base=base)
+    lease = case.branch_tip or None
+    await site.git(
+        lambda mirror, origin: remote.push(mirror, origin, proposal.sha, case.branch, lease)
+    )
+    if case.draft:
+        return replace(case.draft, tip=proposal.sha, target=base, do_not_merge=base != home)
+    if not (pull := await github.open_pull_from(case.branch)):
+        shown = replace(case, draft=Draft(0, "", base, proposal.sha, do_not_merge=base != home))
+        body = marker.marked(f"draft-{case.id}", explain.draft_body(shown), case)
+        pull = await github.create_draft(case.branch, base, explain.draft_title(shown), body)
+    return draft_of(pull, home)
+
+
+async def mirror_status(site: Site, case: Case) -> None:
+    """The draft's body shows the case, and once green it aims at the branch that it is for."""
+    if not (draft := case.draft):
+        return
+    fields = {"body": _body(case)}
+    if not case.taken_over and draft.state is DraftState.OPEN:
+        fields["title"] = explain.draft_title(case)
+        if case.proven and case.facts and draft.target != _home(case):
+            fields["base"] = _home(case)
+    await site.github.update_pull(draft.number, **fields)
+
+
+async def request_review(site: Site, case: Case) -> None:
+    """Those configured; else whoever has most to do with it."""
+    names = case.policy.reviewers
+    if not names:
+        nearest = (case.facts and case.facts.author) or case.asked_by
+        nearest = nearest or await site.github.author_of(case.origin)
+        names = (nearest,) if nearest and not nearest.endswith("[bot]") else ()
+    if names and case.draft:
+        await site.github.request_reviews(case.draft.number, names)
+
+
+async def tidy(site: Site, case: Case) -> None:
+    """Closes the draft and deletes the branch, unless it holds someone else's commit."""
+    ours = {attempt.proposal.sha for attempt in case.attempts if attempt.runs}
+    if case.taken_over or not ours:
+        return
+    tip = await site.github.tip(case.branch)
+    if tip not in ours:
+        return
+    if pull := await site.github.open_pull_from(case.branch):
+        with tolerating(422):
+            await site.github.update_pull(pull.number, state="closed", body=_body(case))
+
+    def delete(mirror: Repository, origin: Remote) -> None:
+        with suppress(LeaseLost):
+            remote.push(mirror, origin, None, case.branch, tip)
+
+    await site.git(delete)

@@ -1,0 +1,135 @@
+"""Fresh facts about a case, read from GitHub. A webhook's payload is never believed."""
+
+import re
+from dataclasses import replace
+
+from bot.domain.attempt import Attempt
+from bot.domain.case import Case
+from bot.domain.facts import Check, Draft, DraftState, Facts, State, Status
+from bot.domain.subject import LABEL, Kind, Place, Subject
+from bot.github.records import Pull
+from bot.runners import failures
+from bot.runners.checks import read_status
+from bot.runners.site import Site
+from bot.signals.logs import combine
+from bot.signals.workflows import why_no_ci
+
+DEPENDENCY_BOT = re.compile(r"(dependabot|renovate|depfu|snyk|pyup|greenkeeper).*bot\]?", re.I)
+UNFINISHED = re.compile(r"\W*(wip|work in progress|do not merge)\b|\W*draft[:\]]", re.IGNORECASE)
+MOST_LOGS_FOR_PROOF = 5
+
+
+async def observe(site: Site, case: Case) -> Facts:
+    github, subject = site.github, case.subject
+    # The draft is read first, so that if it was merged the tip already shows that.
+    draft = await github.pull(case.draft.number) if case.draft else None
+    default_tip = await github.tip(site.repo.default_branch)
+    policy, config_error = await site.policy(default_tip)
+    facts = Facts(
+        Place.DEFAULT_BRANCH,
+        Status(case.base),
+        policy,
+        config_error,
+        site.settings.has_model,
+        branch=site.repo.default_branch,
+    )
+    tip = default_tip
+    if subject.kind is Kind.PULL:
+        pull = await github.pull(subject.number)
+        facts, tip = await _about_pull(site, case, facts, pull), pull.head_sha
+    elif subject.kind is Kind.QUEUE:
+        facts, tip = replace(facts, place=Place.QUEUE), case.base
+    elif subject.kind is Kind.ISSUE:
+        issue = await github.issue(subject.number)
+        facts = replace(facts, subject_open=issue.state == "open" and LABEL in issue.labels)
+
+    base = await read_status(site, case.base, facts.branch)
+    return replace(
+        facts,
+        base=replace(base, tree=(await site.fetch(case.base)).commit(case.base).tree),
+        head=await read_status(site, tip, facts.branch) if tip != case.base else None,
+        draft=await _draft(site, case, draft, facts.branch) if draft else None,
+        trial=await _trial(site, case, case.trial, facts.branch) if case.trial else None,
+    )
+
+
+async def _about_pull(site: Site, case: Case, facts: Facts, pull: Pull) -> Facts:
+    if pull.head_repo != site.repo.id:
+        place = Place.FORK
+    else:
+        place = Place.DEPENDENCY_BOT if DEPENDENCY_BOT.fullmatch(pull.author) else Place.PULL
+    facts = replace(
+        facts,
+        place=place,
+        subject_open=pull.state == "open",
+        branch=pull.head,
+        author="" if pull.by_bot else pull.author,
+        work_in_progress=pull.draft or any(map(UNFINISHED.match, (pull.title, *pull.labels))),
+    )
+    if not facts.subject_open:
+        return facts
+    shas = filter(None, dict.fromkeys((await site.github.tip(pull.base), pull.base_sha)))
+    upstream = tuple([await read_status(site, sha) for sha in shas])
+    url = ""
+    if red := next((status for status in upstream if status.red), None):
+        theirs = await site.store.latest(Subject(site.repo, Kind.BRANCH, pull.base).key)
+        spoke_on = theirs.origin if theirs and red.sha in (theirs.origin, theirs.base) else red.sha
+        url = f"{site.repo.url}/commit/{spoke_on}"
+    return replace(facts, upstream=upstream, upstream_url=url)
+
+
+def draft_of(pull: Pull, branch: str) -> Draft:
+    closed = DraftState.MERGED if pull.merged_at else DraftState.CLOSED
+    return Draft(
+        pull.number,
+        pull.html_url,
+        pull.base,
+        pull.head_sha,
+        state=DraftState.OPEN if pull.state == "open" else closed,
+        conflicts=pull.mergeable is False,
+        do_not_merge=pull.base != branch,
+    )
+
+
+async def _draft(site: Site, case: Case, pull: Pull, branch: str) -> Draft:
+    draft = draft_of(pull, branch)
+    if draft.state is DraftState.OPEN and all(a.proposal.sha != draft.tip for a in case.attempts):
+        return replace(draft, tree=(await site.fetch(draft.tip)).commit(draft.tip).tree)
+    return draft
+
+
+async def _trial(site: Site, case: Case, attempt: Attempt, branch: str) -> Status:
+    proposal = attempt.proposal
+    status = await read_status(site, proposal.sha, branch)
+    status = replace(status, checks=tuple(map(_without_excuse_for_silence, status.checks)))
+    if status.running:
+        return status
+    excused = {excuse.check for excuse in case.excused}
+    red = [check for check in status.red if check.name not in excused] or status.red
+    failed = {
+        check.name: found for check in red if (found := await failures.recall(site, check.id))
+    }
+    passed = {check.name: check for check in status.having(State.PASSED)}
+    unproven: list[str] = []
+    for target in case.targets[:MOST_LOGS_FOR_PROOF]:
+        check = passed.get(target.name)
+        if check and check.run_id and target.symptom and target.symptom.tests:
+            unproven += await failures.unproven(site, check, target.symptom.tests)
+    into = case.draft.target if case.draft else branch
+    absent = {target.name for target in case.targets} - {*passed, *(c.name for c in status.red)}
+    workflows = await site.workflows(proposal.base)
+    return replace(
+        status,
+        failure=combine(failed, passed) if failed else None,
+        unproven_tests=tuple(unproven),
+        why_absent=why_no_ci(workflows, case.branch, into, proposal.paths)
+        if absent or not status.checks
+        else "",
+    )
+
+
+def _without_excuse_for_silence(check: Check) -> Check:
+    """A check that turns red on a patch counts against it, even if its log cannot be read."""
+    if check.symptom and check.symptom.signature.startswith(failures.WORDLESS):
+        return replace(check, symptom=replace(check.symptom, unpatchable=""))
+    return check

@@ -1,0 +1,242 @@
+"""From a notice to the case that it concerns, opening one where that is due."""
+
+import re
+import time
+from dataclasses import replace
+
+from bot import explain
+from bot.domain.case import Case, Outcome, Phase
+from bot.domain.events import Replied
+from bot.domain.notice import Notice, Topic
+from bot.domain.settings import Settings
+from bot.domain.steering import Reply, Verb
+from bot.domain.subject import BRANCH_PREFIX, ESCALATION_LABEL, LABEL, Kind, Repo, Subject
+from bot.github import App
+from bot.github.client import tolerating
+from bot.runners import listening, marker, opening, precedents, scanning, voice
+from bot.runners.checks import read_status
+from bot.runners.opening import is_open, new_case
+from bot.runners.site import Site
+from bot.signals.redaction import redact
+from bot.store import Store
+
+QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+")
+LABELS = {
+    LABEL: ("5319e7", "Chronos reproduces and fixes this"),
+    ESCALATION_LABEL: ("d93f0b", "Chronos has stopped, and has a question"),
+}
+EDITED = (
+    "This issue was edited after it was labelled, and Chronos missed the text that was approved. "
+    f"Remove the `{LABEL}` label and add it again."
+)
+
+
+class Router:
+    def __init__(self, app: App, store: Store, settings: Settings) -> None:
+        self._app, self._store, self._settings = app, store, settings
+
+    async def scan(self, repo: Repo) -> None:
+        await scanning.scan(await Site.of(repo, self._app, self._store, self._settings))
+
+    async def handle(self, notice: Notice) -> None:
+        repo = await self._store.repo(notice.repo_id)
+        if notice.topic is Topic.REMOVED:
+            if repo:
+                site = await Site.of(repo, self._app, self._store, self._settings)
+                await site.memory.delete_repo(repo)
+            await self._store.delete_repo(notice.repo_id)
+            return
+        known = repo and (repo.installation, repo.full_name)
+        if not repo or known != (notice.installation, notice.full_name):
+            repo = await self._app.repository(notice.installation, notice.full_name)
+            await self._store.save_repo(repo)
+        site = await Site.of(repo, self._app, self._store, self._settings)
+        if notice.comment_id:
+            with tolerating(404):  # It was deleted.
+                await _commented(site, notice)
+            return
+        woken = [case for case in await self._store.open_cases(repo.id) if _concerns(notice, case)]
+        for case in woken:
+            await self._store.wake(case.id)
+        is_an_attempt = any(a.proposal.sha == notice.sha for case in woken for a in case.attempts)
+        if (handler := HANDLERS.get(notice.topic)) and not (notice.sha and is_an_attempt):
+            await handler(site, notice)
+
+
+def _concerns(notice: Notice, case: Case) -> bool:
+    facts = case.facts
+    if facts is None:
+        return True
+    if notice.number:
+        return notice.number in (case.subject.number, case.draft and case.draft.number)
+    follows_default = case.outcome is Outcome.INHERITED or (facts.upstream and not case.attempts)
+    shas = {case.base, *(attempt.proposal.sha for attempt in case.attempts)}
+    shas |= {status.sha for status in (facts.head, *facts.upstream) if status}
+    if notice.branch == case.branch:
+        return notice.topic is not Topic.PUSHED or not case.trial
+    return (
+        notice.sha in shas
+        or notice.branch == facts.branch
+        or bool(follows_default and notice.branch == case.subject.repo.default_branch)
+    )
+
+
+async def _subject_of(site: Site, sha: str, branch: str) -> Subject | None:
+    """Decided by the commit: a fork's branch can have any name."""
+    repo, github = site.repo, site.github
+    if queued := QUEUE_BRANCH.fullmatch(branch):
+        return Subject(repo, Kind.QUEUE, queued[1])
+    if branch.startswith(BRANCH_PREFIX):
+        return None
+    tip = await github.tip(repo.default_branch)
+    if tip and await site.is_ancestor(sha, tip):
+        return Subject(repo, Kind.BRANCH, repo.default_branch)
+    async for pull in github.open_pulls():
+        is_ours = pull.head_repo == repo.id and pull.head.startswith(BRANCH_PREFIX)
+        if pull.head_sha == sha and not is_ours:
+            return Subject(repo, Kind.PULL, str(pull.number))
+    return None
+
+
+async def _red(site: Site, notice: Notice) -> None:
+    if subject := await _subject_of(site, notice.sha, notice.branch):
+        await _open_if_new(site, subject, notice.sha)
+
+
+async def _open_if_new(site: Site, subject: Subject, sha: str) -> None:
+    previous = await opening.latest(site, subject)
+    if previous and is_open(previous):
+        await site.store.wake(previous.id)
+    elif not (previous and await _was_handled(site, previous, sha)):
+        await opening.start(site, new_case(subject, sha, previous))
+
+
+async def _was_handled(site: Site, closed: Case, sha: str) -> bool:
+    """A late or repeated webhook must not open the same case again."""
+    newest = closed.facts.head.sha if closed.facts and closed.facts.head else closed.base
+    if sha != newest and closed.subject.kind is Kind.BRANCH:
+        return await site.is_ancestor(sha, newest)
+    if sha != closed.base:
+        return False
+    known = {check.id for check in closed.targets}
+    known |= {check.id for check in closed.facts.base.red} if closed.facts and not known else set()
+    excused = {excuse.check for excuse in closed.excused}
+    status = await read_status(site, sha, explain=False)
+    return all(check.id in known or check.name in excused for check in status.red)
+
+
+async def _reverted(site: Site, notice: Notice) -> None:
+    await precedents.reject_reverted(site, await precedents.past_drafts(site), notice.sha)
+
+
+async def _pull(site: Site, notice: Notice) -> None:
+    pull = await site.github.pull(notice.number)
+    if pull.author == site.github.login:
+        if its := marker.case_in(pull.body):
+            await opening.latest(site, its.subject)  # Takes it up again if Redis lost it.
+    elif pull.merged_at and pull.base == site.repo.default_branch:
+        await site.memory.promote(site.repo, pull.number, time.time())
+    elif pull.state == "open" and not pull.head.startswith(BRANCH_PREFIX):
+        # A branch can be red before its pull request is opened.
+        subject = Subject(site.repo, Kind.PULL, str(pull.number))
+        if (await read_status(site, pull.head_sha, explain=False)).red:
+            await _open_if_new(site, subject, pull.head_sha)
+
+
+async def _issue(site: Site, notice: Notice) -> None:
+    github = site.github
+    issue = await github.issue(notice.number)
+    if issue.state != "open" or LABEL not in issue.labels or issue.pull_url:
+        return
+    subject = Subject(site.repo, Kind.ISSUE, str(issue.number))
+    previous = await opening.latest(site, subject)
+    events = [] if is_open(previous) else await github.issue_events(issue.number)
+    labelled = [e for e in events if e.event == "labeled" and e.label.lower() == LABEL]
+    if not labelled or (previous and f"label:{labelled[-1].id}" in previous.heard):
+        return
+    label = labelled[-1]
+    if label.actor.endswith("[bot]") or not await github.can_write(label.actor):
+        return
+    await github.react(Topic.ISSUE, issue.number)
+    renamed = any(event.event == "renamed" and event.id > label.id for event in events)
+    # Times are in whole seconds, so an edit in the same second may have come after the label.
+    edited = renamed or await github.last_edited(issue.number) >= label.created_at
+    report = notice.text if edited else redact(f"{issue.title}\n\n{issue.body}")
+    if not report:
+        await voice.say(site, issue.number, f"edited-{label.id}", EDITED)
+        return
+    case = new_case(subject, await github.tip(site.repo.default_branch), previous)
+    heard = (f"label:{label.id}",)
+    await opening.start(site, replace(case, report=report, asked_by=label.actor, heard=heard))
+
+
+async def _installed(site: Site, _: Notice) -> None:
+    for name, (color, description) in LABELS.items():
+        await site.github.create_label(name, color, description)
+
+
+HANDLERS = {
+    Topic.RED: _red,
+    Topic.REVERTED: _reverted,
+    Topic.PULL: _pull,
+    Topic.ISSUE: _issue,
+    Topic.INSTALLED: _installed,
+}
+
+
+async def _commented(site: Site, notice: Notice) -> None:
+    github = site.github
+    comment = await github.comment(notice.topic, notice.comment_id, notice.number)
+    issue = await github.issue(notice.number) if notice.number else None
+    own = marker.case_in(issue.body) if issue and issue.author == github.login else None
+    subject: Subject | None
+    if own:
+        subject = replace(own.subject, repo=site.repo)
+    elif issue:
+        subject = Subject(site.repo, Kind.PULL if issue.pull_url else Kind.ISSUE, str(issue.number))
+    else:
+        subject = await _subject_of_commit(site, comment.commit_id)
+    case = await site.store.latest(subject.key) if subject else None
+    awaited = bool(case and case.phase in (Phase.ESCALATED, Phase.HELD))
+    reply = await listening.reply_in(site, notice, comment, is_ours=bool(own), awaited=awaited)
+    if not reply:
+        return
+    if notice.topic is not Topic.REVIEW:  # A review takes no reactions.
+        await github.react(notice.topic, comment.id)
+    case = await opening.latest(site, subject) if subject else None
+    if own and reply.instruction.verb in (Verb.FORGET, Verb.EXPLAIN):
+        case = await site.store.get(own.id) or case  # About this draft, not the branch's newest.
+    starts = reply.instruction.verb in (Verb.FIX, Verb.RETRY) and not is_open(case)
+    if subject and starts and not await voice.is_answered(site, reply):
+        await _start_by_hand(site, subject, case, reply)
+    elif case:
+        await site.store.post(case.id, Replied(time.time(), reply))
+    else:
+        await voice.answer(site, reply, explain.no_case_comment(reply))
+
+
+async def _subject_of_commit(site: Site, sha: str) -> Subject | None:
+    for case in await site.store.open_cases(site.repo.id):
+        speaks_here = not case.subject.number and sha == case.origin
+        if speaks_here or any(attempt.proposal.sha == sha for attempt in case.attempts):
+            return case.subject
+    return await _subject_of(site, sha, "")
+
+
+async def _start_by_hand(site: Site, subject: Subject, previous: Case | None, reply: Reply) -> None:
+    github, report = site.github, ""
+    if subject.kind is Kind.PULL:
+        sha = (await github.pull(subject.number)).head_sha
+    else:
+        sha = await github.tip(site.repo.default_branch)
+    if subject.kind is Kind.ISSUE:
+        issue = await github.issue(subject.number)
+        if await github.last_edited(issue.number) > reply.written_at:
+            await voice.answer(site, reply, "The issue was edited after that. Please ask again.")
+            return
+        report = redact(f"{issue.title}\n\n{issue.body}")
+        await github.add_label(issue.number, LABEL)
+    case = replace(new_case(subject, sha, previous), report=report)
+    if previous and subject.kind is Kind.FLAKE:
+        case = replace(case, targets=previous.targets, diagnosis=previous.diagnosis)
+    await opening.start(site, case, [Replied(time.time(), reply)])

@@ -1,0 +1,144 @@
+"""What the App says, and where. Each thing is said once, however often its effect repeats."""
+
+from bot import explain
+from bot.domain.case import Case, Guard, Outcome, Phase
+from bot.domain.effects import Acknowledge, Announce, News
+from bot.domain.steering import Reply
+from bot.domain.subject import ESCALATION_LABEL
+from bot.github import Refused
+from bot.github.client import Thread, tolerating
+from bot.github.records import Comment
+from bot.runners import drafts, marker
+from bot.runners.site import Site
+
+STATUS = "status-"
+
+
+async def _find(site: Site, thread: Thread, key: str) -> Comment | None:
+    return _with_key(site, await site.github.comments(thread), key)
+
+
+def _with_key(site: Site, comments: list[Comment], key: str) -> Comment | None:
+    ours = (comment for comment in comments if comment.author == site.github.login)
+    return next((comment for comment in ours if marker.key_of(comment.body) == key), None)
+
+
+async def say(site: Site, thread: Thread, key: str, text: str) -> None:
+    if not await _find(site, thread, key):
+        await site.github.create_comment(thread, marker.marked(key, text))
+
+
+def thread_of(reply: Reply) -> Thread:
+    return reply.number or reply.commit
+
+
+async def report(site: Site, case: Case) -> None:
+    await drafts.mirror_status(site, case)
+    key, thread = f"{STATUS}{case.id}", case.subject.number or case.origin
+    body = marker.marked(key, explain.status_comment(case), case)
+    known = int((await site.note(key)).partition(" ")[0] or 0)
+    if not known and await _was_said_elsewhere(site, case):
+        return
+    if not known and (found := await _find(site, thread, key)):
+        known = found.id
+    comment = None
+    if known:
+        with tolerating(404):  # Someone deleted it.
+            comment = await site.github.update_comment(thread, known, body)
+    comment = comment or await site.github.create_comment(thread, body)
+    await site.set_note(key, f"{comment.id} {comment.html_url}")
+    if case.phase is not Phase.ESCALATED and (labelled := await site.note(f"label-{case.id}")):
+        await site.github.remove_label(int(labelled), ESCALATION_LABEL)
+        await site.set_note(f"label-{case.id}", "")
+
+
+async def _was_said_elsewhere(site: Site, case: Case) -> bool:
+    """That a check is left alone is said once for the repository, not on every pull request."""
+    if case.outcome is not Outcome.IGNORED or case.heard:
+        return False
+    speakers = []
+    for excuse in case.excused:
+        name = f"ignored:{excuse.check}"
+        await site.store.set_note(site.repo.id, name, case.id, only_new=True)
+        speakers.append(await site.note(name))
+    return case.id not in speakers
+
+
+async def announce(site: Site, case: Case, effect: Announce) -> None:
+    status_url = (await site.note(f"{STATUS}{case.id}")).partition(" ")[2]
+    text = explain.news_comment(case, effect.news, status_url)
+    number = case.subject.number or (case.draft.number if case.draft else 0)
+    if effect.news is News.ESCALATED:
+        await _escalate(site, case, effect.key, text, number)
+    elif effect.news is News.SUGGESTED:
+        await _suggest(site, case, effect.key, text)
+    else:
+        if effect.news is News.GREEN:
+            await drafts.request_review(site, case)
+        await say(site, number or case.origin, effect.key, text)
+
+
+async def _escalate(site: Site, case: Case, key: str, text: str, number: int) -> None:
+    aftermath = case.diagnosis and case.diagnosis.aftermath
+    if aftermath and case.escalation and case.escalation.guard is Guard.AFTER_MERGE:
+        number = aftermath.precedent.number
+    if not number:
+        number, existed = await _hand_over_issue(site, case, key, text)
+    else:
+        existed = True
+    if existed:
+        await say(site, number, key, text)
+    await site.set_note(f"label-{case.id}", str(number))
+    await site.github.add_label(number, ESCALATION_LABEL)
+
+
+async def _hand_over_issue(site: Site, case: Case, key: str, text: str) -> tuple[int, bool]:
+    """The case's own issue, and whether an earlier escalation opened it."""
+    for issue in await site.github.issues(creator=site.github.login):
+        its = marker.case_in(issue.body)
+        if not issue.pull_url and its and its.id == case.id:
+            return issue.number, marker.key_of(issue.body) != key
+    body = marker.marked(key, text, case)
+    return (await site.github.create_issue(explain.issue_title(case), body)).number, False
+
+
+async def close_hand_over(site: Site, case: Case) -> None:
+    escalated = any(key.startswith(f"news:{News.ESCALATED}") for key in case.done)
+    if not escalated or case.subject.number or case.outcome is Outcome.WITHDRAWN:
+        return
+    for issue in await site.github.issues(creator=site.github.login, state="open"):
+        its = marker.case_in(issue.body)
+        if not issue.pull_url and its and its.id == case.id:
+            await site.github.close_issue(issue.number)
+
+
+async def _suggest(site: Site, case: Case, key: str, text: str) -> None:
+    number = case.subject.number
+    if _with_key(site, await site.github.reviews(number), key):
+        return
+    comments = [
+        {"path": s.path, "line": s.end, "side": "RIGHT", "body": s.body}
+        | ({"start_line": s.start, "start_side": "RIGHT"} if s.start < s.end else {})
+        for s in explain.review_suggestions(case)
+    ]
+    try:
+        await site.github.review(number, case.base, marker.marked(key, text), comments)
+    except Refused:
+        # GitHub takes suggestions only on lines of the pull request's diff.
+        await say(site, number, key, text)
+
+
+def _answer_key(reply: Reply) -> str:
+    return f"answer-{reply.id}"
+
+
+async def is_answered(site: Site, reply: Reply) -> bool:
+    return await _find(site, thread_of(reply), _answer_key(reply)) is not None
+
+
+async def answer(site: Site, reply: Reply, text: str) -> None:
+    await say(site, thread_of(reply), _answer_key(reply), text)
+
+
+async def acknowledge(site: Site, case: Case, effect: Acknowledge, models_answer: str) -> None:
+    await answer(site, effect.reply, explain.acknowledgement(case, effect, models_answer))

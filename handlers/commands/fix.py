@@ -1,0 +1,103 @@
+"""`chronos fix DIR --test CMD`: debug a local repository."""
+
+import argparse
+import asyncio
+import json
+import tempfile
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from bot.domain.case import Case, Outcome
+from bot.domain.policy import CONFIG_PATH
+from bot.domain.settings import Settings, SettingsError, local_settings
+from bot.explain import terminal_report
+from bot.runners.local import LocalCI, LocalRunner
+from bot.signals.config import ConfigError, parse_policy
+from bot.signals.redaction import redact, register_secret
+from handlers.commands import BadInput
+from handlers.progress import Progress
+from sandbox import worktree
+from sandbox.isolation import Sandbox
+from sandbox.repository import GitError
+
+LARGEST_ISSUE = 1 << 20
+CANNOT_RUN = (126, 127)
+"""What a shell exits with when it cannot find or start a command."""
+SUCCESSES = (Outcome.FIXED, Outcome.MITIGATED, Outcome.ALREADY_GREEN)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dir", type=Path, metavar="DIR", help="a git work tree, or a folder in one")
+    parser.add_argument("--test", required=True, metavar="CMD", help="exits 0 when all is well")
+    parser.add_argument("--issue", type=Path, metavar="FILE", help="a bug to reproduce and fix")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    folder = args.dir.expanduser()
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder")
+    if not args.test.strip():
+        raise BadInput("--test is empty")
+    report = _read_issue(args.issue) if args.issue else ""
+    try:
+        if worktree.toplevel(folder) is None:
+            raise BadInput(f"{folder} is not in a git repository, and the result goes on a branch")
+        settings = local_settings()
+        register_secret(settings.openai_api_key)
+        with tempfile.TemporaryDirectory(prefix="chronos-") as scratch, Progress() as progress:
+            result = _fix(folder, args.test, report, settings, Path(scratch), progress)
+    except (GitError, ConfigError, SettingsError) as error:
+        raise BadInput(str(error)) from error
+    print(json.dumps(result) if args.json else result["explanation"])
+    return 0 if result["outcome"] in SUCCESSES else 1
+
+
+def _read_issue(file: Path) -> str:
+    try:
+        with file.open(encoding="utf-8-sig", errors="replace") as opened:
+            text = opened.read(LARGEST_ISSUE + 1)
+    except OSError as error:
+        raise BadInput(f"cannot read {file}: {error.strerror}") from error
+    if len(text) > LARGEST_ISSUE:
+        raise BadInput(f"{file} is over the limit of {LARGEST_ISSUE:,} characters")
+    if not text.strip():
+        raise BadInput(f"{file} is empty")
+    return redact(text.strip())
+
+
+def _fix(
+    folder: Path, command: str, report: str, settings: Settings, scratch: Path, progress: Progress
+) -> dict[str, object]:
+    repo, head = worktree.snapshot(folder, scratch / "objects")
+    policy = parse_policy(repo.read(head, CONFIG_PATH))
+    sandbox = Sandbox(folder, repo, head, command, scratch / "runs", settings.test_timeout)
+    if sandbox.limitation:
+        progress.warn(sandbox.limitation)
+    ci = LocalCI(repo, sandbox, progress.test_run)
+    if (first := ci.result(head)).exit_code in CANNOT_RUN:
+        said = redact(first.log.read_text(errors="replace")[-300:]).strip()
+        raise BadInput(f"the test command could not be started in the sandbox: {said}")
+    runner = LocalRunner(repo, ci, settings, policy, user_cache_path("chronos"))
+    case = asyncio.run(runner.debug(head, report, progress.show))
+
+    branch, paragraphs = None, [terminal_report(case), sandbox.limitation]
+    if proven := case.proven:
+        branch = worktree.publish(repo, proven.proposal.sha, folder, f"chronos/fix-{head[:7]}")
+        paragraphs.append(f"The patch is the last commit of the branch {branch}.")
+    return {
+        "outcome": _outcome(case),
+        "branch": branch,
+        "strategy": proven.proposal.strategy if proven else None,
+        "attempts": case.attempt_count,
+        "test_runs": ci.runs,
+        "tokens": case.spend.tokens,
+        "explanation": "\n\n".join(text.strip() for text in paragraphs if text),
+    }
+
+
+def _outcome(case: Case) -> Outcome:
+    if case.outcome and case.outcome in (*SUCCESSES, Outcome.FLAKY):
+        return case.outcome
+    return Outcome.ESCALATED

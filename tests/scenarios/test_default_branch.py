@@ -1,0 +1,48 @@
+from bot.domain.case import Outcome
+from tests.scenarios.calculator import (
+    DIVIDE,
+    another_wrong_guess,
+    breaks_division,
+    the_fix,
+    wrong_guess,
+)
+from tests.scenarios.world import visible
+
+
+def test_a_red_run_feeds_the_next_attempt_until_the_draft_is_green(world):
+    repo = world.repo()
+    world.model.answers(wrong_guess, another_wrong_guess, the_fix)
+    red = repo.push("main", breaks_division)
+    world.settle()
+
+    (draft,) = repo.drafts
+    assert [run.conclusion for run in draft.runs] == ["failure", "failure", "success"]
+    assert draft.changed_files == [DIVIDE]
+    assert "0 != 3.5" in world.model.requests[1].text
+    (status,) = repo.commit_comments(red)
+    assert "It rounds the quotient down." in visible(status.body)
+    assert len(draft.bot_comments) == 1
+
+
+def test_with_no_model_the_smallest_revert_is_offered_as_a_mitigation(world):
+    world.start(openai_base_url="")
+    repo = world.repo()
+    repo.push("main", breaks_division | {"calculator/add.py": "def add(a, b):\n    return b + a\n"})
+    world.settle()
+
+    (draft,) = repo.drafts
+    assert draft.runs[-1].conclusion == "success"
+    assert draft.changed_files == [DIVIDE]
+    assert world.case.outcome is Outcome.MITIGATED
+
+
+def test_merging_the_draft_ends_the_case_and_deletes_its_branch(world):
+    repo = world.repo()
+    world.model.answers(the_fix)
+    repo.push("main", breaks_division)
+    world.settle()
+    repo.drafts[0].merge("squash")
+    world.settle()
+
+    assert (world.case.outcome, world.case.deadline) == (Outcome.FIXED, 0)
+    assert list(repo.branches) == ["main"]

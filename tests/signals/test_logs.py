@@ -20,6 +20,9 @@ PYTEST = (
 UNITTEST = tuple(
     f"{name} (tests.check_cart.CartTest.{name})" for name in ("test_average", "test_total")
 )
+BARE_ASSERT = (
+    'Traceback (most recent call last):\n  File "a.py", line 1\n    assert {}\nAssertionError'
+)
 PATHS = ["shop/cart.py", "tests/test_cart.py", "tests/check_cart.py", "report.py"]
 
 
@@ -158,7 +161,7 @@ def test_a_quiet_gate_is_explained_by_the_step_before_it():
 
 
 def test_a_step_that_says_nothing_has_no_excerpt():
-    assert read_text(step("exit 1", "")).excerpt == read_text("").excerpt == ""
+    assert read_text(step("exit 1", "")).excerpt == read_text("##[error]").excerpt == ""
 
 
 def test_a_wrappers_traceback_is_not_the_cause():
@@ -182,6 +185,12 @@ def test_probe_lines_are_kept_within_a_cap():
     assert "chronos-probe n=1999" in excerpt
     assert "assert 2 == 3" in excerpt[:300]
     assert len(excerpt) <= 4000
+
+
+def test_a_probes_line_is_never_the_cause():
+    log = printed("traceback")
+    probed = read_text(f"a.py:1: error: chronos-probe\n{log}chronos-probe ValueError: x")
+    assert probed.signature == read_text(log).signature
 
 
 @pytest.mark.parametrize("tool", ["traceback", "unittest"])
@@ -250,6 +259,7 @@ def test_one_failure_has_one_signature(one, other):
 @pytest.mark.parametrize(
     ("one", "other"),
     [
+        (BARE_ASSERT.format("a == 1"), BARE_ASSERT.format("b == 2")),
         ("KeyError: 'a'", "KeyError: 'b'"),
         ("AssertionError: 2 != 3", "AssertionError: 1 != 3"),
         ("a.py:3: error: bad", "b.py:3: error: bad"),
@@ -327,6 +337,11 @@ def test_what_no_patch_can_mend_is_explained(check, message, reason):
     assert reason in read_text("", annotations=notes, check=check).unpatchable
 
 
+@pytest.mark.parametrize("check", ["pre-commit lint", "clang"])
+def test_a_checks_name_that_only_resembles_paperwork_can_be_patched(check):
+    assert read_text("error: bad", check=check).unpatchable == ""
+
+
 def test_a_test_about_sign_offs_or_secrets_can_be_patched():
     text = printed("pytest").replace("assert 2 == 3", "KeyError: API_TOKEN is not set")
     assert read_text(text, check="DCO").unpatchable == ""
@@ -363,6 +378,7 @@ def test_a_command_is_named_only_where_nothing_else_will_do(text, remedy):
         ("..\n2 passed in 0.1s", "t.py::test_a", True),
         ("s\n1 skipped in 0.1s", "t.py::test_a", False),
         ("t.py s [ 50%]\nu.py . [100%]\n1 passed, 1 skipped in 0.1s", "t.py::test_a", False),
+        ("test_a (t.T)\nAdds. ... skipped 'later'", "test_a (t.T)", False),
         ("--- SKIP: TestA (0.00s)\nok shop", "TestA", False),
         ("test a::b ... ignored", "a::b", False),
         ("  \u25cb skipped adds", "cart \u203a adds", False),

@@ -64,7 +64,7 @@ _UNPATCHABLE = (
 # Checks on a pull request's paperwork, each as (its name, its words, what to do).
 _PAPERWORK = (
     (
-        r"\bdco\b|\bsign(?:ed)?[ -]?off\b",
+        r"\bdco\b|(?<!-)\bsign(?:ed)?[ -]?off\b",
         r"(?:missing|no|lacks?|expected) .{0,20}signed-off-by|sign-off is missing"
         r"|not signed off",
         "A commit lacks a sign-off. Its author must run `git rebase --signoff` and push again.",
@@ -81,7 +81,7 @@ _PAPERWORK = (
         "The pull request's title breaks the project's rules. Its author must edit it.",
     ),
     (
-        r"commit[ _-]?(?:lint|messages?|msg)|conventional[ _-]commits?|gitlint"
+        r"(?<!pre-)commit[ _-]?(?:lint|messages?|msg)|conventional[ _-]commits?|gitlint"
         r"|lint[ _-]commits?",
         r"\[(?:subject|type|header|body|scope)-[a-z-]++\]"
         r"|commit messages? (?:does|must|should)",

@@ -7,6 +7,7 @@ import re
 from enum import IntEnum
 
 from bot.signals.logs.steps import ERROR_MARK
+from bot.signals.logs.text import PROBE
 
 WIDTH = 400
 
@@ -176,14 +177,16 @@ _NONE_FAILED = re.compile(r"\b(?:0|no) (?:errors?|fail\w*+)|(?:errors?|fail\w*+)
 
 def judge(line: str) -> Clue:
     """The clue in a line that is not blank."""
+    if PROBE in line:
+        return Clue.PLAIN
     marked = line.startswith(ERROR_MARK)
-    clue = _judge(abridged(line.removeprefix(ERROR_MARK)))
+    clue = _judge(_abridged(line.removeprefix(ERROR_MARK)))
     if marked and clue not in (Clue.NOISE, Clue.VERDICT):
         return max(clue, Clue.REPORTED)
     return clue
 
 
-def abridged(line: str) -> str:
+def _abridged(line: str) -> str:
     """Both ends of a long line, since some runners put the result after a very long name."""
     return line if len(line) <= WIDTH else line[: WIDTH - 80] + line[-80:]
 

@@ -4,10 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
-from bot.signals.logs.causes import Cause, Output
+from bot.signals.logs.causes import Cause, is_certain
 from bot.signals.logs.clues import TOTAL, WIDTH, Clue
 from bot.signals.logs.frames import WORKSPACE, is_foreign
+from bot.signals.logs.output import Output
 from bot.signals.logs.shapes import outline
 from bot.signals.logs.text import PROBE
 from bot.signals.redaction import redact
@@ -88,9 +90,9 @@ def shorten(line: str, width: int) -> str:
 def write_excerpt(findings: Findings, headline: str, log: Iterable[str]) -> str:
     output, causes = findings[0]
     first = causes[0] if causes else _NO_CAUSE
-    certain = first.clue >= Clue.DIAGNOSTIC
+    certain = is_certain(output, causes)
     main, report = _Passage(0, first.core), _Passage(0, _report(output, first))
-    ending = _Passage(0, _ending(output, first))
+    ending = _Passage(0, _ending(output, certain=certain))
     likely, unlikely = _others(findings)
 
     buried = first.core and first.core[0] > sorted(first.core)[:3][-1]
@@ -146,11 +148,20 @@ def _report(output: Output, cause: Cause) -> list[int]:
 
 
 def _worth_quoting(output: Output, i: int) -> bool:
-    clue = output.clues[i]
-    return clue is not Clue.NOISE and not (clue is Clue.FRAME and is_foreign(output.lines[i]))
+    """Not a library's frame, nor the source and carets that Python prints under one."""
+    frame = i
+    while frame > max(0, i - 2) and output.clues[frame] is not Clue.FRAME:
+        if not output.lines[frame].startswith("    "):
+            break
+        frame -= 1
+    line = output.lines[frame]
+    foreign = (
+        output.clues[frame] is Clue.FRAME and is_foreign(line) and (frame == i or ".py" in line)
+    )
+    return output.clues[i] is not Clue.NOISE and not foreign
 
 
-def _ending(output: Output, first: Cause) -> list[int]:
+def _ending(output: Output, *, certain: bool) -> list[int]:
     """A tool that has no patterns here still tends to explain itself last."""
     clues = output.clues
     last = range(len(clues) - 1, max(len(clues) - 300, -1), -1)
@@ -160,7 +171,7 @@ def _ending(output: Output, first: Cause) -> list[int]:
         i for i in last if clues[i] > Clue.PLAIN or (clues[i] is Clue.PLAIN and i not in routine)
     ][:60]
     totals = [i for i in said[:25] if TOTAL.match(output.lines[i][:WIDTH])][:1]
-    if first.clue in (Clue.DIAGNOSTIC, Clue.TEST):
+    if certain:
         # A short log is all context, such as what a test printed if the runner did not capture it.
         return [*totals, *said[: 30 if len(clues) <= 30 else 8]]
     # A hang shows in what began last, and a quiet tool's failure in what it did last.
@@ -171,18 +182,24 @@ def _ending(output: Output, first: Cause) -> list[int]:
 
 def _others(findings: Findings) -> tuple[list[_Passage], list[_Passage]]:
     """Further causes, likely and not. Each step and kind of clue has a turn before any has two."""
-    likely, unlikely = [], []
+    likely: list[tuple[float, _Passage]] = []
+    unlikely: list[tuple[float, _Passage]] = []
     for step, (output, causes) in enumerate(findings):
+        if step:
+            ending = _Passage(step, _ending(output, certain=False)[:6])
+            (unlikely if causes else likely).append((1.0, ending))
         if not causes:
-            likely += [(1.0, _Passage(step, _ending(output, _NO_CAUSE)[:5]))] if step else []
             continue
         best, turns = causes[0].score, Counter[Clue]()
+        repeats = count()
         for cause in causes[0 if step else 1 :]:
             rank = (best - cause.score) / 2 + turns[cause.clue] / 2 + 8 * cause.repeat
             turns[cause.clue] += not cause.repeat
             passage = _Passage(step, cause.core[:2] if cause.repeat else cause.core)
             entry = (rank * 2 + 0.5 if step else rank, passage)
-            if cause.score >= min(best - 2.5, 9.0):
+            if cause.repeat and next(repeats) >= (0 if step else 5):
+                unlikely.append((entry[0] + 20, passage))
+            elif cause.score >= min(best - 2.5, 9.0):
                 likely.append(entry)
             elif cause.score >= min(best - 1, 5.0) and not cause.repeat:
                 unlikely.append((entry[0], _Passage(step, cause.core[:3])))

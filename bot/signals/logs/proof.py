@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from bot.signals.logs import junit as junit_xml
@@ -24,6 +25,7 @@ _RESULTS = [
         r"\s*+ok \d++ (?:- )?(?P<name>[^#]++)(?P<result># SKIP|$)",
     )
 ]
+_UNITTEST_NAME = re.compile(r"\w++ \([\w.]++\)")
 _PASSED = {"PASSED", "XPASS", "PASS", "OK", "ok", "✓", "✔", "√", ""}
 _TOTAL = re.compile(
     r"(?:=++ |test result: ok\. |Tests: .{0,40}?)?\b(\d++) passed|Ran (\d++) tests? in"
@@ -69,7 +71,10 @@ def unproven_tests(log: Path, tests: Sequence[str], junit: Sequence[bytes] = ())
 
 
 def _named_results(lines: list[str]) -> Iterator[tuple[str, bool]]:
-    for line in lines:
+    for previous, line in pairwise(["", *lines]):
+        # unittest puts a test's docstring between its name and its result.
+        if " ... " in line and _UNITTEST_NAME.fullmatch(previous):
+            line = f"{previous} ... {line.rpartition(' ... ')[2]}"
         if match := next(filter(None, (pattern.match(line) for pattern in _RESULTS)), None):
             yield match["name"], match["result"] in _PASSED
 

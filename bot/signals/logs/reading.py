@@ -10,11 +10,12 @@ from bot.domain.failure import Category, Failure, Frame, Suggestion
 from bot.signals.logs import advice, diffs, fixits
 from bot.signals.logs import junit as junit_xml
 from bot.signals.logs.category import categorise
-from bot.signals.logs.causes import Cause, Output, find_causes, judged
+from bot.signals.logs.causes import Cause, find_causes, is_certain
 from bot.signals.logs.clues import WIDTH, Clue
 from bot.signals.logs.drift import moved_versions
 from bot.signals.logs.excerpt import Findings, shorten, write_excerpt
 from bot.signals.logs.frames import Paths, find_frames
+from bot.signals.logs.output import Output, judged
 from bot.signals.logs.runners import MOST_TESTS, failing_tests
 from bot.signals.logs.shapes import outline, signature, stable
 from bot.signals.logs.steps import ERROR_MARK, Step, failed_steps
@@ -133,9 +134,9 @@ def _with_reports(
 
 
 def _with_surroundings(findings: Findings, around: list[str]) -> list[tuple[Output, list[Cause]]]:
-    """What other steps printed counts only where the failed one names no test or diagnostic."""
+    """What other steps printed counts only where the failed one does not explain itself."""
     logged = findings[0][1]
-    if logged and logged[0].clue >= Clue.DIAGNOSTIC:
+    if is_certain(*findings[0]):
         return list(findings)
     output = judged(around)
     causes = [cause for cause in find_causes(output) if cause.clue >= Clue.MARK][:3]

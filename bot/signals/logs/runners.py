@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from bot.signals.logs.causes import Output
 from bot.signals.logs.clues import NUMBERED, Clue
+from bot.signals.logs.output import Output
 
 MOST_TESTS = 500
 _LONGEST_NAME = 1000

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 ERROR_MARK = "##[error]"
-_MOST_STEPS = 6
-_AROUND = 2000
+_MOST_STEPS = 12
+_AROUND = 1500
 _ACTIONS_START = "##[group]Run "
 _ACTIONS_CLEANUP = ("Post job cleanup.", "Cleaning up orphan processes")
 _ACT_START = re.compile(r"\[[^\]]{1,100}+\] ⭐ ++Run (?:Main )?(.*)")
@@ -51,7 +51,7 @@ def failed_steps(lines: list[str]) -> tuple[list[Step], list[str]]:
     # The log of a whole run repeats a step for each leg of a matrix, so new names go first.
     names = [steps[i].name for i in failed]
     order = sorted(range(len(failed)), key=lambda n: names[n] in names[: min(n, 100)])
-    return [steps[failed[n]] for n in order[:_MOST_STEPS]], around[: 3 * _AROUND]
+    return [steps[failed[n]] for n in order[:_MOST_STEPS]], around[: 2 * _AROUND]
 
 
 def _actions_steps(lines: list[str]) -> Iterator[Step]:
@@ -76,7 +76,7 @@ def _actions_steps(lines: list[str]) -> Iterator[Step]:
 
 def _starts_step(lines: list[str], i: int, line: str) -> bool:
     if not line.startswith(_ACTIONS_START):
-        return line.startswith(_ACTIONS_CLEANUP) or bool(_ACT_START.match(line))
+        return line.startswith(_ACTIONS_CLEANUP) or ("⭐" in line and bool(_ACT_START.match(line)))
     # A tool may open a group called "Run ..." too, but only the runner lists a step's settings.
     for j in range(i + 1, min(len(lines), i + 1000)):
         if lines[j].startswith("shell: ") or (j == i + 1 and lines[j] in ("with:", "env:")):
@@ -105,6 +105,8 @@ def _travis_steps(lines: list[str]) -> Iterator[Step]:
             prompts = (j + echoed for j in range(start, echo) if lines[j].startswith(prompt))
             begin = max(prompts, default=start)
             number += 1
+            if begin > start + echoed:
+                yield Step(lines[start : begin - echoed])
             yield Step(lines[begin:echo] or [line], name, number, command, result[1] != "0")
             start = i + 1
     if number:

@@ -1,0 +1,54 @@
+"""A step's lines with their clues, corrected for what only neighbouring lines can show."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+
+from bot.signals.logs.clues import NUMBERED, WIDTH, Clue, judge
+from bot.signals.logs.shapes import outline
+from bot.signals.logs.steps import ERROR_MARK
+
+_LONGEST_LINE = 4000
+_WARNING_MARK = "##[warning]"
+_BLANK = ("", ERROR_MARK, _WARNING_MARK, ERROR_MARK + _WARNING_MARK)
+_NUMBERED_FAILURES = re.compile(
+    r"\s*+(?:\d++ failing|Failures:|There (?:was|were) \d++ (?:failure|error)|\d++\) test )"
+)
+_WARNINGS_ARE_ERRORS = re.compile(
+    r"due to -Werror|warnings (?:being )?treated as errors|warnings found and -Werror"
+    r"|too many warnings|Warning, treated as error|under -Xfatal-warnings|--warnings-as-errors"
+)
+
+
+@dataclass(frozen=True)
+class Output:
+    """A step's lines that are not blank, each with its clue."""
+
+    lines: list[str]
+    clues: list[Clue]
+
+
+def judged(lines: list[str], familiar: Collection[str] = ()) -> Output:
+    """`familiar` holds the outlines of a green log's lines, which cannot be the cause."""
+    kept = [text for line in lines if (text := line[:_LONGEST_LINE].rstrip()) not in _BLANK]
+    clues = list(map(cache(judge), kept))
+    kept = [line.removeprefix(ERROR_MARK).removeprefix(_WARNING_MARK) for line in kept]
+    strict = any(_WARNINGS_ARE_ERRORS.search(line[:WIDTH]) for line in kept[-200:])
+    numbering = in_diff = False
+    for i, line in enumerate(kept):
+        numbering = numbering or bool(_NUMBERED_FAILURES.match(line))
+        in_diff = line.startswith("@@ -") or (in_diff and line[0] in " +-\\")
+        if line.startswith("+++ ") and i and kept[i - 1].startswith("--- "):
+            clues[i - 1] = Clue.ERROR
+        elif in_diff:
+            clues[i] = Clue.PLAIN
+        elif numbering and NUMBERED.match(line):
+            clues[i] = Clue.TEST
+        elif line.startswith("error") and "--> " in "".join(kept[i + 1 : i + 2])[:12]:
+            clues[i] = Clue.DIAGNOSTIC
+        elif strict and clues[i] is Clue.WARNING and re.search(r"\w:\[?\d", line[:WIDTH]):
+            clues[i] = Clue.ERROR
+        if familiar and clues[i] > Clue.PLAIN and outline(line) in familiar:
+            clues[i] = Clue.PLAIN
+    return Output(kept, clues)

@@ -1,10 +1,11 @@
 """One metered, redacted call to an OpenAI-compatible server."""
 
 import asyncio
-import importlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
+from ssl import SSLContext
 from typing import Any, Protocol
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
@@ -102,8 +103,7 @@ class Model:
             await meter.settle(prompt + most_tokens, used)
 
     async def _send(self, request: Message) -> tuple[int, Mapping[str, str], str]:
-        # The SDK takes over a second to import, which no other case should wait for.
-        await asyncio.to_thread(importlib.import_module, "openai.resources.chat")
+        trust = await asyncio.to_thread(_load_sdk)
         import openai
 
         settings = self._settings
@@ -112,6 +112,7 @@ class Model:
             base_url=settings.openai_base_url or "https://api.openai.com/v1",
             timeout=None,
             max_retries=0,
+            http_client=openai.DefaultAsyncHttpxClient(verify=trust),
         )
         try:
             async with client, asyncio.timeout(settings.model_timeout):
@@ -163,6 +164,15 @@ class Model:
             wait = re.fullmatch(r"\d+(\.\d+)?", headers.get("retry-after", ""))
             return _Passing(message, float(wait[0]) if wait else None)
         return ModelError(message)
+
+
+@cache
+def _load_sdk() -> SSLContext:
+    """The SDK and the certificates take over a second to load, which should stall no other case."""
+    import httpx
+    import openai.resources.chat  # noqa: F401
+
+    return httpx.create_ssl_context()
 
 
 def _redacted(value: Any) -> Any:

@@ -15,8 +15,8 @@ from bot.reasoning.edits import Edit
 from bot.reasoning.functions import Function, functions, indent
 from bot.reasoning.idea import Unusable
 from bot.reasoning.submission import Guess, Step, Submission
-from bot.reasoning.templates import PROBE_MARK
 from bot.reasoning.workspace import Workspace
+from bot.signals.logs.text import PROBE
 
 _BLOCK = re.compile(r"(?ms)^[ \t]*(`{3,})([^\n`]*)\n(.*?)\n[ \t]*\1`*[ \t]*$")
 _IMPORT = re.compile(r"(import|use|from \S+ import) .*[^({,]$")
@@ -102,7 +102,7 @@ def _error(failure: Failure | None) -> str:
     if not failure:
         return ""
     lines = failure.excerpt.split("\n")
-    marked = [line for line in lines if _ERROR_LINE.match(line) or PROBE_MARK in line]
+    marked = [line for line in lines if _ERROR_LINE.match(line) or PROBE in line]
     tests = {n for f in functions(lines) if "test" in f.name.lower() for n in range(f.start, f.end)}
     rest = [line for number, line in enumerate(lines) if number not in tests]
     return "\n".join(dict.fromkeys([failure.headline, *(marked or rest)]))
@@ -195,7 +195,7 @@ def _submission(edits: Sequence[Edit], prose: str, briefing: Briefing) -> Submis
         Step(claim="The model changed this line.", quote=q, path=first.path) for q in gone[:1]
     ]
     logging = briefing.task.purpose is Purpose.LOGGING
-    guess = Guess(cause=cause, chain=chain, prediction=PROBE_MARK if logging else "")
+    guess = Guess(cause=cause, chain=chain, prediction=PROBE if logging else "")
     message = f"{'Log values in' if logging else 'Fix'} {first.path}\n\n{cause}"
     return Submission(hypotheses=[guess], edits=edits, message=message)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from bot.signals.logs.text import PROBE
 from bot.signals.redaction import redact
 
 PROMPTS = Path(__file__).with_name("prompts")
-PROBE_MARK = "chronos-probe"
 _LONGEST_TOKEN = 2000
 
 
@@ -47,7 +47,7 @@ def _own_part(diff: str, carried: Collection[str] = ()) -> str:
 
 def _probes_first(log: str) -> str:
     """What a logging patch printed is the point of its run, so it must survive a cut."""
-    return "\n".join(sorted(log.split("\n"), key=lambda line: PROBE_MARK not in line))
+    return "\n".join(sorted(log.split("\n"), key=lambda line: PROBE not in line))
 
 
 _environment = Environment(

@@ -18,8 +18,6 @@ from bot.store.keys import REPOS
 _SHORTLIST = 30
 _MOST_VETOES = 200
 _ALIKE = 0.25
-# Decay orders failures that are about as alike. It must not let a fresh stranger oust an old twin.
-_NEAR_BEST = 0.7
 
 
 class Memory:
@@ -44,7 +42,8 @@ class Memory:
         same = [lesson for lesson in lessons if lesson.failure.signature == failure.signature]
         same.sort(key=lambda lesson: (lesson.repo.id == repo.id, lesson.weight(now)), reverse=True)
         others = [lesson for lesson in lessons if lesson.failure.signature != failure.signature]
-        return _with_a_fix(same + _most_alike(others, weights, now), limit)
+        similar = _most_alike(others, weights, now, places=max(limit - len(same), 0))
+        return _with_a_fix(same + similar, limit)
 
     async def trusted(self, repo: Repo, signature: str, now: float) -> list[Lesson]:
         """This repository's trusted fixes for a signature, best first."""
@@ -164,11 +163,14 @@ def _key(id: str) -> str:
     return f"chronos:r{repo_id}:memory:lesson:{digest}"
 
 
-def _most_alike(lessons: Sequence[Lesson], weights: dict[str, float], now: float) -> list[Lesson]:
-    scored = [(likeness(weights, traits(lesson.failure)), lesson) for lesson in lessons]
-    bar = max(_ALIKE, _NEAR_BEST * max((score for score, _ in scored), default=0))
-    scored.sort(key=lambda pair: pair[0] * pair[1].weight(now), reverse=True)
-    return [lesson for score, lesson in scored if score >= bar]
+def _most_alike(
+    lessons: Sequence[Lesson], weights: dict[str, float], now: float, places: int
+) -> list[Lesson]:
+    """Likeness earns a place and decay orders the places: no fresh stranger ousts an old twin."""
+    scored = [(likeness(weights, traits(x.failure)), x.weight(now), x) for x in lessons]
+    alike = sorted((s for s in scored if s[0] >= _ALIKE), key=lambda s: s[:2], reverse=True)
+    alike[:places] = sorted(alike[:places], key=lambda s: s[0] * s[1], reverse=True)
+    return [lesson for _, _, lesson in alike]
 
 
 def _with_a_fix(ranked: list[Lesson], limit: int) -> list[Lesson]:

@@ -35,6 +35,8 @@ def _traits(failure: Failure) -> Iterator[str]:
     for frame in failure.frames[:1]:
         yield f"place {frame.path} {frame.symbol}"
         yield f"says {shape} in {frame.symbol or frame.path}"
+        for caller in failure.frames[1:2]:
+            yield f"call {frame.symbol or frame.path} from {caller.path} {caller.symbol}"
 
 
 def rarity(holders: int, total: int) -> float:

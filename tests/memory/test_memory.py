@@ -89,6 +89,15 @@ async def test_recall_gives_the_same_failure_then_similar_ones_and_no_strangers(
     assert digests(await memory.recall(SHOP, NO_CURRENCY, NOW)) == ["same", "fresher", "similar"]
 
 
+async def test_fresh_lookalikes_do_not_oust_an_old_closer_match(memory):
+    twin = replace(NO_CURRENCY, signature="moved")
+    await memory.record(lesson("twin", failure=twin, at=NOW - 200 * DAY))
+    for number in range(9):
+        await memory.record(lesson(f"lookalike{number}", failure=NO_DISCOUNT))
+
+    assert "twin" in digests(await memory.recall(SHOP, NO_CURRENCY, NOW))
+
+
 async def test_many_dead_ends_do_not_hide_the_fix(memory):
     await memory.record(lesson("fix", at=NOW - 9 * DAY))
     for number in range(9):

@@ -13,6 +13,7 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from bot.domain.settings import Settings, SettingsError
 from bot.store import Store
@@ -22,8 +23,17 @@ from handlers.webhook import Webhook
 log = structlog.get_logger()
 
 
+class _App(Starlette):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Deliveries are nearly all of the traffic, and need no middleware.
+        if scope.get("path") == "/webhook" and scope.get("method") == "POST":
+            await self.state.webhook(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
+
+
 def create_app(settings: Settings, store: Store) -> Starlette:
-    app = Starlette()
+    app = _App()
     app.state.settings, app.state.store = settings, store
     app.state.webhook = Webhook(app.state)
     app.routes.extend(

@@ -8,7 +8,7 @@ import structlog
 from bot.github.signature import verify_signature
 from redis import RedisError
 from starlette.datastructures import State
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from bot.domain.notice import Notice, Topic
@@ -23,7 +23,7 @@ log = structlog.get_logger()
 class Answer(Enum):
     """GitHub shows the text under the App's Recent Deliveries."""
 
-    IGNORED = PlainTextResponse("Ignored.", 200)
+    IGNORED = Response(status_code=200)  # with no body, it takes one write to the socket, not two
     QUEUED = PlainTextResponse("Queued.", 202)
     MALFORMED = PlainTextResponse("The body is not the JSON payload of its X-GitHub-Event.", 400)
     UNSIGNED = PlainTextResponse("X-Hub-Signature-256 does not match WEBHOOK_SECRET.", 401)

@@ -66,7 +66,7 @@ def read_clues(index: Index, text: str, frames: Sequence[Frame], tests: Sequence
     )
 
 
-def _terms(text: str) -> dict[str, int]:
+def _terms(text: str) -> Counter[str]:
     return count_terms(text.encode(errors="replace"))
 
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import zlib
 from array import array
 from bisect import bisect_left
 from collections import Counter
@@ -18,7 +17,7 @@ from bot.retrieval.cache import Cache
 from bot.retrieval.languages import language_of
 from bot.retrieval.outline import Outline, Symbol, outline
 from bot.retrieval.roles import Role, roles
-from bot.retrieval.terms import count_terms
+from bot.retrieval.terms import Hashes, hash_of
 from sandbox.repository import Repository
 
 LARGEST_FILE = 2 << 20
@@ -96,19 +95,19 @@ class Index:
 
     def declaring(self, name: str) -> list[str]:
         """The files that seem to define a name."""
-        return self._declarations.get(_hash(name), [])
+        return self._declarations.get(hash_of(name), [])
 
     def containing(self, terms: Collection[str]) -> list[str]:
         """The files that have all these terms."""
         paths = list(self._vectors)
-        for term in map(_hash, terms):
+        for term in map(hash_of, terms):
             paths = [path for path in paths if _has(self._vectors[path], term)]
         return paths
 
     def match(self, query: Mapping[str, float], paths: Collection[str]) -> Matches:
         """BM25 among these files."""
         paths = [path for path in paths if path in self._vectors]
-        terms = {_hash(term): term for term in query}
+        terms = {hash_of(term): term for term in query}
         wanted = set(terms)
         hits = {path: _shared(self._vectors[path], wanted) for path in paths}
         frequency = Counter(chain.from_iterable(hits.values()))
@@ -156,26 +155,27 @@ class Index:
     @cached_property
     def _vectors(self) -> dict[str, _Vector]:
         paths = [path for path in self.blobs if not _NOT_WORTH_INDEXING.search(path)]
+        hashes = Hashes()
         batches = (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH))
-        return {path: vector for batch in batches for path, vector in self._load(batch)}
+        return {path: vector for batch in batches for path, vector in self._load(batch, hashes)}
 
-    def _load(self, paths: list[str]) -> Iterator[tuple[str, _Vector]]:
+    def _load(self, paths: list[str], hashes: Hashes) -> Iterator[tuple[str, _Vector]]:
         keys = [self._key("terms", path) for path in paths]
         stored, fresh = self._cache.get(keys), {}
         for path, key in zip(paths, keys, strict=True):
             if key not in stored:
-                stored[key] = fresh[key] = self._encode(path)
+                stored[key] = fresh[key] = self._encode(path, hashes)
             numbers = memoryview(stored[key]).cast("I")
             middle, end = 2 + numbers[1], 2 + 2 * numbers[1]
             yield path, _Vector(numbers[0], numbers[2:middle], numbers[middle:end], numbers[end:])
         self._cache.put(fresh)
 
-    def _encode(self, path: str) -> bytes:
+    def _encode(self, path: str, hashes: Hashes) -> bytes:
         text, language = self.text(path), language_of(path)
-        counts = {_hash(term): count for term, count in count_terms(text.encode()).items()}
+        counts = hashes.count(text.encode())
         terms = sorted(counts)
-        matches = language.declares.finditer("\n" + text) if language else ()
-        declared = {_hash(match[match.lastindex or 0]) for match in matches}
+        matches = re.finditer(language.declares, "\n" + text) if language else ()
+        declared = {hash_of(match[match.lastindex or 0]) for match in matches}
         header = [sum(counts.values()), len(terms)]
         return array("I", [*header, *terms, *map(counts.__getitem__, terms), *declared]).tobytes()
 
@@ -186,10 +186,6 @@ class Index:
 
 def rarity_of(count: int, total: int) -> float:
     return math.log(1 + (total - count + 0.5) / (count + 0.5))
-
-
-def _hash(term: str) -> int:
-    return zlib.crc32(term.encode(errors="replace"))
 
 
 def _has(vector: _Vector, term: int) -> bool:

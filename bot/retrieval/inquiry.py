@@ -13,7 +13,7 @@ from bot.retrieval.likeness import Likeness
 from bot.retrieval.roles import Role
 from bot.retrieval.seeds import Link
 from bot.retrieval.terms import count_terms
-from bot.retrieval.walk import Lead, Walk
+from bot.retrieval.walk import SIMILAR, Lead, Walk
 
 WEIGHTS = {
     # Fitted on issues by benchmarks/locate.py. Each signal runs from 0 to 1.
@@ -26,12 +26,11 @@ WEIGHTS = {
     "walk": 1.7,
     "callee": 1.3,
     # Set by judgement: those issues have no diagnostics and no history to fit these on.
-    "diagnosed": 8.0,
+    "diagnosed": 12.0,
     "changed": 3.0,
     "changed together": 1.0,
 }
 _SHORTLIST = 25
-_SIMILAR = ("shares words with the failure",)
 
 
 class Inquiry:
@@ -87,7 +86,7 @@ class Inquiry:
                 cost *= 2
             return float((lead.strength + 0.03) ** reach * likeness * prior / cost)
 
-        leads = {node: Lead(node, 0, _SIMILAR) for node in self._nodes if self.likeness(node)}
+        leads = {node: Lead(node, 0, SIMILAR) for node in self._nodes if self.likeness(node)}
         leads |= self.walk.leads
         tests = self._clues.tests
         certain = [lead for lead in self._pointed if lead.node in tests][:2]
@@ -135,7 +134,7 @@ class Inquiry:
 
     def _similar(self) -> Iterator[Lead]:
         for node in heapq.nlargest(10, self._nodes, key=self.likeness):
-            yield Lead(node, 0.5 * self.likeness(node) ** 2, _SIMILAR)
+            yield Lead(node, 0.5 * self.likeness(node) ** 2, SIMILAR)
 
     def _enter(self, links: Iterable[Link], shortlist: Sequence[str]) -> Iterator[Lead]:
         """A suspect file is entered at the symbols that read most like the failure."""
@@ -155,7 +154,7 @@ class Inquiry:
         for node, strength, _ in heapq.nlargest(15, origins, key=lambda lead: lead.strength):
             for target, _, share in self._edges.leaving(node):
                 if target.path != node.path and target.path in sources:
-                    called[target.path] += strength * share * like(target)
+                    called[target.path] += strength * share * (like(target) + 0.01)
         self.signals["callee"] = _shares(called)
         self.signals["symbol"] = _shares(_strongest((node.path, like(node)) for node in nodes))
         self.signals["walk"] = _shares(

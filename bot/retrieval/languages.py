@@ -1,6 +1,5 @@
 """What each tree-sitter grammar calls its functions, classes, values and imports."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -17,15 +16,15 @@ class Language:
     classes: frozenset[str]
     values: frozenset[str]
     imports: frozenset[str]
-    declares: re.Pattern[str]
-    """Finds the names that a file may define, far faster than parsing it. Parsing confirms."""
+    declares: str
+    """A pattern for the names that a file may define: far faster than a parse, which confirms."""
 
 
 def _language(
     family: str, grammar: str, functions: str, classes: str, values: str, imports: str, *rules: str
 ) -> Language:
     a, b, c, d = (frozenset(kinds.split()) for kinds in (functions, classes, values, imports))
-    return Language(family, grammar, a, b, c, d, re.compile("|".join(rules)))
+    return Language(family, grammar, a, b, c, d, "|".join(rules))
 
 
 _TYPED_FUNCTION = (
@@ -99,6 +98,7 @@ _C, _CPP = (
         "preproc_def init_declarator type_definition",
         "preproc_include",
         r"\b(?:struct|class|enum|union|define) ++(\w+)",
+        r"\nTEST\w*+\(\w++, *+(\w+)",
         r"\n(?:\} *+)?(\w++) *+[(;]",
         _TYPED_FUNCTION,
     )

@@ -212,7 +212,7 @@ class _Reader:
         if not name:
             return None
         owner = outer.name if outer else ""
-        if receiver := node.child_by_field_name("receiver" if node.type != "call" else "none"):
+        if node.type == "method_declaration" and (receiver := node.child_by_field_name("receiver")):
             owner = "".join(_WORD.findall(self._text(receiver).partition("[")[0])[-1:])
         if node.type not in _CALLS:
             *scopes, name = _WORD.findall(re.split(r"[<(\[]", name)[0]) or [name]

@@ -2,15 +2,21 @@
 
 import re
 import string
+import zlib
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
+from itertools import chain
+from typing import TypeVar
 
+_T = TypeVar("_T")
 _LETTERS = (string.ascii_letters + string.digits + "_").encode()
 _SPACES = bytes(byte if byte in _LETTERS else ord(" ") for byte in range(256))
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ENDINGS = (("ies", "y"), ("ss", "ss"), ("s", ""), ("ing", ""), ("ed", ""))
 _LONGEST_NAME = 100
-_SLICE = 1 << 17
+_SLICE = 1 << 15
+_MOST_REMEMBERED = 150_000
 _FILLER = frozenset(
     _WORD.findall(
         """a about also am an and any are as at be because been being but by can could did do does
@@ -22,35 +28,59 @@ _FILLER = frozenset(
 )
 
 
-def count_terms(data: bytes) -> dict[str, int]:
-    """How often each term occurs."""
-    names: Counter[bytes] = Counter()
-    words = data.translate(_SPACES).split()
-    for start in range(0, len(words), _SLICE):  # Other threads get the GIL between slices.
-        names.update(words[start : start + _SLICE])
-    terms: dict[str, int] = {}
-    for name, count in names.items():
-        if len(name) <= _LONGEST_NAME:
-            for term in _split(name):
-                terms[term] = terms.get(term, 0) + count
-    return terms
+def count_terms(data: bytes) -> Counter[str]:
+    return _count(data, _remembered_split)
 
 
-@lru_cache(maxsize=1 << 15)
+class Hashes(dict[bytes, tuple[int, ...]]):
+    """Counts terms by their hashes, and remembers every name, for a run over many files."""
+
+    def __missing__(self, name: bytes) -> tuple[int, ...]:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        hashes = self[name] = tuple([zlib.crc32(term.encode()) for term in _split(name)])
+        return hashes
+
+    def count(self, data: bytes) -> Counter[int]:
+        return _count(data, self.__getitem__)
+
+
+def hash_of(term: str) -> int:
+    return zlib.crc32(term.encode(errors="replace"))
+
+
+def _count(data: bytes, split: Callable[[bytes], tuple[_T, ...]]) -> Counter[_T]:
+    counts: Counter[_T] = Counter()
+    names = data.translate(_SPACES).split()
+    for start in range(0, len(names), _SLICE):  # Other threads get the GIL between slices.
+        counts.update(chain.from_iterable(map(split, names[start : start + _SLICE])))
+    return counts
+
+
 def _split(name: bytes) -> tuple[str, ...]:
     """The words of a name and, where it has several, the whole name too."""
-    text = name.decode()
-    if text[0].isdigit():
+    if name[:1].isdigit() or len(name) > _LONGEST_NAME:
         return ()
-    words = [word.lower() for word in _WORD.findall(text)]
-    whole = text.lower().replace("_", "")
-    stems = [_stem(word) for word in words if len(word) > 1 and word not in _FILLER]
-    return (*stems, _stem(whole)) if len(whole) > 1 and words != [whole] else tuple(stems)
+    text = name.decode()
+    words = _WORD.findall(text)
+    stems = tuple(filter(None, map(_term, words)))
+    whole = text.replace("_", "")
+    return stems if words == [whole] or len(whole) < 2 else (*stems, _stem(whole.lower()))
+
+
+_remembered_split = lru_cache(maxsize=1 << 14)(_split)
+
+
+@lru_cache(maxsize=1 << 14)
+def _term(word: str) -> str:
+    word = word.lower()
+    return "" if len(word) < 2 or word in _FILLER else _stem(word)
 
 
 def _stem(word: str) -> str:
-    for ending, replacement in _ENDINGS:
-        if word.endswith(ending) and len(word) - len(ending) >= 3:
-            word = word.removesuffix(ending) + replacement
-            break
+    if word.endswith(("s", "ing", "ed")):
+        for ending, replacement in _ENDINGS:
+            if word.endswith(ending) and len(word) - len(ending) >= 3:
+                word = word.removesuffix(ending) + replacement
+                break
     return word.removesuffix("e") if len(word) > 3 else word

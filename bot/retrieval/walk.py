@@ -8,6 +8,7 @@ from bot.retrieval.edges import Edges
 from bot.retrieval.index import Node
 from bot.retrieval.likeness import Likeness
 
+SIMILAR = ("shares words with the failure",)
 _ENOUGH = 0.89
 _FADE = 0.8
 _BEAM = 15
@@ -35,13 +36,15 @@ class Walk:
     def widen(self, budget: int, width: int) -> None:
         """Hops until confident, or until `budget` characters are spoken for.
 
-        Each failed attempt (`width`) forces one more hop, and follows more leads in each.
+        Each failed attempt (`width`) forces a hop, follows more leads, and asks for more confidence.
         """
+        enough = 1 - (1 - _ENOUGH) / (1 + width)
         for hop in range(_MOST_HOPS + width):
             frontier = self._frontier(_BEAM * (2 + width) // 2)
-            if hop > width and (self.confidence >= _ENOUGH or self._is_spent(budget, frontier)):
+            if hop > width and (self.confidence >= enough or self._is_spent(budget, frontier)):
                 return
-            for node, strength, trail in frontier:
+            for lead in sorted(frontier, key=lambda lead: -lead.strength):
+                node, strength, trail = self.leads[lead.node]  # This hop may have added to it.
                 self._followed.add(node)
                 for target, label, share in self._edges.leaving(node):
                     self._offer(Lead(target, strength * share * _FADE, (*trail, label)))
@@ -69,11 +72,17 @@ class Walk:
         return lead.strength * (min(self._likeness(lead.node), 1) + 0.2) / 1.2
 
     def _offer(self, lead: Lead) -> None:
-        """A second way to a symbol adds to its strength, and the stronger one gives the trail."""
+        """A second way to a symbol adds to its strength, and the firmer one gives the trail."""
         known = self.leads.get(lead.node)
         if known:
             weaker, stronger = sorted((lead, known), key=lambda lead: lead.strength)
             support = 0.5 * weaker.strength * (1 - stronger.strength)
-            lead = stronger._replace(strength=stronger.strength + support)
+            firmer = max(known, lead, key=_firmness)
+            lead = firmer._replace(strength=stronger.strength + support)
         if lead.strength:
             self.leads[lead.node] = lead
+
+
+def _firmness(lead: Lead) -> float:
+    """A path from a test or a trace tells a reader more than one from a likeness of words."""
+    return lead.strength / (4 if lead.trail[:1] == SIMILAR else 1)

@@ -5,13 +5,13 @@ from enum import Enum
 
 import orjson
 import structlog
-from bot.github.signature import verify_signature
 from redis import RedisError
 from starlette.datastructures import State
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from bot.domain.notice import Notice, Topic
+from bot.github.signature import verify_signature
 from handlers.notices import Malformed, deleted_installation, notices_in
 
 MAX_BYTES = 25 * 1024 * 1024

@@ -16,7 +16,7 @@ from handlers.web import running_web
 from handlers.worker import running_worker
 from tests.scenarios import calculator
 from tests.scripted_model import ScriptedModel
-from tests.standin import GitHub, Repo
+from tests.standin import GitHub, Issue, Repo
 
 IMPATIENT = {"quiet_minutes": 0, "ci_start_minutes": 0.05}
 
@@ -110,6 +110,21 @@ class World:
         return asyncio.run_coroutine_threadsafe(question(self._store), self._loop).result(30)
 
     @property
+    def stored(self) -> str:
+        """All that Redis holds."""
+        redis = self.redis
+        readers = {
+            b"string": redis.get,
+            b"hash": redis.hgetall,
+            b"set": redis.smembers,
+            b"list": lambda key: redis.lrange(key, 0, -1),
+            b"zset": lambda key: redis.zrange(key, 0, -1),
+            b"stream": redis.xrange,
+            b"none": str,
+        }
+        return str({key: readers[redis.type(key)](key) for key in redis.keys()})
+
+    @property
     def cases(self) -> list[Case]:
         """Oldest first."""
         return self.with_store(lambda store: store.recent(1000))[::-1]
@@ -123,3 +138,10 @@ class World:
 def visible(text: str) -> str:
     """A comment or a body without its hidden marker."""
     return text.partition("-->\n")[2]
+
+
+def status_of(place: Issue | Repo, sha: str = "") -> str:
+    """The one status comment on a pull request or an issue, or on a repository's commit."""
+    comments = place.commit_comments(sha) if sha else place.bot_comments
+    (status,) = (each for each in comments if each.body.startswith("<!-- chronos:status-"))
+    return visible(status.body)

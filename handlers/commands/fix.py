@@ -48,7 +48,9 @@ def run(args: argparse.Namespace) -> int:
         register_secret(settings.openai_api_key)
         with tempfile.TemporaryDirectory(prefix="chronos-") as scratch, Progress() as progress:
             result = _fix(folder, args.test, report, settings, Path(scratch), progress)
-    except (GitError, ConfigError, SettingsError) as error:
+    except ConfigError as error:
+        raise BadInput(f"{CONFIG_PATH}: {error}") from error
+    except (GitError, SettingsError) as error:
         raise BadInput(str(error)) from error
     print(json.dumps(result) if args.json else result["explanation"])
     return 0 if result["outcome"] in SUCCESSES else 1

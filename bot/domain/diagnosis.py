@@ -44,6 +44,8 @@ class Aftermath:
 
     precedent: Precedent
     link: str
+    recurred: bool = False
+    """It is the very failure that the change was for, so even a flake counts against it."""
 
 
 @dataclass(frozen=True)

@@ -65,10 +65,10 @@ class App:
     def _installation(self, installation: int) -> Connection:
         return Connection(self._anonymous, self._cache, partial(self._token, installation))
 
-    async def _token(self, installation: int, renew: bool) -> str:
+    async def _token(self, installation: int, refused: str) -> str:
         async with self._minting[installation]:
             token, expires = self._tokens.get(installation, ("", 0))
-            if renew or expires - time.time() < TOKEN_MARGIN_SECONDS:
+            if token == refused or expires - time.time() < TOKEN_MARGIN_SECONDS:
                 url = f"/app/installations/{installation}/access_tokens"
                 minted = await self._as_app.send("POST", url)
                 token = minted["token"]

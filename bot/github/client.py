@@ -80,9 +80,9 @@ class Client:
 
     # Git
 
-    async def remote(self, renew: bool = False) -> Remote:
+    async def remote(self, refused: str = "") -> Remote:
         assert self._api.token, "a client acts for an installation"
-        return Remote(f"{self.repo.url}.git", await self._api.token(renew))
+        return Remote(f"{self.repo.url}.git", await self._api.token(refused))
 
     async def tip(self, branch: str) -> str:
         """Empty if there is no such branch, or no commit at all."""

@@ -58,8 +58,8 @@ class PageCache:
 class Connection:
     github: GitHub[Any]
     cache: PageCache
-    token: Callable[[bool], Awaitable[str]] | None = None
-    """Gives an installation's token, and a new one if told that the last was refused."""
+    token: Callable[[str], Awaitable[str]] | None = None
+    """Gives an installation's token, other than the refused one that it is passed."""
 
     async def send(self, method: str, url: str, body: object = None) -> Any:
         response = await self._request(method, url, json=body)
@@ -69,24 +69,26 @@ class Connection:
         return orjson.loads((await self._page(url, params)).content)
 
     async def each(
-        self, url: str, params: Params | None = None, key: str = ""
+        self, url: str, params: Params | None = None, key: str = "", first_page: int = 1
     ) -> AsyncIterator[Any]:
-        page = await self._page(url, {"per_page": PAGE, **(params or {})})
-        for _ in range(MOST_PAGES):
+        for number in range(first_page, first_page + MOST_PAGES):
+            page = await self._page(url, _paged(params, number))
             found = orjson.loads(page.content)
-            for item in found[key] if key else found:
+            items = found[key] if key else found
+            for item in items:
                 yield item
-            if "next" not in page.links:
+            # A 304 vouches for a page's items, but not for its links: a full one may have a sequel.
+            if "next" not in page.links and len(items) < PAGE:
                 return
-            page = await self._page(page.links["next"]["url"])
 
     async def newest(self, url: str) -> list[Any]:
         """The last hundred or more of a list that can only be read oldest first."""
-        pages = [await self._page(url, {"per_page": PAGE})]
-        if "last" in pages[0].links:
-            last = await self._page(pages[0].links["last"]["url"])
-            pages = [await self._page(last.links["prev"]["url"]), last]
-        return [item for page in pages for item in orjson.loads(page.content)]
+        first = await self._page(url, _paged(None, 1))
+        if len(items := orjson.loads(first.content)) < PAGE:
+            return list(items)
+        link = first.links.get("last")
+        last = int(httpx.URL(link["url"]).params["page"]) if link else 1
+        return [item async for item in self.each(url, first_page=max(1, last - 1))]
 
     async def download(self, url: str, target: Path, limit: int) -> None:
         response = await self._request("GET", url, stream=True)
@@ -115,10 +117,12 @@ class Connection:
     async def _request(
         self, method: str, url: str, headers: Mapping[str, str] | None = None, **options: Any
     ) -> Response[Any]:
-        for renew in (False, True):
+        token = ""
+        for _ in range(2):
             sent = dict(headers or {})
             if self.token:
-                sent["Authorization"] = f"Bearer {await self.token(renew)}"
+                token = await self.token(token)
+                sent["Authorization"] = f"Bearer {token}"
             try:
                 return await self.github.arequest(method, url, headers=sent, **options)
             except RequestFailed as error:
@@ -129,6 +133,10 @@ class Connection:
             except RequestError as error:
                 raise Retryable(f"GitHub could not be reached: {error.exc!r}") from error
         raise _error(response)
+
+
+def _paged(params: Params | None, number: int) -> Params:
+    return {"per_page": PAGE, **(params or {}), **({"page": number} if number > 1 else {})}
 
 
 def _error(response: httpx.Response) -> Exception:

@@ -50,6 +50,7 @@ class Comment(Authored):
     path: Text = ""
     line: Number = 0
     start_line: Number = 0
+    side: Text = ""
     in_reply_to_id: Number = 0
     issue_url: Text = ""
     pull_request_url: Text = ""

@@ -60,10 +60,11 @@ class Site:
 
     async def git(self, action: Callable[[Repository, Remote], T]) -> T:
         """Runs a git transfer off the event loop, with a new token if the first try fails."""
+        origin = await self.github.remote()
         try:
-            return await asyncio.to_thread(action, self.mirror, await self.github.remote())
+            return await asyncio.to_thread(action, self.mirror, origin)
         except Unreachable:
-            origin = await self.github.remote(renew=True)
+            origin = await self.github.remote(refused=origin.token)
         try:
             return await asyncio.to_thread(action, self.mirror, origin)
         except Unreachable as error:

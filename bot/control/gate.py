@@ -49,6 +49,11 @@ def _refusal(case: Case, proposal: Proposal) -> str:
     for finding in proposal.findings:
         if finding.severity is Severity.REFUSE:
             return f"Refused ({finding.rule}) in `{finding.path}`: {finding.detail}"
+        if finding.rule == "dependency-change" and case.place is Place.DEPENDENCY_BOT:
+            return (
+                f"Refused (keeps-the-update) in `{finding.path}`: adapt the calling code, "
+                "and leave the dependencies as the update set them."
+            )
     files, lines = bounds.size_limit(case)
     if proposal.strategy is Strategy.MODEL and (
         len(proposal.paths) > files or proposal.lines > lines

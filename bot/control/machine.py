@@ -37,6 +37,7 @@ def decide(case: Case, event: Event) -> tuple[Case, tuple[Effect, ...]]:
             move.ask(Observe())
         else:
             PHASES[move.case.phase](move)
+    _expire(move)
     if _headlines(move.case) != _headlines(case) and _has_spoken(move):
         move.emit(Report())
     return move.case, tuple(sorted(move.effects, key=_order))
@@ -80,16 +81,20 @@ def _take_in(move: Move, event: Event) -> None:
 
 
 def _woken(move: Move) -> None:
-    if move.now >= move.expiry:
-        days = move.case.policy.idle_days
-        move.close(Outcome.WITHDRAWN, f"Nothing has happened here for {days:g} days.")
-        return
     if move.case.busy:
         move.update(busy=False, faults=move.case.faults + 1)
         if move.case.faults > LOST_TASKS_ALLOWED:
             _give_up(move, "Chronos's own work was lost several times.")
             return
+        trial.lost(move)
     move.ask(Observe())
+
+
+def _expire(move: Move) -> None:
+    """Only after a last look, since the news of a merge or a push may have been lost."""
+    if move.case.phase is not Phase.CLOSED and move.case.deadline <= move.now:
+        days = move.case.policy.idle_days
+        move.close(Outcome.WITHDRAWN, f"Nothing has happened here for {days:g} days.")
 
 
 def _failed(move: Move, failed: Failed) -> None:

@@ -1,5 +1,6 @@
 """One decision in the making."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -51,7 +52,10 @@ class Move:
         return self.case.attempts[-1]
 
     def update(self, **changes: Any) -> None:
-        self.case = replace(self.case, **changes)
+        # Not `replace`: running so long a constructor took two thirds of a decision's time.
+        assert changes.keys() <= vars(self.case).keys()
+        self.case = copy(self.case)
+        vars(self.case).update(changes)
 
     def add_attempt(self, attempt: Attempt) -> None:
         self.update(attempts=(*self.case.attempts, attempt))
@@ -85,6 +89,8 @@ class Move:
     def ask(self, task: Observe | Diagnose | Investigate | Run | Rerun) -> None:
         turn = self.case.turn + 1
         self.update(turn=turn, busy=True, deadline=self.now + TASK_PATIENCE)
+        if isinstance(task, Investigate | Run) and not self.case.allowance.since:
+            self.update(allowance=replace(self.case.allowance, since=self.now))
         self.emit(replace(task, turn=turn))
         self.settled = True
 
@@ -98,12 +104,9 @@ class Move:
 
     def rest(self) -> None:
         """Wait for a person. Their time is not the case's."""
-        self.update(deadline=self.expiry, allowance=replace(self.case.allowance, since=0))
+        expiry = self.case.since + self.case.policy.idle_days * DAY
+        self.update(deadline=expiry, allowance=replace(self.case.allowance, since=0))
         self.settled = True
-
-    @property
-    def expiry(self) -> float:
-        return max(self.case.since, self.case.opened_at) + self.case.policy.idle_days * DAY
 
     def park(self, outcome: Outcome, reason: str) -> None:
         """Nothing to do as things stand. Each new fact is triaged again."""

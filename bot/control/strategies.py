@@ -18,8 +18,6 @@ REPRODUCTION_TRIES = 3
 
 
 def advance(move: Move) -> None:
-    if not move.case.allowance.since:
-        move.update(allowance=replace(move.case.allowance, since=move.now))
     stop = bounds.out_of_runs_or_time(move.case, move.now)
     if not stop:
         stop = bounds.out_of_attempts(move.case)

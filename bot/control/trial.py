@@ -54,6 +54,12 @@ def started(move: Move, event: Started) -> None:
         move.ask(Observe())
 
 
+def lost(move: Move) -> None:
+    """A push that never answered is made again, since only its answer names the draft."""
+    if move.case.trial and move.case.branch_tip != move.attempt.proposal.sha:
+        move.update_attempt(verdict=Verdict.READY)
+
+
 def _await_verdict(move: Move) -> None:
     case, attempt, status = move.case, move.attempt, move.facts.trial
     if status is None or status.sha != attempt.proposal.sha:

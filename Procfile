@@ -1,2 +1,2 @@
-web: chronos web
+web: env HOST=0.0.0.0 chronos web
 worker: chronos worker

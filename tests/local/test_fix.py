@@ -231,7 +231,7 @@ def test_a_terminal_shows_progress_and_the_projects_own_modules_are_not_imported
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
         os.close(terminal)
         shown = b""
-        with pytest.raises(OSError), open(screen, "rb", buffering=0) as reader:
+        with pytest.raises(OSError), os.fdopen(screen, "rb", buffering=0) as reader:
             while True:
                 shown += reader.read(4096)
         assert "chronos/fix-" in process.stdout.read()

@@ -74,7 +74,7 @@ def first_request(built: dict[str, str]) -> tuple[str, int]:
 
 
 def shown(revert: str, prompt: str) -> list[bool]:
-    """For each hunk: are the lines that it replaces in the prompt, joined to a neighbouring line?"""
+    """For each hunk, whether the prompt has the lines that it replaces, and one neighbour."""
     prompt = "".join(prompt.split())
     found = []
     for hunk in (hunk for file in PatchSet(revert) for hunk in file):

@@ -102,12 +102,12 @@ def main() -> None:
             file.write("# A change to the very file that the issue is about.\n")
         commit(repo)
         report("after a one-file commit", locate(repo, scratch / "cache"), cold)
+        ten = build(args.tree, scratch / "ten", copies=10)
+        report("ten copies, cold", locate(ten, scratch / "other"), cold)
         if args.aider:
             cost, output = measure([args.aider, "-c", AIDER, repo], scratch / "aider")
             wall, cpu = map(float, output.split()[-2:])
             report("aider's map, cold", Cost(wall, cpu, cost.megabytes), cold)
-        ten = build(args.tree, scratch / "ten", copies=10)
-        report("ten copies, cold", locate(ten, scratch / "other"), cold)
 
 
 if __name__ == "__main__":

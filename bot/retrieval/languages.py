@@ -47,12 +47,12 @@ _JAVASCRIPT, _TYPESCRIPT, _TSX = (
         "function_declaration generator_function_declaration method_definition",
         "class_declaration abstract_class_declaration interface_declaration enum_declaration",
         "variable_declarator assignment_expression type_alias_declaration field_definition"
-        " public_field_definition",
+        " public_field_definition pair",
         "import_statement",
         r"\b(?:function\*?|class|interface|enum|type) ++(\w+)",
         r"\n(?:export )?(?:const|let|var) ++(\w+)",
         r"\n[ \t]*+(?:[a-z]++ ){0,4}#?(\w++)(?:<[^\n(]{0,80})?\((?:\n|[^\n]{0,200}\{\r?(?=\n))",
-        r"\b(\w++) = (?:async |function|\()",
+        r"\b(\w++)(?: ?=|:) ?(?:async |function|\()",
     )
     for grammar in (
         "javascript.language",

@@ -15,6 +15,7 @@ Kind = Literal["function", "class", "value", "text"]
 _TEXT_LINES = 30
 _LONG_DOCSTRING = 10
 _MOST_SYMBOLS = 20_000
+_MOST_PUNCTUATION = 100_000
 _NAMES = frozenset(
     {"identifier", "type_identifier", "field_identifier", "property_identifier", "constant"}
     | {"private_property_identifier", "shorthand_property_identifier"}
@@ -84,7 +85,7 @@ class _Draft:
 
 def outline(text: str, language: Language | None) -> Outline:
     data = text.encode()
-    reader = _Reader(data, language) if language else None
+    reader = _Reader(data, language) if language and not _is_machine_made(data) else None
     drafts = reader.read() if reader else []
     lines = data.split(b"\n")
     owners: list[_Draft | None] = [None] * len(lines)
@@ -100,6 +101,12 @@ def outline(text: str, language: Language | None) -> Outline:
     symbols = [_finish(draft, owned.get(id(draft), [])) for draft in drafts]
     symbols.sort(key=lambda symbol: (symbol.start, -symbol.end))
     return Outline(symbols, reader.modules if reader else [], reader.imported if reader else {})
+
+
+def _is_machine_made(data: bytes) -> bool:
+    """Minified code has no lines to point at, and a huge table's syntax tree takes gigabytes."""
+    is_minified = len(data) > 500 * (data.count(b"\n") + 10)
+    return is_minified or sum(map(data.count, b"(,;")) > _MOST_PUNCTUATION
 
 
 def _claim_the_rest(lines: list[bytes], owners: list[_Draft | None]) -> list[_Draft]:
@@ -249,14 +256,15 @@ class _Reader:
         return "function" if spec[1] in {b"it", b"test", b"specify"} else "class", title
 
     def _has_methods(self, node: Node) -> bool:
-        return any(child.type == "method_definition" for child in node.named_children)
+        members = (child.child_by_field_name("value") or child for child in node.named_children)
+        return any(member.type in {"method_definition", *_LAMBDAS} for member in members)
 
     def _name(self, node: Node) -> str:
         """C hides a name under layers of declarators, and Rust's `impl` has only a type."""
         named = None
         while inner := node.child_by_field_name("declarator"):
             named = node = inner
-        for label in () if named else ("name", "left", "property", "type"):
+        for label in () if named else ("name", "left", "key", "property", "type"):
             if named := node.child_by_field_name(label):
                 break
         if named and named.type == "identifier" and self._text(named).startswith("TEST"):

@@ -36,7 +36,7 @@ class Walk:
     def widen(self, budget: int, width: int) -> None:
         """Hops until confident, or until `budget` characters are spoken for.
 
-        Each failed attempt (`width`) forces a hop, follows more leads, and asks for more confidence.
+        Each failed attempt (`width`) forces a hop, follows more leads, and raises the bar.
         """
         enough = 1 - (1 - _ENOUGH) / (1 + width)
         for hop in range(_MOST_HOPS + width):

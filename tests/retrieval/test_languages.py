@@ -23,7 +23,7 @@ PROJECTS = {
     },
     "cart > adds the total": {
         "src/cart.js": "const { levy } = require('./duty');\n"
-        "exports.checkout = function (n) {\n  return levy(n);\n};\n",
+        "module.exports = {\n  checkout: function (n) {\n    return levy(n);\n  },\n};\n",
         "src/duty.js": "function levy(n) {\n  return n * 3;\n}\nmodule.exports = { levy };\n",
         "old/duty.js": "function levy(n) { return 0; }\n",
         "test/cart.test.js": "const cart = require('../src/cart');\ndescribe('cart', () => {\n"
@@ -132,3 +132,12 @@ def test_every_line_of_broken_source_still_belongs_to_a_symbol(file, cut, junk):
     assert all(1 <= symbol.start <= symbol.end <= len(lines) for symbol in symbols)
     for number, line in enumerate(lines, start=1):
         assert not line.strip() or any(s.start <= number <= s.end for s in symbols)
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["function a(){}" * 1000, "x = [\n" + "1,1,1,\n" * 40_000 + "]"],
+    ids=["minified", "table"],
+)
+def test_machine_made_code_is_text_and_is_not_parsed(source):
+    assert {symbol.kind for symbol in outline(source, language_of("a.js")).symbols} == {"text"}

@@ -22,7 +22,7 @@ def _merged(move: Move) -> None:
     case, draft = move.case, move.facts.draft
     if not draft or draft.state is not DraftState.MERGED:
         return
-    if case.proven and case.outcome:
+    if case.proven and case.outcome and draft.tip == case.proven.proposal.sha:
         if case.outcome is Outcome.FIXED:
             on_default = draft.target == case.subject.repo.default_branch
             standing = Standing.TRUSTED if on_default else Standing.CANDIDATE

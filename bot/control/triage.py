@@ -101,10 +101,15 @@ def _nothing_to_mend(move: Move) -> None:
     elif case.excused:
         order = (Outcome.INHERITED, Outcome.UNPATCHABLE, Outcome.IGNORED)
         first = min(case.excused, key=lambda excuse: order.index(excuse.outcome))
-        move.park(first.outcome, f"`{first.check}` failed. {first.reason}")
+        # A queue's commit is thrown away, and the next ejection needs a case of its own.
+        end = move.close if case.place is Place.QUEUE else move.park
+        end(first.outcome, f"`{first.check}` failed. {first.reason}")
     elif not (facts.base.running and move.wait(case.since + case.policy.ci_minutes * MINUTE, "")):
-        green = facts.base.having(State.PASSED)
-        move.close(Outcome.ALREADY_GREEN if green else Outcome.WITHDRAWN, "No check is red.")
+        if facts.base.running or case.diagnosis:
+            move.close(Outcome.WITHDRAWN, "No check is red, but the failed ones have not passed.")
+        else:
+            green = facts.base.having(State.PASSED)
+            move.close(Outcome.ALREADY_GREEN if green else Outcome.WITHDRAWN, "No check is red.")
 
 
 def _diagnose(move: Move) -> None:
@@ -114,7 +119,11 @@ def _diagnose(move: Move) -> None:
 
 def _after_merge(move: Move) -> None:
     diagnosis = move.case.diagnosis
-    if not (diagnosis and diagnosis.aftermath and move.once("after-merge")):
+    if not (diagnosis and diagnosis.aftermath):
+        return
+    # An unrelated flake must not cost a good fix its trust, so the re-run comes first.
+    may_flake = any(excuses.may_rerun(move.case, check) for check in move.case.targets)
+    if (may_flake and not diagnosis.aftermath.recurred) or not move.once("after-merge"):
         return
     fix, link = diagnosis.aftermath.precedent, diagnosis.aftermath.link
     move.emit(Demote(fix, f"A related failure followed its merge: {diagnosis.failure.headline}"))

@@ -7,7 +7,6 @@ from functools import singledispatchmethod
 
 from bot.domain.attempt import Strategy
 from bot.domain.case import Case, Phase
-from bot.domain.diagnosis import Standing
 from bot.domain.effects import (
     Acknowledge,
     Announce,
@@ -185,11 +184,7 @@ class _Errand:
 
     @perform.register
     async def _demote(self, effect: Demote) -> None:
-        # Recorded whole, since memory may have lost it, or not yet heard of the merge.
-        for draft in await precedents.past_drafts(self.site):
-            lesson = precedents.lesson_of(draft.case, draft.attempt, Standing.REJECTED)
-            if lesson and draft.pull.number == effect.precedent.number:
-                await self.site.memory.record(replace(lesson, note=effect.reason))
+        await precedents.demote(self.site, effect.precedent.number, effect.reason)
 
     @perform.register
     async def _record_flake(self, effect: RecordFlake) -> None:

@@ -32,6 +32,11 @@ def marked(key: str, text: str, case: Case | None = None) -> str:
     return f"<!-- chronos:{' '.join(filter(None, (key, packed)))} -->\n{text}"
 
 
+def remarked(body: str, case: Case) -> str:
+    """The same key and text, carrying this case."""
+    return marked(key_of(body), body.partition("-->")[2].lstrip("\r\n"), case)
+
+
 def key_of(body: str) -> str:
     found = MARKER.match(body)
     return found[1] if found else ""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from bot.domain.attempt import Attempt, Purpose
+from bot.domain.attempt import Attempt, Proposal, Purpose
 from bot.domain.case import Case, Phase
 from bot.domain.diagnosis import Aftermath, Diagnosis, Precedent, Standing
 from bot.domain.failure import Category
@@ -16,7 +16,10 @@ from bot.runners import marker
 from bot.runners.site import Site
 
 HISTORY = 300
+CLOCK_SLACK = 60
 TIMING_RULES = ("sleep", "raised-timeout")
+REVERTED, DEMOTED = "merged:reverted", "merged:demoted"
+"""What became of a merged draft, as keys of `Case.done` in its marker."""
 
 
 @dataclass(frozen=True)
@@ -34,15 +37,13 @@ class PastDraft:
     def is_reverted_by(self, message: str) -> bool:
         """As git and GitHub word a revert, whichever way the draft was merged."""
         proposal = self.attempt.proposal
-        subject = proposal.message.partition("\n")[0]
-        lines = message.splitlines()
+        titles = (proposal.message.partition("\n")[0], self.pull.title)
+        number = self.pull.number
         return (
             f"This reverts commit {proposal.sha}" in message
-            or f"Reverts {self.case.subject.repo.full_name}#{self.pull.number}" in lines
-            or any(
-                f'Revert "{title}' in message
-                for title in (subject, self.pull.title, f"Merge pull request #{self.pull.number} ")
-            )
+            or f"Reverts {self.case.subject.repo.full_name}#{number}" in message.splitlines()
+            or f'Revert "Merge pull request #{number} ' in message
+            or any(f'Revert "{t}{end}"' in message for t in titles for end in ("", f" (#{number})"))
         )
 
 
@@ -56,19 +57,35 @@ async def past_drafts(site: Site) -> list[PastDraft]:
     return drafts
 
 
+async def _reject(site: Site, draft: PastDraft, fate: str, why: str) -> None:
+    """The lesson is recorded whole, since memory may have lost it or not yet heard of the merge."""
+    if lesson := lesson_of(draft.case, draft.attempt, Standing.REJECTED):
+        await site.memory.record(replace(lesson, note=why))
+    if fate not in draft.case.done:
+        case = replace(draft.case, done=(*draft.case.done, fate))
+        await site.github.update_pull(
+            draft.pull.number, body=marker.remarked(draft.pull.body, case)
+        )
+
+
+async def demote(site: Site, number: int, why: str) -> None:
+    for draft in await past_drafts(site):
+        if draft.pull.number == number:
+            await _reject(site, draft, DEMOTED, why)
+
+
 async def reject_reverted(site: Site, drafts: Iterable[PastDraft], sha: str) -> set[int]:
     """Records the drafts that this commit's history reverts, before a force-push hides it."""
-    merged = [draft for draft in drafts if draft.pull.merged_at]
+    merged = [draft for draft in drafts if draft.pull.merged_at and REVERTED not in draft.case.done]
     if not merged:
         return set()
     history = await asyncio.to_thread((await site.fetch(sha)).history, sha, HISTORY)
     reverted = set()
     for draft in merged:
-        later = (commit for commit in history if commit.time >= draft.pull.merged_at - 60)
+        later = (commit for commit in history if commit.time >= draft.pull.merged_at - CLOCK_SLACK)
         if any(draft.is_reverted_by(commit.message) for commit in later):
             reverted.add(draft.pull.number)
-            if lesson := lesson_of(draft.case, draft.attempt, Standing.REJECTED):
-                await site.memory.record(replace(lesson, note="It was merged, then reverted."))
+            await _reject(site, draft, REVERTED, "It was merged, then reverted.")
     return reverted
 
 
@@ -103,10 +120,12 @@ async def with_precedents(site: Site, case: Case, diagnosis: Diagnosis) -> Diagn
         merged_at = draft.pull.merged_at
         # Chronos writes a last marker when it closes a draft. A live one means that a person did.
         declined = not merged_at and draft.case.phase not in (Phase.CLOSED, Phase.STOPPED)
-        if declined or draft.pull.number in reverted:
+        if declined or draft.pull.number in reverted or REVERTED in draft.case.done:
             precedents.append(replace(draft.precedent(Standing.REJECTED), merged_at=0))
         elif merged_at:
-            if now - merged_at <= case.policy.recent_days * 86_400:
+            if DEMOTED in draft.case.done:
+                precedents.append(draft.precedent(Standing.REJECTED))
+            elif now - merged_at <= case.policy.recent_days * 86_400:
                 precedents.append(draft.precedent(Standing.TRUSTED))
             if not aftermath and now - merged_at <= case.policy.watch_hours * 3600:
                 aftermath = await _aftermath(site, case, diagnosis, draft)
@@ -125,27 +144,40 @@ def forgotten(case_id: str) -> str:
 async def _aftermath(
     site: Site, case: Case, diagnosis: Diagnosis, draft: PastDraft
 ) -> Aftermath | None:
-    if case.subject.kind is not Kind.BRANCH or not (link := _link(diagnosis, draft)):
+    if case.subject.kind is not Kind.BRANCH:
         return None
-    pull = await site.github.pull(draft.pull.number)
-    if pull.merge_commit_sha and not await site.is_ancestor(pull.merge_commit_sha, case.base):
+    merge = (await site.github.pull(draft.pull.number)).merge_commit_sha
+    if merge and not await site.is_ancestor(merge, case.base):
         return None
-    return Aftermath(draft.precedent(Standing.TRUSTED), link)
-
-
-def _link(diagnosis: Diagnosis, draft: PastDraft) -> str:
-    """How a failure is related to a merged change, if it is."""
-    failure, before, proposal = diagnosis.failure, draft.case.failure, draft.attempt.proposal
+    precedent, failure, before = (
+        draft.precedent(Standing.TRUSTED),
+        diagnosis.failure,
+        draft.case.failure,
+    )
     if before and (
         failure.signature == before.signature
         or set(failure.failing_tests) & set(before.failing_tests)
     ):
-        return "It is the failure that the change was meant to mend."
+        link = "It is the failure that the change was meant to mend."
+        return Aftermath(precedent, link, recurred=True)
+    green = diagnosis.last_green
+    passed_since = bool(merge and green) and await site.is_ancestor(merge, green)
+    link = _link(diagnosis, draft.attempt.proposal, passed_since)
+    return Aftermath(precedent, link) if link else None
+
+
+def _link(diagnosis: Diagnosis, proposal: Proposal, passed_since: bool) -> str:
+    """How a new failure is related to a merged change, if it is.
+
+    Once the check has passed with the change in, a file that was edited again points at that edit.
+    """
+    failure, changed = diagnosis.failure, set(diagnosis.changed)
+    suspected = set(proposal.paths) - changed if passed_since else set(proposal.paths)
     slows = any(finding.rule in TIMING_RULES for finding in proposal.findings)
     if slows and failure.category is Category.TIMEOUT:
         return "That change added waiting, and this is a timeout."
-    if diagnosis.changed and set(diagnosis.changed) <= set(proposal.paths):
+    if changed and changed <= suspected:
         return "Only the files that it edited have changed since this check last passed."
-    if shared := [frame.path for frame in failure.frames if frame.path in proposal.paths]:
+    if shared := [frame.path for frame in failure.frames if frame.path in suspected]:
         return f"Its trace goes through `{shared[0]}`, which the change edited."
     return ""

@@ -66,8 +66,10 @@ def main() -> int:
         seconds, memory, baseline = {}, 0.0, 0.0
         for size in (10, 30, 100):
             write(log, (gzip.decompress(path.read_bytes()) for path in cycle(real)), size * MB)
-            seconds[size], memory = min(measure(TRIAGE, log) for _ in range(3))
-            baseline, _ = min(measure(GREP, log) for _ in range(3))
+            # In turns, so that a busy spell of the machine slows both.
+            runs = [(measure(TRIAGE, log), measure(GREP, log)) for _ in range(5)]
+            seconds[size], memory = min(ours for ours, _ in runs)
+            baseline, _ = min(greps for _, greps in runs)
             ratio = seconds[size] / baseline
             print(
                 f"{size:3} MB of logs: {seconds[size]:.2f} s, {ratio:.1f} x grep, {memory:.0f} MB"

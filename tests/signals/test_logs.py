@@ -279,6 +279,14 @@ def test_a_failure_deep_in_a_large_noisy_log_is_found():
     assert (failure.headline, failure.failing_tests) == ("assert 2 == 3", PYTEST)
 
 
+@pytest.mark.parametrize(
+    "line", ["a.c:1:1: error: lost", "KeyError: 'lost'", "a.LostException: x", "chronos-probe n=1"]
+)
+def test_a_lone_line_in_the_middle_of_a_large_log_is_kept(line):
+    noise = (b"ok " + b"a" * 2000 + b"\n") * 700
+    assert line in read_stream(BytesIO(noise + line.encode() + b"\n" + noise)).excerpt
+
+
 def test_the_list_of_tests_is_bounded():
     failure = read_text("".join(f"FAILED t.py::test_{n}\n" for n in range(900)))
     assert len(failure.failing_tests) == 500

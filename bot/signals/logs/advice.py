@@ -17,7 +17,7 @@ _REMEDIES = (
     (r"inconsistent vendoring", "go mod vendor"),
     (r"deployment mode after changing|because frozen mode is set", "bundle install"),
     (r"lock file is not up to date with .{0,30}composer", "composer update --lock"),
-    (r"(?m)^Would reformat: |^unformatted: File would", "ruff format"),
+    (r"(?m)^Would reformat: |\bunformatted: File would", "ruff format"),
     (r"(?m)^would reformat ", "black ."),
     (r"Imports are incorrectly sorted", "isort ."),
     (r"Code style issues (?:were )?found", "npx prettier --write ."),

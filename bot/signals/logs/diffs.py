@@ -26,7 +26,7 @@ def unified(lines: Sequence[str]) -> Iterator[Suggestion]:
             counts = int(header[2] or 1), int(header[3] or 1)
             body = (lines[j][indent:] for j in range(i + 1, len(lines)))
             if sides := _hunk(body, *counts):
-                yield Suggestion(path, int(header[1]) + (counts[0] == 0), *sides, tool="diff")
+                yield Suggestion(path, int(header[1]) + (counts[0] == 0), *sides)
 
 
 def _one_file(old_header: str, new_header: str) -> str:

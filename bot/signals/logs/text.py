@@ -14,15 +14,13 @@ PROBE = "chronos-probe"
 """Chronos's logging attempts print this word on each of their lines."""
 
 # A larger log keeps its head, its tail, and the text around these marks in between.
-# Each costs one pass, and must start with a fixed byte: `re` is ten times slower without one.
+# Each costs one pass, and `re` is ten times slower without a fixed first byte. So words share a
+# pass by the letters they have in common: er-ro-r, g-ro-up, p-ro-be; E-x-ception, e-x-ited.
 _FAILURE_MARKS = (
     rb"F(?:AIL|ail(?!ures: 0))",
-    rb"E(?:RR|rror\b|xception\b)",
-    rb"rror(?<=error)(?:[:\[\]]| TS)",
-    rb"x(?<=ex)ited with [1-9]",
-    rb"\[group\]Run",
-    rb"k(?<=not ok)",
-    rb"-probe",
+    rb"ERR",
+    rb"ro(?:r(?<=error)(?:[:\[\]]| TS)|r(?<=Error)\b|up\]Run|be(?<=chronos-probe))",
+    rb"x(?:ception\b|ited with [1-9])",
 )
 _BLOCK = 256 * 1024
 _TAIL_BLOCKS = 4

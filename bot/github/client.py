@@ -117,11 +117,16 @@ class Client:
     async def jobs(self, run_id: int) -> list[CheckRun]:
         return await self._all(CheckRun, f"actions/runs/{run_id}/jobs", key="jobs")
 
+    async def jobs_of_every_attempt(self, run_id: int) -> list[CheckRun]:
+        return await self._all(CheckRun, f"actions/runs/{run_id}/jobs", {"filter": "all"}, "jobs")
+
     async def check_runs(self, sha: str) -> list[CheckRun]:
         return await self._all(CheckRun, f"commits/{sha}/check-runs", key="check_runs")
 
     async def statuses(self, sha: str) -> list[CommitStatus]:
-        return await self._all(CommitStatus, f"commits/{sha}/status", key="statuses")
+        """The latest of each. The combined status embeds the repository, which spoils its ETag."""
+        newest_first = await self._all(CommitStatus, f"commits/{sha}/statuses")
+        return list({status.context: status for status in reversed(newest_first)}.values())
 
     async def annotations(self, check_id: int) -> list[Annotation]:
         return await self._all(Annotation, f"check-runs/{check_id}/annotations")
@@ -153,10 +158,13 @@ class Client:
         return next(iter(await self._all(Pull, "pulls", {"state": "open", "head": head})), None)
 
     async def create_draft(self, head: str, base: str, title: str, body: str) -> Pull:
+        """Safe to repeat. Where the plan has no drafts, it is an ordinary pull request."""
         fields = {"head": head, "base": base, "title": title, "body": body}
         try:
             return await self._write(Pull, "POST", "pulls", {**fields, "draft": True})
         except Refused as refusal:
+            if pull := await self.open_pull_from(head):
+                return pull
             if "Draft pull requests are not supported" not in str(refusal):
                 raise
         return await self._write(Pull, "POST", "pulls", fields)

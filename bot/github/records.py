@@ -107,6 +107,7 @@ class WorkflowRun(Record):
     head_branch: Text = ""
     head_repo: Number = _at("head_repository", "id", default=0)
     check_suite_id: Number = 0
+    run_attempt: Number = 1
     html_url: str
     created_at: Time
     updated_at: Time
@@ -120,6 +121,7 @@ class CheckRun(Record):
     status: str
     conclusion: Text = ""
     html_url: Text = ""
+    completed_at: Time = 0
     suite: Number = _at("check_suite", "id", default=0)
     app: Text = _at("app", "slug")
     title: Text = _at("output", "title")

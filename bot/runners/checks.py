@@ -30,10 +30,22 @@ BROKEN_WORKFLOW = "The workflow file is not valid, and Chronos never edits workf
 
 async def read_status(site: Site, sha: str, target: str = "", explain: bool = True) -> Status:
     """`target` is the branch that a fix would aim at. With `explain`, red checks get symptoms."""
-    github = site.github
+    return await _status(site, sha, await site.github.runs_on(sha), target, explain)
+
+
+async def read_verdict(site: Site, sha: str, target: str) -> Status:
+    """As `read_status`, but with no checks until every workflow run has finished."""
+    every_run = await site.github.runs_on(sha)
+    if any(_state(run) is State.PENDING for run in _latest(every_run)):
+        return Status(sha, running=True)
+    return await _status(site, sha, every_run, target, explain=True)
+
+
+async def _status(
+    site: Site, sha: str, every_run: Sequence[WorkflowRun], target: str, explain: bool
+) -> Status:
     # Runs are read first: a run seen as finished then has all its jobs among the check runs.
-    every_run = await github.runs_on(sha)
-    runs = _latest(every_run)
+    github, runs = site.github, _latest(every_run)
     by_suite = {run.check_suite_id: run for run in runs}
     outdated = {run.check_suite_id for run in every_run} - set(by_suite)
     check_runs = [found for found in await github.check_runs(sha) if found.suite not in outdated]
@@ -53,7 +65,7 @@ async def read_status(site: Site, sha: str, target: str = "", explain: bool = Tr
                 runs_on_drafts=_runs_on_drafts(workflow, target, site.repo.default_branch),
             )
         if explain and check.state is State.FAILED:
-            check = _with(check, await failures.of_check_run(site, sha, found))
+            check = _with(check, await failures.of_check_run(site, sha, found, check.run_id))
         checks.append(check)
     checks += [
         _jobless(run)
@@ -82,7 +94,7 @@ def name_of(job: CheckRun, run: WorkflowRun | None) -> str:
 
 def _latest(runs: Sequence[WorkflowRun]) -> list[WorkflowRun]:
     in_order = sorted((run for run in runs if run.event in CI_EVENTS), key=lambda run: run.id)
-    return list({(run.path, run.event): run for run in in_order}.values())
+    return list({(run.path, run.event, run.head_branch): run for run in in_order}.values())
 
 
 def _state(run: CheckRun | WorkflowRun) -> State:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import product
 
 from bot import explain
 from bot.domain.attempt import Proposal
@@ -45,7 +47,13 @@ async def with_deployment_hold(site: Site, case: Case, proposal: Proposal) -> Pr
     # CI's filters see all that the draft changes: a reproducing test, or the author's commits.
     since = case.facts.upstream[0].sha if case.facts and len(bases) > 1 else proposal.base
     paths = {*proposal.paths, *(await site.fetch(since)).changed_paths(since, proposal.sha)}
-    jobs = sorted({j for b in bases for j in deployments_started(workflows, case.branch, b, paths)})
+    # GitHub takes some workflows from the default branch, whose files may be newer.
+    newest = await site.workflows(await site.github.tip(site.repo.default_branch))
+    jobs = sorted(
+        job
+        for files, base in product((workflows, newest), bases)
+        for job in deployments_started(files, case.branch, base, paths)
+    )
     if not jobs:
         return proposal
     hold = Finding("deploys", Severity.HOLD, "", f"A push would start `{jobs[0]}`, which deploys.")
@@ -58,17 +66,27 @@ async def push(site: Site, case: Case) -> Draft:
     base = _base_for_ci(site, case, proposal, await site.workflows(proposal.base))
     if case.draft and case.draft.target != base:
         await github.update_pull(case.draft.number, base=base)
-    lease = case.branch_tip or None
-    await site.git(
-        lambda mirror, origin: remote.push(mirror, origin, proposal.sha, case.branch, lease)
-    )
+    await site.git(partial(_force_push, case))
     if case.draft:
         return replace(case.draft, tip=proposal.sha, target=base, do_not_merge=base != home)
-    if not (pull := await github.open_pull_from(case.branch)):
-        shown = replace(case, draft=Draft(0, "", base, proposal.sha, do_not_merge=base != home))
-        body = marker.marked(f"draft-{case.id}", explain.draft_body(shown), case)
-        pull = await github.create_draft(case.branch, base, explain.draft_title(shown), body)
+    shown = replace(case, draft=Draft(0, "", base, proposal.sha, do_not_merge=base != home))
+    pull = await github.create_draft(case.branch, base, explain.draft_title(shown), _body(shown))
     return draft_of(pull, home)
+
+
+def _force_push(case: Case, mirror: Repository, origin: Remote) -> None:
+    sha = case.attempts[-1].proposal.sha
+    try:
+        remote.push(mirror, origin, sha, case.branch, case.branch_tip or None)
+    except LeaseLost:
+        # An earlier push may have landed without the case hearing of it.
+        if (tip := remote.tip(mirror, origin, case.branch)) not in _ours(case):
+            raise
+        remote.push(mirror, origin, sha, case.branch, tip)
+
+
+def _ours(case: Case) -> set[str]:
+    return {attempt.proposal.sha for attempt in case.attempts if attempt.runs}
 
 
 async def mirror_status(site: Site, case: Case) -> None:
@@ -96,7 +114,7 @@ async def request_review(site: Site, case: Case) -> None:
 
 async def tidy(site: Site, case: Case) -> None:
     """Closes the draft and deletes the branch, unless it holds someone else's commit."""
-    ours = {attempt.proposal.sha for attempt in case.attempts if attempt.runs}
+    ours = _ours(case)
     if case.taken_over or not ours:
         return
     tip = await site.github.tip(case.branch)

@@ -1,16 +1,20 @@
 """Reading why a check failed: its log, its annotations, its test reports."""
 
 import asyncio
+import mmap
 import re
 import tempfile
+import time
 import zipfile
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
+from bot.domain.errors import Retryable
 from bot.domain.facts import Check
 from bot.domain.failure import Category, Failure, Frame
 from bot.github import Refused
@@ -23,8 +27,12 @@ from bot.store import codec
 ACTIONS = "github-actions"
 KEPT_DAYS = 30
 WORDLESS = "wordless:"
-REPORT_NAME = re.compile(r"junit|test|surefire", re.IGNORECASE)
+REPORT_NAME = re.compile(r"junit|test|surefire|report|result", re.IGNORECASE)
+UPLOADED = re.compile(rb"Artifact (.{1,256}?) has been successfully uploaded")
+EXIT_CODE = re.compile(rb"##\[error\]Process completed with exit code")
 MOST_REPORTS = 3
+LOG_DELAY_SECONDS = 60
+"""For a while after a job ends, its log may not be found."""
 NO_LOG = {404: "GitHub has no log for it.", 410: "Its log has expired."}
 
 
@@ -43,32 +51,50 @@ async def _keep(site: Site, check_id: int, failure: Failure) -> Failure:
     return failure
 
 
-async def of_check_run(site: Site, sha: str, run: CheckRun) -> Failure:
+async def of_check_run(site: Site, sha: str, run: CheckRun, workflow_run: int = 0) -> Failure:
     if known := await recall(site, run.id):
         return known
     paths = await _paths(site, sha)
-    annotations = await _annotations(site, run.id) if run.annotations else []
-    if run.app != ACTIONS:
-        text = "\n".join(filter(None, (run.title, run.summary, run.text)))
+    # A check that a job posts, such as a test report, belongs to Actions too but has no log.
+    text = "\n".join(dict.fromkeys(filter(None, (run.title, run.summary, run.text))))
+    if run.app == ACTIONS and not text:
+        failure = await _of_job(site, run, workflow_run, paths)
+    else:
+        annotations = await _annotations(site, run)
         failure = await asyncio.to_thread(
             read_text, text, paths, annotations=annotations, check=run.name
         )
-        return await _keep(site, run.id, failure if failure.excerpt else wordless(run.name))
-    try:
-        async with _log(site, run.id) as log:
-            failure = await asyncio.to_thread(
-                read_log, log, paths, annotations=annotations, check=run.name
-            )
-    except Refused as refusal:
-        # A job that never began, say for billing, has no log but says why in an annotation.
-        failure = read_text("", paths, annotations=annotations, check=run.name)
-        if not (failure.unpatchable or failure.frames):
-            why = NO_LOG.get(refusal.status, f"Its log could not be read. {refusal}")
-            failure = wordless(run.name, f"{why} Re-run it to get a new one.")
+        failure = failure if failure.excerpt else wordless(run.name)
     if run.conclusion == "timed_out":
         headline = failure.headline or "The job ran out of time."
         failure = replace(failure, category=Category.TIMEOUT, headline=headline)
     return await _keep(site, run.id, failure)
+
+
+async def _of_job(site: Site, job: CheckRun, run_id: int, paths: Collection[str]) -> Failure:
+    try:
+        async with _log(site, job.id) as log:
+            exits = await asyncio.to_thread(_found_in, log, EXIT_CODE)
+            only_the_exit_code = exits and job.annotations == 1
+            annotations = [] if only_the_exit_code else await _annotations(site, job)
+            uploads = await asyncio.to_thread(_uploads, log)
+            await site.set_note(f"uploads:{job.id}", "\n".join(uploads), KEPT_DAYS)
+            read = partial(read_log, log, paths, annotations=annotations, check=job.name)
+            failure = await asyncio.to_thread(read)
+            # Some runners print little, and leave the failing tests to their report.
+            if not failure.failing_tests and (reports := await _reports(site, run_id, uploads)):
+                return await asyncio.to_thread(read, junit=reports)
+            return failure
+    except Refused as refusal:
+        why = NO_LOG.get(refusal.status, f"Its log could not be read. {refusal}")
+        may_come = refusal.status == 404 and time.time() < job.completed_at + LOG_DELAY_SECONDS
+    # A job that never began, say for billing, has no log but says why in an annotation.
+    failure = read_text("", paths, annotations=await _annotations(site, job), check=job.name)
+    if failure.unpatchable or failure.frames or failure.category is Category.INFRASTRUCTURE:
+        return failure
+    if may_come:
+        raise Retryable("GitHub has no log for the job yet.")
+    return wordless(job.name, f"{why} Re-run it to get a new one.")
 
 
 async def of_commit_status(site: Site, sha: str, status: CommitStatus) -> Failure:
@@ -85,7 +111,8 @@ async def of_commit_status(site: Site, sha: str, status: CommitStatus) -> Failur
 
 async def in_depth(site: Site, sha: str, check: Check, known: Failure, green_job: int) -> Failure:
     """Reads the log again beside its test reports and the last green log. The signature stays."""
-    reports, paths = await _reports(site, check.run_id), await _paths(site, sha)
+    uploads = (await site.note(f"uploads:{check.id}")).splitlines()
+    reports, paths = await _reports(site, check.run_id, uploads), await _paths(site, sha)
     if not (reports or green_job):
         return known
     with suppress(Refused):
@@ -104,22 +131,46 @@ async def unproven(site: Site, check: Check, tests: Sequence[str]) -> tuple[str,
     if stored := await site.note(name):
         return tuple(stored.split("\n")[1:])
     found: tuple[str, ...] = ()
-    async with _optional_log(site, check.id) as log:
-        if log:
-            reports = await _reports(site, check.run_id)
-            found = await asyncio.to_thread(unproven_tests, log, tests, reports)
+    with suppress(Refused):
+        found = await _read_proof(site, check, tests)
     await site.set_note(name, "\n".join(("read", *found)), KEPT_DAYS)
     return found
+
+
+@retry(
+    retry=retry_if_exception(lambda error: isinstance(error, Refused) and error.status == 404),
+    stop=stop_after_attempt(5),
+    wait=wait_exponential(0.5),
+    reraise=True,
+)
+async def _read_proof(site: Site, check: Check, tests: Sequence[str]) -> tuple[str, ...]:
+    async with _log(site, check.id) as log:
+        reports = await _reports(site, check.run_id, await asyncio.to_thread(_uploads, log))
+        return await asyncio.to_thread(unproven_tests, log, tests, reports)
 
 
 async def _paths(site: Site, sha: str) -> dict[str, str]:
     return await asyncio.to_thread((await site.fetch(sha)).files, sha)
 
 
-async def _annotations(site: Site, check_id: int) -> list[Frame]:
+def _found_in(log: Path, pattern: re.Pattern[bytes]) -> list[bytes]:
+    if not log.stat().st_size:
+        return []
+    with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return pattern.findall(content)
+
+
+def _uploads(log: Path) -> list[str]:
+    """The artifacts that this job made. Its run also lists those of other matrix legs."""
+    return [name.decode(errors="replace") for name in _found_in(log, UPLOADED)]
+
+
+async def _annotations(site: Site, run: CheckRun) -> list[Frame]:
+    if not run.annotations:
+        return []
     return [
         Frame(found.path, found.start_line, message=found.message)
-        for found in await site.github.annotations(check_id)
+        for found in await site.github.annotations(run.id)
         if found.annotation_level == "failure"
     ]
 
@@ -128,13 +179,7 @@ async def _annotations(site: Site, check_id: int) -> list[Frame]:
 async def _log(site: Site, job_id: int) -> AsyncIterator[Path]:
     with tempfile.TemporaryDirectory(prefix="chronos-") as folder:
         log = Path(folder, "log")
-        # For a moment after a job ends, its log is not found.
-        await AsyncRetrying(
-            retry=retry_if_exception(lambda e: isinstance(e, Refused) and e.status == 404),
-            stop=stop_after_attempt(4),
-            wait=wait_exponential(0.3),
-            reraise=True,
-        )(site.github.download_log, job_id, log)
+        await site.github.download_log(job_id, log)
         yield log
 
 
@@ -149,11 +194,14 @@ async def _optional_log(site: Site, job_id: int) -> AsyncIterator[Path | None]:
         yield log
 
 
-async def _reports(site: Site, run_id: int) -> list[bytes]:
+async def _reports(site: Site, run_id: int, uploads: Sequence[str]) -> list[bytes]:
+    names = set(filter(REPORT_NAME.search, uploads))
+    if not (run_id and names):
+        return []
     artifacts = [
         artifact
         for artifact in await site.github.artifacts(run_id)
-        if REPORT_NAME.search(artifact.name)
+        if artifact.name in names
         and not artifact.expired
         and artifact.size_in_bytes <= LARGEST_ARTIFACT
     ]

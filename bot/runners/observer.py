@@ -3,13 +3,14 @@
 import re
 from dataclasses import replace
 
-from bot.domain.attempt import Attempt
+from bot.domain.attempt import Attempt, Verdict
 from bot.domain.case import Case
+from bot.domain.errors import Retryable
 from bot.domain.facts import Check, Draft, DraftState, Facts, State, Status
 from bot.domain.subject import LABEL, Kind, Place, Subject
 from bot.github.records import Pull
 from bot.runners import failures
-from bot.runners.checks import read_status
+from bot.runners.checks import read_status, read_verdict
 from bot.runners.site import Site
 from bot.signals.logs import combine
 from bot.signals.workflows import why_no_ci
@@ -24,6 +25,10 @@ async def observe(site: Site, case: Case) -> Facts:
     # The draft is read first, so that if it was merged the tip already shows that.
     draft = await github.pull(case.draft.number) if case.draft else None
     default_tip = await github.tip(site.repo.default_branch)
+    if not default_tip:  # It was renamed, or the repository was emptied.
+        if subject.kind is Kind.BRANCH:
+            return Facts(case.place, Status(case.base), case.policy, subject_open=False)
+        raise Retryable(f"The default branch, `{site.repo.default_branch}`, is missing.")
     policy, config_error = await site.policy(default_tip)
     facts = Facts(
         Place.DEFAULT_BRANCH,
@@ -44,13 +49,21 @@ async def observe(site: Site, case: Case) -> Facts:
         facts = replace(facts, subject_open=issue.state == "open" and LABEL in issue.labels)
 
     base = await read_status(site, case.base, facts.branch)
+    tried = case.trial or _unverified_on(draft, case)
     return replace(
         facts,
         base=replace(base, tree=(await site.fetch(case.base)).commit(case.base).tree),
         head=await read_status(site, tip, facts.branch) if tip != case.base else None,
         draft=await _draft(site, case, draft, facts.branch) if draft else None,
-        trial=await _trial(site, case, case.trial, facts.branch) if case.trial else None,
+        trial=await _trial(site, case, tried, facts.branch) if tried else None,
     )
+
+
+def _unverified_on(draft: Pull | None, case: Case) -> Attempt | None:
+    """A maintainer may still get CI to run on it."""
+    last = case.last
+    is_there = draft and last and draft.state == "open" and draft.head_sha == last.proposal.sha
+    return last if last and is_there and last.verdict is Verdict.UNVERIFIED else None
 
 
 async def _about_pull(site: Site, case: Case, facts: Facts, pull: Pull) -> Facts:
@@ -100,10 +113,13 @@ async def _draft(site: Site, case: Case, pull: Pull, branch: str) -> Draft:
 
 async def _trial(site: Site, case: Case, attempt: Attempt, branch: str) -> Status:
     proposal = attempt.proposal
-    status = await read_status(site, proposal.sha, branch)
-    status = replace(status, checks=tuple(map(_without_excuse_for_silence, status.checks)))
-    if status.running:
+    status = await read_verdict(site, proposal.sha, branch)
+    # A check such as "review required" stays pending for good, unless it can be ignored.
+    pending = status.having(State.PENDING)
+    if status.running and not (pending and all(case.policy.ignores(c.name) for c in pending)):
         return status
+    checks = tuple(map(_without_excuse_for_silence, status.checks))
+    status = replace(status, checks=checks, running=False)
     excused = {excuse.check for excuse in case.excused}
     red = [check for check in status.red if check.name not in excused] or status.red
     failed = {

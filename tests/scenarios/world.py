@@ -122,7 +122,7 @@ class World:
             b"stream": redis.xrange,
             b"none": str,
         }
-        return str({key: readers[redis.type(key)](key) for key in redis.keys()})
+        return str({key: readers[redis.type(key)](key) for key in redis.scan_iter()})
 
     @property
     def cases(self) -> list[Case]:

@@ -37,6 +37,7 @@ and a login that ends in "[bot]" is a bot. The App is `github.bot`.
              (name, conclusion, log)  rerun(failed_only=)  approve()  backdate(days=)
     repo.ci  pause()  resume()  schedule()  external(name, command, kind="status" | "check")
              env (a dict)  use_act  needs_approval  billing_failure  logs_expired (booleans)
+             always_pending (a list of status names)
 
 Faults. A pattern is a regular expression searched in "METHOD /path?query"; a git push is
 "POST .*git-receive-pack", and a fetch "POST .*git-upload-pack".

@@ -45,6 +45,7 @@ class CI:
         self.needs_approval = False  # for the runs of pull requests
         self.billing_failure = False
         self.logs_expired = False
+        self.always_pending: list[str] = []  # statuses that each push gets, and that never end
         self.env = {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "CI": "true",
@@ -92,6 +93,8 @@ class CI:
         }
         details = {"changed": changed, "payload": payload, "days_ago": days_ago}
         self.start(Trigger("push", sha, sha, branch, branch, push.by, **details))
+        for name in self.always_pending:
+            self._post(Status(self._repo, sha, name, "pending", "Waiting for a person"))
         for system in self._external:
             self._start_external(*system, sha, branch)
 

@@ -14,6 +14,12 @@ from tests.standin.state import Refusal, found
 from tests.standin.workflows import FOLDER
 
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="GitHub"'}
+_RULES = "push declined due to repository rule violations"
+_UNSIGNED = b"""\
+error: GH013: Repository rule violations found.
+
+- Commits must have verified signatures.
+"""
 _GIT_ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
 
 
@@ -86,14 +92,15 @@ def _refuse_push(call: Call, repo: Repo) -> Response | None:
     statuses = ["unpack ok\n", *(f"ng {ref} {reason}\n" for _, _, ref in updates)]
     report = b"".join(_packet(status.encode()) for status in statuses) + b"0000"
     if "side-band" in "".join(lines):
-        report = _packet(b"\x01" + report) + b"0000"
+        aside = _packet(b"\x02" + _UNSIGNED) if reason == _RULES else b""
+        report = aside + _packet(b"\x01" + report) + b"0000"
     return Response(report, media_type="application/x-git-receive-pack-result")
 
 
 def _objection(call: Call, repo: Repo, sha: str) -> str | None:
     for commit in repo.git.log(sha, repo.branches.values()):
         if repo.require_signatures and not commit.gpg_signature[0]:
-            return "push declined due to repository rule violations"
+            return _RULES
         changed = repo.git.changed(repo.git.parent(str(commit.id)), str(commit.id))
         edited = [path for path in changed if path.startswith(f"{FOLDER}/")]
         if edited and not call.token.allows("workflows:write"):

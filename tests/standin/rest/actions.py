@@ -63,6 +63,12 @@ def get_combined_status(call):
     }
 
 
+@api("GET R/commits/{ref:path}/statuses", "statuses:read", "Status")
+def list_statuses(call):
+    sha = commit_of(call, call["ref"])
+    return [status.payload() for status in reversed(call.repo.ci.statuses) if status.sha == sha]
+
+
 def _created_within(when: int, wanted: str) -> bool:
     """GitHub's search syntax for dates: `>=A`, `<A`, `A..B`, or one day."""
     if bound := re.fullmatch(r"([<>]=?)(.+)", wanted):

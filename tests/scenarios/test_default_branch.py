@@ -46,3 +46,17 @@ def test_merging_the_draft_ends_the_case_and_deletes_its_branch(world):
 
     assert (world.case.outcome, world.case.deadline) == (Outcome.FIXED, 0)
     assert list(repo.branches) == ["main"]
+
+
+def test_a_plain_case_takes_few_api_calls_and_outlives_its_token(world):
+    repo = world.repo()
+    world.github.calls.clear()
+    world.model.answers(lambda _: world.github.expire_tokens() or the_fix)
+    red = repo.push("main", breaks_division)
+    world.settle()
+
+    assert repo.runs(red)[0].conclusions == ["failure", "failure"]
+    assert (world.case.outcome, len(world.model.requests)) == (Outcome.FIXED, 1)
+    api = [call for call in world.github.calls if call.path.startswith("/repos/")]
+    # How many webhooks fall together varies from run to run, so this leaves some room.
+    assert sum(call.status != 304 for call in api) < 50

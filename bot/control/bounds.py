@@ -26,14 +26,22 @@ def runs_left(case: Case) -> int:
     return case.policy.ci_runs - (case.ci_runs - case.allowance.ci_runs)
 
 
-def out_of_runs_or_time(case: Case, now: float) -> Escalation | None:
-    if runs_left(case) <= 0:
-        detail = f"All {case.policy.ci_runs} CI runs are spent."
-    elif case.allowance.since and now > case.allowance.since + case.policy.case_minutes * MINUTE:
-        detail = f"The case's {case.policy.case_minutes:g} minutes are up."
-    else:
+def out_of_runs(case: Case) -> Escalation | None:
+    if runs_left(case) > 0:
         return None
+    detail = f"All {case.policy.ci_runs} CI runs are spent."
     return Escalation(Guard.RETRY_BOUND, detail, WHERE_NEXT)
+
+
+def out_of_time(case: Case, now: float) -> Escalation | None:
+    since, minutes = case.allowance.since, case.policy.case_minutes
+    if not since or now <= since + minutes * MINUTE:
+        return None
+    return Escalation(Guard.RETRY_BOUND, f"The case's {minutes:g} minutes are up.", WHERE_NEXT)
+
+
+def out_of_runs_or_time(case: Case, now: float) -> Escalation | None:
+    return out_of_runs(case) or out_of_time(case, now)
 
 
 def out_of_attempts(case: Case) -> Escalation | None:
@@ -56,14 +64,20 @@ def stalled(case: Case) -> Escalation | None:
     return Escalation(Guard.RETRY_BOUND, f"{stalls} attempts made no progress.", WHERE_NEXT)
 
 
-def out_of_budget(case: Case) -> Escalation | None:
-    """The runner charges each call against the same limits; this saves it the trip."""
-    if case.spend.tokens - case.allowance.spend.tokens >= case.policy.tokens:
-        detail = f"The case's {case.policy.tokens:,} tokens are spent."
-    elif case.spend.calls - case.allowance.spend.calls >= case.policy.model_calls:
-        detail = f"The case's {case.policy.model_calls} model calls are spent."
-    else:
+def out_of_tokens(case: Case) -> Escalation | None:
+    """The runner charges each call against this limit and the next; these save it the trip."""
+    if case.spend.tokens - case.allowance.spend.tokens < case.policy.tokens:
         return None
+    return over_budget(f"The case's {case.policy.tokens:,} tokens are spent.")
+
+
+def out_of_calls(case: Case) -> Escalation | None:
+    if case.spend.calls - case.allowance.spend.calls < case.policy.model_calls:
+        return None
+    return over_budget(f"The case's {case.policy.model_calls} model calls are spent.")
+
+
+def over_budget(detail: str) -> Escalation:
     return Escalation(Guard.BUDGET, detail, "Is this worth a new allowance?")
 
 

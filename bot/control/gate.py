@@ -46,6 +46,10 @@ def refuse(move: Move, why: str) -> None:
 def _refusal(case: Case, proposal: Proposal) -> str:
     if not proposal.patch:
         return proposal.problem or "Refused (no-op): the patch changes nothing."
+    return _lint_refusal(case, proposal) or _size_refusal(case, proposal)
+
+
+def _lint_refusal(case: Case, proposal: Proposal) -> str:
     for finding in proposal.findings:
         if finding.severity is Severity.REFUSE:
             return f"Refused ({finding.rule}) in `{finding.path}`: {finding.detail}"
@@ -54,6 +58,10 @@ def _refusal(case: Case, proposal: Proposal) -> str:
                 f"Refused (keeps-the-update) in `{finding.path}`: adapt the calling code, "
                 "and leave the dependencies as the update set them."
             )
+    return ""
+
+
+def _size_refusal(case: Case, proposal: Proposal) -> str:
     files, lines = bounds.size_limit(case)
     if proposal.strategy is Strategy.MODEL and (
         len(proposal.paths) > files or proposal.lines > lines
@@ -94,25 +102,34 @@ def _removes(patch: str, code: str) -> bool:
 
 def _admit(move: Move) -> None:
     case, attempt = move.case, move.attempt
-    holds = [finding for finding in attempt.proposal.findings if finding.severity is Severity.HOLD]
-    why_held = " ".join(f"({finding.rule}) {finding.detail}" for finding in holds)
-    doubted = attempt.proposal.strategy is Strategy.MODEL and not attempt.is_probe
+    why_held = _why_held(case, attempt.proposal)
     if not strategies.may_push(case):
-        _suggest(move)
-    elif holds and case.place is Place.LOCAL:
+        suggest(move)
+    elif why_held and case.place is Place.LOCAL:
         refuse(move, f"Not run, because it needs a person's approval: {why_held}")
-    elif holds or case.policy.approve_every_patch:
-        lesson = why_held or "This repository has every patch approved."
-        move.update_attempt(verdict=Verdict.HELD, lesson=lesson)
+    elif why_held:
+        move.update_attempt(verdict=Verdict.HELD, lesson=why_held)
         move.enter(Phase.HELD, "A patch is waiting for a maintainer's approval.")
         move.announce(News.HELD, attempt.proposal.code)
-    elif doubted and attempt.confidence.value < case.policy.min_confidence:
+    elif _is_doubtful(case, attempt):
         _hesitate(move)
     else:
         move.enter(Phase.TESTING, case.reason)
 
 
-def _suggest(move: Move) -> None:
+def _why_held(case: Case, proposal: Proposal) -> str:
+    holds = [finding for finding in proposal.findings if finding.severity is Severity.HOLD]
+    if holds:
+        return " ".join(f"({finding.rule}) {finding.detail}" for finding in holds)
+    return "This repository has every patch approved." if case.policy.approve_every_patch else ""
+
+
+def _is_doubtful(case: Case, attempt: Attempt) -> bool:
+    is_a_guess = attempt.proposal.strategy is Strategy.MODEL and not attempt.is_probe
+    return is_a_guess and attempt.confidence.value < case.policy.min_confidence
+
+
+def suggest(move: Move) -> None:
     if move.case.place is Place.FORK:
         why = "Chronos does not copy a fork's code to a branch, so this patch is unverified."
     elif move.case.policy.mode == "comment":

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bot.control import endings, gate, steering, strategies, triage, trial
+from bot.control import bounds, endings, gate, steering, strategies, triage, trial
 from bot.control.move import MINUTE, Move
 from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
 from bot.domain.effects import Announce, Effect, News, Observe, Report, Task, Tidy
@@ -103,8 +103,7 @@ def _failed(move: Move, failed: Failed) -> None:
             question = "Can the operator check the model with `chronos doctor`?"
             move.update(model_stop=Escalation(Guard.FAULT, failed.cause, question))
         case Fault.BUDGET:
-            question = "Is this worth a new allowance?"
-            move.update(model_stop=Escalation(Guard.BUDGET, failed.cause, question))
+            move.update(model_stop=bounds.over_budget(failed.cause))
         case Fault.CROWDED:
             strategies.put_back(move)
             move.enter(Phase.TRIAGE, failed.cause)
@@ -127,6 +126,9 @@ def _give_up(move: Move, cause: str) -> None:
 
 
 def _green(move: Move) -> None:
+    if move.case.branch_tip != move.attempt.proposal.sha:
+        endings.take_over(move, "Someone reset Chronos's branch to an earlier attempt.")
+        return
     if move.case.draft and move.case.draft.conflicts:
         move.update(reason="The draft now conflicts with its base, so its proof no longer holds.")
         move.announce(News.CONFLICT, move.attempt.proposal.code)
@@ -139,7 +141,7 @@ PHASES: dict[Phase, Callable[[Move], None]] = {
     Phase.TESTING: trial.advance,
     Phase.HELD: Move.rest,
     Phase.GREEN: _green,
-    Phase.ESCALATED: Move.rest,
+    Phase.ESCALATED: trial.await_late_verdict,
     Phase.STOPPED: Move.rest,
 }
 

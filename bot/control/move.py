@@ -1,6 +1,5 @@
 """One decision in the making."""
 
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -54,8 +53,9 @@ class Move:
     def update(self, **changes: Any) -> None:
         # Not `replace`: running so long a constructor took two thirds of a decision's time.
         assert changes.keys() <= vars(self.case).keys()
-        self.case = copy(self.case)
-        vars(self.case).update(changes)
+        changed = object.__new__(Case)
+        vars(changed).update(vars(self.case), **changes)
+        self.case = changed
 
     def add_attempt(self, attempt: Attempt) -> None:
         self.update(attempts=(*self.case.attempts, attempt))

@@ -101,7 +101,8 @@ def _why_no_model(move: Move) -> Escalation | None:
         detail = f"Chronos could not reproduce this in {REPRODUCTION_TRIES} tries."
         question = "What exact input shows the bug, and what should it give instead?"
         return Escalation(Guard.HESITATION, detail, question)
-    return case.model_stop or bounds.stalled(case) or bounds.out_of_budget(case)
+    spent = bounds.out_of_tokens(case) or bounds.out_of_calls(case)
+    return case.model_stop or bounds.stalled(case) or spent
 
 
 def _needs_reproduction(case: Case) -> bool:
@@ -177,7 +178,8 @@ def conclude(move: Move, stop: Escalation) -> None:
     """Hand over, unless the diagnosis is all that anyone here expects."""
     case = move.case
     if regression := case.regression:
-        found = "No revert since the last green commit turned CI green." if regression.hunks else ""
+        all_red = regression.results and not revert_search.smallest_green(regression)
+        found = "No revert that Chronos tried turned CI green." if all_red else ""
         stop = replace(stop, detail=" ".join(filter(None, (stop.detail, found, regression.note))))
     has_an_owner = case.subject.number and case.place is not Place.LOCAL
     if not case.attempts and stop.guard is Guard.NO_STRATEGY and has_an_owner:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.control import bounds, contradiction, evidence, gate, revert_search, strategies
 from bot.control.endings import is_excused, names
 from bot.control.move import MINUTE, Move
-from bot.domain.attempt import Purpose, Strategy, Verdict
+from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Escalation, Excuse, Guard, Outcome, Phase
 from bot.domain.diagnosis import Standing
 from bot.domain.effects import Observe, Remember, Rerun, Run
@@ -28,14 +28,19 @@ def advance(move: Move) -> None:
 
 
 def _push(move: Move) -> None:
+    """A patch may have waited days for its approval, so what can change is checked again."""
     case, proposal = move.case, move.attempt.proposal
-    if case.subject.kind is Kind.PULL and move.facts.head:
-        move.abandon_attempt("The author pushed again before this was tried.")
-        move.enter(Phase.TRIAGE)
-        return
     spent = bounds.out_of_runs_or_time(case, move.now)
     restores_best = case.regression and dict(case.regression.results).get(proposal.hunks)
-    if spent and not (restores_best and bounds.runs_left(case) > 0):
+    if move.facts.config_error:
+        move.abandon_attempt("The repository's settings could not be read.")
+        move.enter(Phase.TRIAGE)
+    elif case.subject.kind is Kind.PULL and move.facts.head:
+        move.abandon_attempt("The author pushed again before this was tried.")
+        move.enter(Phase.TRIAGE)
+    elif not strategies.may_push(case):
+        gate.suggest(move)
+    elif spent and not (restores_best and bounds.runs_left(case) > 0):
         move.abandon_attempt(spent.detail)
         move.enter(Phase.INVESTIGATING)
     elif gate.obeys_steering(move):
@@ -70,17 +75,44 @@ def _await_verdict(move: Move) -> None:
             unverified(move, f"CI did not finish in {case.policy.ci_minutes:g} minutes.")
         return
     move.update(superseded=(), excused=(*case.excused, *_new_excuses(case, status)))
-    required = names(case.targets) or names(status.having(State.PASSED))
+    required = _required(case, status)
     red = tuple(c for c in status.red if c.name in required or not is_excused(move.case, c))
     if red:
         _red(move, status, red)
-    elif not status.passed(required) or status.having(State.BLOCKED):
+    elif not _is_proof(status, required) or case.branch_tip != status.sha:
         if not move.wait(attempt.at + case.policy.ci_start_minutes * MINUTE, WAITING):
             unverified(move, _why_unproven(case, status))
     elif status.unproven_tests:
         _fail(move, (), f"`{status.unproven_tests[0]}` was skipped or dropped, so it did not pass.")
     else:
         _passed(move, tuple(check for check in status.checks if check.name in required))
+
+
+def await_late_verdict(move: Move) -> None:
+    """Someone may get CI to run on a patch after Chronos has stopped waiting for it."""
+    case, status = move.case, move.facts.trial
+    waits = case.escalation and case.escalation.guard is Guard.UNVERIFIED and not case.taken_over
+    if not (waits and status and status.sha == move.attempt.proposal.sha):
+        move.rest()
+    elif (status.red or _is_proof(status, _required(case, status))) and _is_news(move, status):
+        move.update_attempt(verdict=Verdict.PENDING, lesson="", at=move.now)
+        move.enter(Phase.TESTING)
+    else:
+        move.rest()
+
+
+def _is_news(move: Move, status: Status) -> bool:
+    """True once for each set of finished results, so that none is judged twice."""
+    results = sorted(check.id for check in (*status.red, *status.having(State.PASSED)))
+    return not status.running and move.once(f"judged:{status.sha}:{results}")
+
+
+def _required(case: Case, status: Status) -> tuple[str, ...]:
+    return names(case.targets) or names(status.having(State.PASSED))
+
+
+def _is_proof(status: Status, required: tuple[str, ...]) -> bool:
+    return status.passed(required) and not status.having(State.BLOCKED)
 
 
 def _new_excuses(case: Case, status: Status) -> list[Excuse]:
@@ -97,6 +129,8 @@ def _new_excuses(case: Case, status: Status) -> list[Excuse]:
 
 
 def _why_unproven(case: Case, status: Status) -> str:
+    if case.branch_tip != status.sha:
+        return "Someone reset Chronos's branch to an earlier attempt."
     if status.having(State.BLOCKED):
         return "CI is waiting for a maintainer to approve its run."
     if case.draft and case.draft.conflicts:
@@ -110,13 +144,16 @@ def _why_unproven(case: Case, status: Status) -> str:
 
 
 def unverified(move: Move, why: str) -> None:
+    if move.facts.trial:
+        _is_news(move, move.facts.trial)
     move.update_attempt(verdict=Verdict.UNVERIFIED, lesson=why, at=move.now)
     question = "Can you get CI to run on the draft?"
     move.escalate(Escalation(Guard.UNVERIFIED, f"{why} Nothing is claimed for it.", question))
 
 
 def _run_again(move: Move, checks: tuple[Check, ...]) -> bool:
-    if bounds.runs_left(move.case) <= 0 or not all(check.rerunnable for check in checks):
+    allowed = strategies.may_push(move.case) and not move.facts.config_error
+    if not (allowed and bounds.runs_left(move.case) > 0 and all(c.rerunnable for c in checks)):
         return False
     move.update_attempt(runs=move.attempt.runs + 1, at=move.now)
     move.update(ci_runs=move.case.ci_runs + 1, superseded=tuple(check.id for check in checks))
@@ -159,15 +196,16 @@ def _fail(move: Move, red: tuple[Check, ...], lesson: str) -> None:
 
 
 def _passed(move: Move, checks: tuple[Check, ...]) -> None:
-    move.update_attempt(passes=move.attempt.passes + 1)
+    # A re-run of some other check is no new pass of these.
+    is_new = set(move.attempt.checks).isdisjoint(checks)
+    move.update_attempt(passes=move.attempt.passes + is_new, checks=checks)
     case, attempt = move.case, move.attempt
-    flaky = case.flake_rate > 0 or case.subject.kind is Kind.FLAKE
     if attempt.proposal.purpose is Purpose.REPRODUCTION:
         _conclude(move, Verdict.GREEN, checks, "The new test passed, so it reproduces nothing.")
     elif attempt.proposal.purpose is Purpose.LOGGING:
-        if not (flaky and attempt.runs < LOGGING_RUNS and _run_again(move, checks)):
+        if not (_is_flaky(case) and attempt.runs < LOGGING_RUNS and _run_again(move, checks)):
             _conclude(move, Verdict.GREEN, checks, "It passed with only logging added.")
-    elif flaky and attempt.passes < case.policy.flaky_passes:
+    elif _needs_more_passes(case, attempt):
         if not _run_again(move, checks):
             why = f"It passed {attempt.passes} of the {case.policy.flaky_passes} runs that a flaky"
             unverified(move, f"{why} test needs, and Chronos may not start more.")
@@ -175,6 +213,14 @@ def _passed(move: Move, checks: tuple[Check, ...]) -> None:
         _conclude(move, Verdict.GREEN, checks, "CI passed.")
         if attempt.proposal.strategy is not Strategy.REVERT:
             strategies.offer(move)
+
+
+def _is_flaky(case: Case) -> bool:
+    return case.flake_rate > 0 or case.subject.kind is Kind.FLAKE
+
+
+def _needs_more_passes(case: Case, attempt: Attempt) -> bool:
+    return _is_flaky(case) and attempt.passes < case.policy.flaky_passes
 
 
 def _conclude(move: Move, verdict: Verdict, checks: tuple[Check, ...], lesson: str) -> None:

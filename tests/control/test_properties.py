@@ -1,0 +1,22 @@
+"""A quick slice of benchmarks/controller.py. The rules are in referee.py."""
+
+import pytest
+
+from tests.control.chance import replay, simulate
+
+SLICE = 250
+
+
+@pytest.mark.parametrize("first", range(0, 6 * SLICE, SLICE))
+def test_no_order_repeat_or_loss_of_events_breaks_a_rule_or_keeps_a_case_open(first):
+    for seed in range(first, first + SLICE):
+        try:
+            simulate(seed)
+        except Exception as error:
+            error.add_note(f"simulate({seed}) shows it again.")
+            raise
+
+
+def test_stored_events_replay_to_the_same_decisions():
+    for seed in range(40):
+        replay(simulate(seed))

@@ -2,11 +2,12 @@
 
 from bot.control.endings import rejection
 from bot.control.move import DAY
-from bot.domain.attempt import Attempt, Proposal, Verdict
+from bot.domain.attempt import Attempt, Proposal, Strategy, Verdict
 from bot.domain.case import Case, Escalation, Guard
 from bot.domain.diagnosis import Precedent, Standing
 from bot.domain.facts import Check
 from bot.domain.failure import Category
+from bot.domain.fingerprint import Edit, Fingerprint
 
 WHICH = "Which of the two is right?"
 
@@ -21,14 +22,14 @@ def repeats(case: Case, proposal: Proposal) -> Escalation | None:
         and attempt.proposal.fingerprint.digest == digest
         and (attempt.proposal.tree == proposal.tree or not failed_on_style(attempt))
     ]
-    if rejection(digest) in case.done:
-        before.append("A maintainer closed its draft.")
+    for earlier in (attempt.proposal.fingerprint for attempt in case.attempts):
+        if rejection(earlier.digest) in case.done and _brings_back(case, proposal, earlier):
+            before.append("A maintainer closed its draft.")
     for precedent in _precedents(case):
-        if precedent.fingerprint.digest != digest:
-            continue
-        if precedent.standing is Standing.REJECTED:
+        standing, earlier = precedent.standing, precedent.fingerprint
+        if standing is Standing.REJECTED and _brings_back(case, proposal, earlier):
             before.append("It was rejected in an earlier case.")
-        elif precedent.standing is Standing.FAILED:
+        elif standing is Standing.FAILED and earlier.digest == digest:
             before.append("It failed in an earlier case.")
     if not before:
         return None
@@ -38,6 +39,21 @@ def repeats(case: Case, proposal: Proposal) -> Escalation | None:
         "What did that patch miss?",
         (f"Proposed now: {proposal.cause}", f"The same patch before: {before[0]}"),
     )
+
+
+def _brings_back(case: Case, proposal: Proposal, rejected: Fingerprint) -> bool:
+    """Other changes beside it do not make it new, unless a maintainer has said what it lacked."""
+    mine = proposal.fingerprint
+    if mine.digest == rejected.digest:
+        return True
+    if not rejected.edits or (case.guidance and proposal.strategy is Strategy.MODEL):
+        return False
+    return all(any(_includes(edit, theirs) for edit in mine.edits) for theirs in rejected.edits)
+
+
+def _includes(edit: Edit, other: Edit) -> bool:
+    has_all = set(other.removed) <= set(edit.removed) and set(other.added) <= set(edit.added)
+    return has_all and edit.is_near(other)
 
 
 def failed_on_style(attempt: Attempt) -> bool:

@@ -22,6 +22,7 @@ from bot.signals.logs import combine, read_text
 DAY = 86_400
 ANCESTORS_READ = 8
 QUEUE_DEPTH = 50
+MOST_AHEAD = 5
 MERGED_PULL = re.compile(r"Merge pull request #(\d+)|\(#(\d+)\)$", re.MULTILINE)
 
 
@@ -127,13 +128,14 @@ async def _flake_rate(site: Site, case: Case, runs: int) -> float:
 async def _in_the_queue(site: Site, case: Case, diagnosis: Diagnosis) -> Diagnosis:
     pull = await site.github.pull(case.subject.number)
     own = await read_status(site, pull.head_sha, explain=False)
-    tip = await site.github.tip(pull.base)
-    landed = await asyncio.to_thread((await site.fetch(tip)).merge_base, tip, case.base)
+    # Entries ahead may have landed by now, so they are counted from what its own checks saw.
+    mirror = await site.fetch(pull.base_sha)
+    tested_with = await asyncio.to_thread(mirror.merge_base, pull.base_sha, case.base)
     ahead = []
-    for commit in site.mirror.history(case.base, QUEUE_DEPTH):
-        if commit.sha == landed:
+    for commit in mirror.history(case.base, QUEUE_DEPTH):
+        if commit.sha == tested_with:
             break
         if found := MERGED_PULL.search(commit.message):
             ahead.append(int(found[1] or found[2]))
     others = tuple(number for number in dict.fromkeys(ahead) if number != pull.number)
-    return replace(diagnosis, ahead=others, red_alone=bool(own.red))
+    return replace(diagnosis, ahead=others[:MOST_AHEAD], red_alone=bool(own.red))

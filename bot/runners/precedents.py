@@ -10,6 +10,7 @@ from bot.domain.case import Case, Phase
 from bot.domain.diagnosis import Aftermath, Diagnosis, Precedent, Standing
 from bot.domain.failure import Category
 from bot.domain.subject import Kind
+from bot.github.client import stamp
 from bot.github.records import Issue
 from bot.memory import Lesson
 from bot.runners import marker
@@ -28,6 +29,12 @@ class PastDraft:
     case: Case
     attempt: Attempt
     """The one that was on the branch at the end."""
+
+    @property
+    def carrier(self) -> int:
+        """The pull request whose merge brings it to the default branch."""
+        subject = self.case.subject
+        return subject.number if subject.kind is Kind.PULL else self.pull.number
 
     def precedent(self, standing: Standing) -> Precedent:
         demand = self.case.failure.headline if self.case.failure else ""
@@ -111,29 +118,31 @@ def lesson_of(case: Case, attempt: Attempt, standing: Standing) -> Lesson | None
 
 
 async def with_precedents(site: Site, case: Case, diagnosis: Diagnosis) -> Diagnosis:
-    drafts = [draft for draft in await past_drafts(site) if draft.case.id != case.id]
+    drafts = [
+        draft
+        for draft in await past_drafts(site)
+        if draft.case.id != case.id and not await site.note(forgotten(draft.case.id))
+    ]
     reverted = await reject_reverted(site, drafts, case.base)
-    now, precedents, aftermath = time.time(), [], None
+    precedents, in_force = [], []
     for draft in drafts:
-        if await site.note(forgotten(draft.case.id)):
-            continue
         merged_at = draft.pull.merged_at
         # Chronos writes a last marker when it closes a draft. A live one means that a person did.
         declined = not merged_at and draft.case.phase not in (Phase.CLOSED, Phase.STOPPED)
         if declined or draft.pull.number in reverted or REVERTED in draft.case.done:
             precedents.append(replace(draft.precedent(Standing.REJECTED), merged_at=0))
         elif merged_at:
+            in_force.append(draft)
             if DEMOTED in draft.case.done:
                 precedents.append(draft.precedent(Standing.REJECTED))
-            elif now - merged_at <= case.policy.recent_days * 86_400:
+            elif time.time() - merged_at <= case.policy.recent_days * 86_400:
                 precedents.append(draft.precedent(Standing.TRUSTED))
-            if not aftermath and now - merged_at <= case.policy.watch_hours * 3600:
-                aftermath = await _aftermath(site, case, diagnosis, draft)
     precedents += [
         Precedent(lesson.fingerprint, lesson.standing, lesson.failure.headline, lesson.number)
         for lesson in await site.memory.vetoes(site.repo, diagnosis.failure.signature)
         if lesson.case_id != case.id
     ]
+    aftermath = await _watch(site, case, diagnosis, in_force)
     return replace(diagnosis, precedents=tuple(precedents), aftermath=aftermath)
 
 
@@ -141,12 +150,25 @@ def forgotten(case_id: str) -> str:
     return f"forgotten:{case_id}"
 
 
+async def _watch(
+    site: Site, case: Case, diagnosis: Diagnosis, merged: list[PastDraft]
+) -> Aftermath | None:
+    """The link to a change that has just reached the default branch, if there is one."""
+    if case.subject.kind is not Kind.BRANCH or not merged:
+        return None
+    since = time.time() - case.policy.watch_hours * 3600
+    closed = await site.github.issues(state="closed", since=stamp(since))
+    landed = {pull.number for pull in closed if pull.merged_at >= since}
+    for draft in merged:
+        if draft.carrier in landed and (found := await _aftermath(site, case, diagnosis, draft)):
+            return found
+    return None
+
+
 async def _aftermath(
     site: Site, case: Case, diagnosis: Diagnosis, draft: PastDraft
 ) -> Aftermath | None:
-    if case.subject.kind is not Kind.BRANCH:
-        return None
-    merge = (await site.github.pull(draft.pull.number)).merge_commit_sha
+    merge = (await site.github.pull(draft.carrier)).merge_commit_sha
     if merge and not await site.is_ancestor(merge, case.base):
         return None
     precedent, failure, before = (

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 ERROR_MARK = "##[error]"
 _MOST_STEPS = 12
-_AROUND = 1500
+_AROUND = 600
 _ACTIONS_START = "##[group]Run "
 _ACTIONS_CLEANUP = ("Post job cleanup.", "Cleaning up orphan processes")
 _ACT_START = re.compile(r"\[[^\]]{1,100}+\] ⭐ ++Run (?:Main )?(.*)")

@@ -8,8 +8,10 @@ from bot.domain.facts import Check
 from bot.domain.failure import Category, Failure
 
 MISTAKE = re.compile(
-    r"ImportError|ModuleNotFoundError|NameError|SyntaxError|IndentationError|AttributeError"
-    r"|TypeError|ReferenceError|Cannot find module|fixture '\w+' not found"
+    r"^\W*(?:E +)?(?:(?P<typo>NameError|ReferenceError|fixture '\w+' not found)"
+    r"|(?:Error: )?(?P<loading>ImportError|ModuleNotFoundError|Cannot find module|SyntaxError"
+    r"|IndentationError)|(?P<misuse>AttributeError|TypeError))(?!\w).*",
+    re.MULTILINE,
 )
 NOT_A_TEST_RESULT = (Category.COMPILE, Category.LINT, Category.TYPES, Category.DEPENDENCY)
 
@@ -55,13 +57,26 @@ def why_no_reproduction(case: Case, proposal: Proposal, failure: Failure | None)
     """Empty if the new test failed for the reported reason."""
     if failure is None or failure.category in NOT_A_TEST_RESULT:
         return "The run failed before the new test could."
-    mistake = MISTAKE.search(failure.headline)
-    raised_in_test = not failure.frames or failure.frames[0].path in proposal.paths
-    if mistake and raised_in_test and mistake.group() not in case.report:
-        return f"The test has a mistake of its own: {failure.headline}"
+    if mistake := _own_mistake(case, proposal, failure):
+        return f"The test has a mistake of its own: {mistake}"
     name = re.split(r"::|[./]", proposal.test.split("[")[0])[-1]
     if not name or not any(name in text for text in failure.failing_tests or (failure.excerpt,)):
         return f"Something other than the new test failed: {failure.headline}"
     if not _predicted(proposal, failure.excerpt):
         return f"The test failed, but not in the predicted way: {failure.headline}"
+    return ""
+
+
+def _own_mistake(case: Case, proposal: Proposal, failure: Failure) -> str:
+    """The whole excerpt is read, since a test that fails to load has a headline that hides why."""
+    reported = " ".join((case.report, *(reply.instruction.text for reply in case.guidance)))
+    raised_in_test = not failure.frames or failure.frames[0].path in proposal.paths
+    for error in MISTAKE.finditer(f"{failure.headline}\n{failure.excerpt}"):
+        is_reported = (error["typo"] or error["loading"] or error["misuse"]) in reported
+        if error["loading"]:
+            is_own = not is_reported
+        else:
+            is_own = raised_in_test and bool(error["typo"] or not is_reported)
+        if is_own:
+            return error[0].strip()
     return ""

@@ -1,13 +1,14 @@
 """What a maintainer's reply does to a case."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.control import strategies
 from bot.control.move import PLAN, Move
 from bot.domain.attempt import Verdict
-from bot.domain.case import Allowance, Case, Outcome, Phase
-from bot.domain.effects import Acknowledge, Forget
-from bot.domain.steering import Reply, Scope, Verb
+from bot.domain.case import Allowance, Case, Guard, Outcome, Phase
+from bot.domain.effects import Acknowledge, Forget, News
+from bot.domain.steering import Instruction, Reply, Verb
 from bot.domain.subject import Place
 
 
@@ -20,6 +21,8 @@ def hear(move: Move, reply: Reply) -> None:
 def _obey(move: Move, reply: Reply) -> str:
     """Returns how the plan changed."""
     case, verb = move.case, reply.instruction.verb
+    if verb is Verb.UNKNOWN and case.phase is Phase.HELD:
+        return f"Nothing was pushed, and the patch is still waiting. {_how_to_approve(move)}"
     if verb in (Verb.HELP, Verb.EXPLAIN, Verb.ASK, Verb.UNKNOWN):
         return ""
     if verb is Verb.FORGET:
@@ -40,6 +43,8 @@ def _obey(move: Move, reply: Reply) -> str:
 
 def _approve(move: Move, reply: Reply) -> str:
     case = move.case
+    if case.escalation and case.escalation.guard is Guard.STEERING:
+        return _let_go(move, reply, case.escalation.demands)
     if case.phase is not Phase.HELD:
         if case.place is Place.DEPENDENCY_BOT and not case.asked_by:
             _renew(move, reply)
@@ -47,14 +52,34 @@ def _approve(move: Move, reply: Reply) -> str:
         return "No patch is waiting for approval, so nothing changes."
     held, named = move.attempt, reply.instruction.code.lower()
     code = held.proposal.code
-    # GitHub's times are in whole seconds.
-    is_for_it = held.proposal.sha.startswith(named) if named else reply.written_at >= int(held.at)
-    if not is_for_it:
-        return f"That was not for the waiting patch. `/chronos approve {code}` approves it."
+    # With no code, it must be plain which patch the person had read. Times are in whole seconds.
+    is_the_only_one = sum(key.startswith(f"news:{News.HELD}:") for key in case.done) <= 1
+    came_after = reply.written_at >= int(held.at)
+    if not (held.proposal.sha.startswith(named) if named else is_the_only_one and came_after):
+        return f"Nothing was pushed: an approval must name its patch. {_how_to_approve(move)}"
     move.update_attempt(verdict=Verdict.READY, approver=reply.author)
     move.enter(Phase.TESTING)
     move.update(busy=False)
     return f"Approved: Chronos will push patch `{code}`, and only that one."
+
+
+def _how_to_approve(move: Move) -> str:
+    return f"To push the waiting patch, reply `/chronos approve {move.attempt.proposal.code}`."
+
+
+def _let_go(move: Move, reply: Reply, demands: tuple[str, ...]) -> str:
+    """Chronos asked whether some code must stay, and it need not."""
+    freed = [code for code in move.case.scope.keep if any(f"`{code}`" in d for d in demands[:1])]
+
+    def without(earlier: Reply) -> Reply:
+        scope = earlier.instruction.scope
+        scope = replace(scope, keep=tuple(code for code in scope.keep if code not in freed))
+        return replace(earlier, instruction=replace(earlier.instruction, scope=scope))
+
+    release = Instruction(Verb.GUIDE, f"{_listed(freed)} may be removed after all.")
+    move.update(guidance=(*map(without, move.case.guidance), replace(reply, instruction=release)))
+    _renew(move, reply)
+    return f"A patch may now remove {_listed(freed)}. Chronos is going on."
 
 
 def _redirect(move: Move, reply: Reply) -> str:
@@ -67,6 +92,9 @@ def _redirect(move: Move, reply: Reply) -> str:
         instruction = replace(instruction, text=text)
     if instruction.text:
         move.update(guidance=(*case.guidance, replace(reply, instruction=instruction)))
+    if instruction.verb is Verb.GUIDE and case.phase is Phase.STOPPED:
+        # People say why as they close a draft, and do not want another for it.
+        return "Noted. The case stays stopped until someone replies `/chronos retry`."
     if instruction.verb is Verb.FIX:
         move.once(strategies.REVERT_ASKED)
     working = case.phase in (Phase.INVESTIGATING, Phase.TESTING)
@@ -74,23 +102,35 @@ def _redirect(move: Move, reply: Reply) -> str:
         move.update(asked_by=reply.author)
         return "Chronos is already working on it."
     _renew(move, reply)
-    if not instruction.text:
+    if instruction.text:
+        return _effect_of_guidance(case, instruction, working)
+    if not has_unused_guidance(case):
         move.once(strategies.CARRY)
-        return f"Going ahead, with an allowance of {case.policy.attempts} attempts."
-    when = "The attempt under way finishes first. " if working else ""
-    return when + _effect_of_guidance(case, instruction.text, instruction.scope)
+    if not case.turn:  # The repository's settings have not been read yet.
+        return "Chronos is on it."
+    if not strategies.may_push(case):
+        return "Going ahead. Chronos cannot push here, so any patch will be an untested suggestion."
+    return f"Going ahead, with a new allowance of {_attempts(case)}."
+
+
+def has_unused_guidance(case: Case) -> bool:
+    """Whether someone has said something that a model could follow, and it has not been told."""
+    has_model = case.facts is None or case.facts.has_model
+    return has_model and bool(case.guidance) and strategies.told(case) not in case.done
 
 
 def _renew(move: Move, reply: Reply) -> None:
     """A person's word, and nothing else, starts the bounds afresh."""
     case = move.case
+    # The log and memory would only give the same patch again, whatever the person said.
+    kept = (strategies.TRIED,) if has_unused_guidance(case) else ()
     move.update(
         allowance=Allowance(len(case.attempts), case.ci_runs, case.spend),
         asked_by=reply.author,
         model_stop=None,
         not_before=0,
         faults=0,
-        done=tuple(key for key in case.done if not key.startswith(PLAN)),
+        done=tuple(key for key in case.done if key.startswith(kept) or not key.startswith(PLAN)),
     )
     if case.phase not in (Phase.INVESTIGATING, Phase.TESTING):
         move.abandon_attempt("A maintainer asked for something else.")
@@ -100,19 +140,35 @@ def _renew(move: Move, reply: Reply) -> None:
             move.update(busy=False, facts=None)
 
 
-def _effect_of_guidance(case: Case, text: str, scope: Scope) -> str:
-    def listed(items: tuple[str, ...]) -> str:
-        return ", ".join(f"`{item}`" for item in items)
-
-    sentences = []
+def _effect_of_guidance(case: Case, instruction: Instruction, working: bool) -> str:
+    scope, sentences = instruction.scope, []
     if scope.avoid:
-        sentences.append(f"No patch will touch {listed(scope.avoid)}.")
+        sentences.append(f"No patch will touch {_listed(scope.avoid)}.")
     if scope.only:
-        sentences.append(f"Patches will stay within {listed(scope.only)}.")
+        sentences.append(f"Patches will stay within {_listed(scope.only)}.")
     if scope.keep:
-        sentences.append(f"No patch will remove {listed(scope.keep)}.")
+        sentences.append(f"No patch will remove {_listed(scope.keep)}.")
     if case.facts and not case.facts.has_model:
         sentences.append("No model is set, so only limits on scope can change what Chronos tries.")
-    else:
-        sentences.append(f"For the rest of the case this outranks Chronos's own ideas: {text}")
+        return " ".join(sentences)
+    if instruction.verb is Verb.TRY:
+        sentences.append(f"Chronos will test hypothesis {instruction.number} next.")
+    elif not sentences:
+        sentences.append("Chronos will put this ahead of its own ideas for the rest of the case.")
+    if working:
+        sentences.append("The attempt under way is not restarted.")
+    elif case.phase is Phase.HELD:
+        sentences.append("The held patch is set aside.")
+    elif case.phase is Phase.GREEN:
+        sentences.append("Chronos is reworking the draft.")
+    elif case.phase is Phase.ESCALATED:
+        sentences.append(f"The case resumes with a new allowance of {_attempts(case)}.")
     return " ".join(sentences)
+
+
+def _attempts(case: Case) -> str:
+    return f"{case.policy.attempts} attempt{'s' * (case.policy.attempts > 1)}"
+
+
+def _listed(items: Sequence[str]) -> str:
+    return ", ".join(f"`{item}`" for item in items)

@@ -7,7 +7,7 @@ from bot.domain.case import Case
 from bot.domain.effects import Acknowledge
 from bot.domain.steering import Reply, Verb
 from bot.explain import attempts, evidence, status, summary
-from bot.explain.defusing import clean
+from bot.explain.defusing import clean, clean_line
 from bot.explain.document import Block, Code, Items, Listing, Quote, Table, sentence
 from bot.explain.markdown import to_markdown
 
@@ -28,12 +28,16 @@ _HELP: list[Block] = [
 ]
 _ANSWER_LENGTH = 6000
 _ANSWER_BLOCKS = 20
+_QUOTE_LENGTH = 200
 
 
 def acknowledgement(case: Case, effect: Acknowledge, answer: str = "") -> str:
     verb = effect.reply.instruction.verb
     if effect.change:
-        return to_markdown([sentence(effect.change)])
+        # Several replies can be waiting, so an answer to guidance shows which one it is for.
+        taken = [r.instruction.text for r in case.guidance if r.id == effect.reply.id]
+        quote = Quote([clean_line(text, _QUOTE_LENGTH) for text in taken])
+        return to_markdown([quote, sentence(effect.change)])
     if verb in (Verb.HELP, Verb.UNKNOWN):
         return _help(effect.reply)
     if verb is Verb.EXPLAIN:

@@ -85,7 +85,8 @@ def _row(case: Case, attempt: Attempt) -> tuple[Line, Line]:
         tried = ("Logging probe. ", sentence(proposal.cause))
     elif proposal.purpose is Purpose.REPRODUCTION:
         tried = ("Reproducing test ", Code(proposal.test))
-    return tried, (verdict(case, attempt), ". ", sentence(attempt.lesson))
+    is_plain = attempt.verdict is Verdict.GREEN and not attempt.is_probe
+    return tried, (verdict(case, attempt), ". ", "" if is_plain else sentence(attempt.lesson))
 
 
 def verdict(case: Case, attempt: Attempt) -> Line:
@@ -174,7 +175,8 @@ def remaining_chance(case: Case) -> str:
 
 def cost(case: Case) -> Line:
     spend = case.spend
-    model = f"{count(spend.calls, 'model call')} ({count(spend.tokens, 'token')})"
+    tokens = f" ({count(spend.tokens, 'token')})" if spend.tokens else ""
+    model = count(spend.calls, "model call") + tokens
     runs = count(case.ci_runs, "test run" if links.is_local(case) else "CI run")
     attempts = count(case.attempt_count, "attempt")
     return labelled("Cost", f"{attempts}, {runs}, {model if spend.calls else 'no model calls'}.")

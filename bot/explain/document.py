@@ -53,6 +53,8 @@ class Table:
 class Listing:
     text: str
     language: str = "text"
+    room: int = 20_000
+    """The most characters to show. It is cut between lines, and says how many are missing."""
 
 
 @dataclass(frozen=True)

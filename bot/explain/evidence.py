@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bot.domain.attempt import Hypothesis
 from bot.domain.case import Case
 from bot.domain.failure import Category
+from bot.domain.subject import Kind
 from bot.explain import links, summary
 from bot.explain.document import (
     Block,
@@ -22,6 +23,8 @@ from bot.explain.document import (
 )
 
 _PLACES = 5
+_LOG_LINES = 15
+_LOG_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
@@ -49,15 +52,17 @@ def chain(case: Case) -> Fold:
 
 
 def log(case: Case) -> Fold:
-    if not (failure := case.failure):
+    """An excerpt puts the cause first, so its start is enough. An issue is not read back."""
+    if not (failure := case.failure) or case.subject.kind is Kind.ISSUE:
         return Fold("Log", [])
+    start = "".join(failure.excerpt.splitlines(keepends=True)[:_LOG_LINES])
     return Fold(
-        "Log" if case.subject.starts_red else "What was reported",
+        "Log",
         [
-            failing(failure.failing_tests, limit=10),
+            failing(failure.failing_tests, limit=5),
             labelled("Step", Code(failure.step)) if failure.step else "",
             labelled("Command", Code(failure.command)) if failure.command else "",
-            Listing(failure.excerpt),
+            Listing(failure.excerpt, room=min(len(start), _LOG_CHARACTERS)),
         ],
     )
 

@@ -8,23 +8,20 @@ GUARDS = {
     Guard.CONTRADICTION: "two demands contradict each other",
     Guard.RETRY_BOUND: "the retry bound was reached",
     Guard.BUDGET: "the budget is spent",
-    Guard.HESITATION: "confidence is too low to push",
+    Guard.HESITATION: "Chronos is not sure enough to go on",
     Guard.PATCH_LINT: "the patch lint refused the change",
-    Guard.STEERING: "the patch goes against a maintainer's guidance",
     Guard.AFTER_MERGE: "a related failure followed a merged change",
-    Guard.UNVERIFIED: "CI could not verify the patch",
-    Guard.TAKEN_OVER: "someone else wrote to the branch",
     Guard.NO_STRATEGY: "no strategy is left",
-    Guard.FAULT: "an error stopped the work",
 }
+"""The other guards' own details say it all."""
 
 
 def why(case: Case) -> list[Block]:
     if not (escalation := case.escalation):
         return [sentence(case.reason)]
-    blocks: list[Block] = [
-        labelled("Stopped because", f"{GUARDS[escalation.guard]}. ", sentence(escalation.detail))
-    ]
+    detail = sentence(escalation.detail)
+    guard = GUARDS.get(escalation.guard)
+    blocks: list[Block] = [labelled("Stopped because", f"{guard}. ", detail) if guard else detail]
     if len(escalation.demands) == 2:
         return [*blocks, Table(("One demand", "The other"), [escalation.demands])]
     return [*blocks, *titled("Demands", escalation.demands)]
@@ -39,9 +36,9 @@ def knowledge(case: Case) -> list[Block]:
     known = [
         summary.cause(case),
         summary.proof(case),
-        evidence.failing(tests, limit=3),
+        evidence.failing(tests, limit=3) if summary.leading(case) else "",
         *evidence.context(case),
-        *(sentence(a.lesson) for a in case.attempts if a.progress or a.confirmed),
+        *(sentence(a.lesson) for a in case.attempts if a.progress),
     ]
     refuted = [
         (sentence(a.proposal.cause), " ", attempts.verdict(case, a), ". ", sentence(a.lesson))

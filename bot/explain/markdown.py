@@ -66,8 +66,8 @@ class _Writer:
                 return self.items(block)
             case Table():
                 return self.table(block)
-            case Listing(text, language):
-                room = self.listing if language == "diff" else self.listing // 5
+            case Listing(text, language, room):
+                room = min(room, self.listing if language == "diff" else self.listing // 5)
                 shown, more = excerpt(text, room, exact=language == "diff")
                 rest = f"\n\nCut short: {count(more, 'more line')} not shown." if more else ""
                 return fenced(inert(shown), language) + rest if shown.strip() else ""

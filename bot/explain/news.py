@@ -25,12 +25,14 @@ def issue_title(case: Case) -> str:
 
 def _green(case: Case) -> list[Block]:
     is_revert = case.outcome is Outcome.MITIGATED
-    caveat = ". This is a mitigation: the change still has to be corrected." if is_revert else "."
+    caveat = ". This is a mitigation: the change still has to be corrected." if is_revert else ""
     return [
         (summary.state(case), caveat),
         summary.cause(case),
+        summary.model_trouble(case),
         attempts.remaining_chance(case),
         summary.next_step(case),
+        summary.unused_guidance(case),
     ]
 
 

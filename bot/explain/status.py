@@ -53,14 +53,17 @@ def overview(case: Case) -> list[Block]:
     return [
         *opening,
         summary.cause(case),
+        summary.clues(case),
+        summary.model_trouble(case),
         (summary.proof(case), " ", attempts.still_red(case)),
         attempts.remaining_chance(case),
         summary.remedy(case),
         *attempts.cautions(case),
         summary.open_draft(case),
         summary.next_step(case),
+        summary.unused_guidance(case),
         summary.credits(case),
-        *attempts.untested_patch(case, unfolded=True),
+        *attempts.untested_patch(case, unfolded=case.phase is not Phase.ESCALATED),
     ]
 
 

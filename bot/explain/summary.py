@@ -1,7 +1,8 @@
 """What is read first: the state, the cause, the proof, and what a person can do next."""
 
+from bot.control.steering import has_unused_guidance
 from bot.domain.attempt import Attempt, Hypothesis, Purpose, Strategy, Verdict
-from bot.domain.case import Case, Outcome, Phase
+from bot.domain.case import Case, Guard, Outcome, Phase
 from bot.domain.facts import DraftState
 from bot.domain.subject import Kind, Place
 from bot.explain import links
@@ -35,6 +36,17 @@ _PHASES = {
 }
 _STEER = "Nothing is needed. To steer, reply `/chronos` and a sentence, or `/chronos stop`."
 _ANSWER = "Reply `/chronos` and a sentence with what you know, or `/chronos retry`."
+_ANSWER_ON_ISSUE = (
+    "Chronos listens only to people with write access. One of them can reply `/chronos` and the "
+    "answer, or remove the label and add it again once the issue has been edited."
+)
+_AFTER_GUARD = {
+    Guard.STEERING: "If it may go, reply `/chronos approve`. If not, `/chronos retry` or a hint.",
+    Guard.UNVERIFIED: "Once CI has run on the draft, Chronos reads the result by itself. After "
+    "changing a workflow, reply `/chronos retry`.",
+    Guard.FAULT: "Once that is mended, reply `/chronos retry`.",
+}
+_SPEAK_UP = "Have it put its output in a check run, or list it in `ignore_checks`."
 _SEARCH = "Reply `/chronos fix` to have Chronos look for the smallest revert that passes."
 _ADAPT = "Reply `/chronos approve` to have Chronos adapt the calling code."
 _RETRY = "Reply `/chronos retry` to have Chronos start again."
@@ -58,6 +70,10 @@ def state(case: Case) -> Line:
         words = f"Testing {kind_of_patch(case.last)}"
     elif case.phase is Phase.GREEN and case.draft and case.draft.conflicts:
         emoji, words = "⚠️", "Green before its base moved"
+    elif case.outcome is Outcome.DIAGNOSED and case.subject.kind is Kind.ISSUE:
+        words = "No fix attempted"
+    elif case.outcome is Outcome.UNPATCHABLE and _is_wordless(case):
+        words = "Nothing to go on"
     elif case.proven and case.outcome is Outcome.FIXED and not is_merged(case):
         words = "Fixed" if links.is_local(case) else "A fix passes CI"
     return (f"{emoji} " if emoji and not links.is_local(case) else "", Strong(words))
@@ -99,17 +115,21 @@ def leading(case: Case) -> Hypothesis | None:
 def cause(case: Case) -> Line:
     if case.outcome is Outcome.MITIGATED and case.proven:
         return labelled("Cause", *_reverted(case, case.proven))
-    if hypothesis := leading(case):
-        label = "Cause" if case.outcome is Outcome.FIXED else "Likely cause"
-        return labelled(label, sentence(hypothesis.cause))
-    headline = case.failure.headline if case.failure else ""
-    headline = headline or next((c.symptom.headline for c in case.targets if c.symptom), "")
-    suspects = case.diagnosis.suspects if case.diagnosis else ()
+    is_over = case.phase is Phase.CLOSED and case.outcome is not Outcome.DIAGNOSED
+    suspects = case.diagnosis.suspects if case.diagnosis and not is_over else ()
     places = [links.source(case, s.path, s.line, case.base) for s in suspects[:2]]
     where: Line = ("Look first at ", joined(places), ".") if places else ""
+    if hypothesis := leading(case):
+        label = "Cause" if case.outcome is Outcome.FIXED else "Likely cause"
+        is_a_guess = case.outcome and _lacks_reproduction(case)
+        return labelled(label, sentence(hypothesis.cause), (" ", where) if is_a_guess else "")
+    headline = case.failure.headline if case.failure else ""
+    headline = headline or next((c.symptom.headline for c in case.targets if c.symptom), "")
     if not headline or case.subject.kind is Kind.ISSUE:
         return where
-    return labelled("Failure", Code(headline), " ", where)
+    tests = case.failure.failing_tests if case.failure else ()
+    named = (" in ", joined([Code(test) for test in tests], 2)) if tests else ""
+    return labelled("Failure", Code(headline), named, ". ", where)
 
 
 def _reverted(case: Case, revert: Attempt) -> tuple[Line, ...]:
@@ -125,6 +145,9 @@ def _reverted(case: Case, revert: Attempt) -> tuple[Line, ...]:
 
 def proof(case: Case) -> Line:
     red = _red(case)
+    if case.outcome in (Outcome.IGNORED, Outcome.UNPATCHABLE) and case.facts and red:
+        # The reason has said which check failed.
+        return ("See ", links.runs(case, case.facts.base.red), ".") if case.facts.base.red else ""
     if not (green := case.proven):
         return labelled("Evidence", red, ".") if red else ""
     names = links.runs(case, green.checks) or "the checks"
@@ -157,8 +180,10 @@ def open_draft(case: Case) -> Line:
     draft = case.draft
     if draft and is_merged(case):
         return ("Merged from ", links.draft(case, draft), ".")
-    if not draft or draft.state is not DraftState.OPEN or case.proven or case.phase is Phase.CLOSED:
+    if not draft or draft.state is not DraftState.OPEN or case.proven:
         return ""
+    if case.phase is Phase.CLOSED:
+        return "" if case.taken_over else ("Chronos has closed ", links.draft(case, draft), ".")
     return ("The work so far is in ", links.draft(case, draft), ".")
 
 
@@ -179,7 +204,24 @@ def _next(case: Case) -> Line:
         return ("Read the patch, then reply ", approve, " to push it, or say what to change.")
     if case.proven:
         return _merge(case)
+    if case.escalation and case.escalation.guard in _AFTER_GUARD:
+        return _AFTER_GUARD[case.escalation.guard]
+    if case.outcome is Outcome.IGNORED and _is_wordless(case):
+        return _SPEAK_UP
+    if case.outcome is Outcome.ESCALATED and _lacks_reproduction(case):
+        return _ANSWER_ON_ISSUE
     return _go_further(case) if case.outcome is Outcome.DIAGNOSED else _NEXT.get(case.outcome, "")
+
+
+def _is_wordless(case: Case) -> bool:
+    """Whether the checks that were set aside for this outcome gave no failure text."""
+    ours = {e.check for e in case.excused if e.outcome is case.outcome and e.signature}
+    symptoms = [c.symptom for c in case.facts.base.red if c.name in ours] if case.facts else []
+    return bool(symptoms) and all(s and s.headline == s.unpatchable for s in symptoms)
+
+
+def _lacks_reproduction(case: Case) -> bool:
+    return case.subject.kind is Kind.ISSUE and not case.reproduction
 
 
 def _go_further(case: Case) -> str:
@@ -211,13 +253,37 @@ def _merge(case: Case) -> Line:
     return ("Review and merge ", draft, ". Closing it tells Chronos not to offer this again.")
 
 
+def clues(case: Case) -> Line:
+    """What comparing jobs and runs showed, while the cause is still to be found."""
+    notes = case.failure.notes[:2] if case.failure and not case.proven else ()
+    return tuple((sentence(note), " ") for note in notes)
+
+
+def model_trouble(case: Case) -> Line:
+    """A revert can follow the model's error, and must not hide it."""
+    stop = case.model_stop
+    is_told = stop and case.escalation and stop.detail in case.escalation.detail
+    if not stop or is_told or stop.detail in case.reason:
+        return ""
+    return labelled("The model's turn ended", sentence(stop.detail))
+
+
+def unused_guidance(case: Case) -> str:
+    if case.phase is not Phase.GREEN or links.is_local(case) or not has_unused_guidance(case):
+        return ""
+    return (
+        "This patch was made without the latest guidance, though it keeps to any stated limit. "
+        "Reply `/chronos retry` for one that follows it."
+    )
+
+
 def credits(case: Case) -> Line:
     """Names are set as code, which notifies nobody."""
     steered = {r.author: links.link(case, Code(r.author), r.url) for r in case.guidance}
     approved = {a.approver: Code(a.approver) for a in case.attempts[-1:] if a.approver}
     return (
         ("Asked for by ", Code(case.asked_by), ". ")
-        if case.asked_by and case.subject.repo.url
+        if case.asked_by and case.asked_by not in steered and case.subject.repo.url
         else "",
         ("Steered by ", joined(list(steered.values())), ". ") if steered else "",
         ("Approved by ", *approved.values(), ".") if approved else "",

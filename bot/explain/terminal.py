@@ -53,8 +53,8 @@ def _block(block: Block) -> str:
                 for column, (name, cell) in enumerate(zip(header, row, strict=True))
                 if cell
             )
-        case Listing(text, language):
-            shown, more = excerpt(text, _LISTING, exact=language == "diff")
+        case Listing(text, language, room):
+            shown, more = excerpt(text, min(room, _LISTING), exact=language == "diff")
             rest = f"\n… {count(more, 'more line')}" if more else ""
             return textwrap.indent(shown.expandtabs(4) + rest, "    ")
         case Picture():

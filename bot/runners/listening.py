@@ -2,28 +2,36 @@
 
 from dataclasses import replace
 
+from bot.domain.case import Case, Phase
 from bot.domain.notice import Notice, Topic
 from bot.domain.steering import Instruction, Reply, Scope, Verb
-from bot.github.client import Thread
-from bot.github.records import Comment
+from bot.github.records import Authored, Comment, Issue
 from bot.runners.site import Site
 from bot.signals.redaction import redact
-from bot.signals.replies import asks_to_keep, parse_reply, quoted_lines
+from bot.signals.replies import asks_to_keep, is_assent, parse_reply, quoted_lines
 
 SHORTEST_QUOTE = 15
 
 
 async def reply_in(
-    site: Site, notice: Notice, comment: Comment, *, is_ours: bool, awaited: bool
+    site: Site, notice: Notice, comment: Comment, issue: Issue | None, case: Case | None
 ) -> Reply | None:
-    """`is_ours`: Chronos opened the thread. `awaited`: its case there has asked for a person."""
+    """`issue` is the issue or pull request that the comment is on, and `case` the case there."""
     if comment.by_bot or comment.state == "PENDING":
         return None
-    slug = site.github.slug
-    instruction = parse_reply(comment.body, mention=slug, implicit=False)
+    phase = case.phase if case else None
+    addressed = parse_reply(comment.body, mention=site.github.slug, implicit=False)
+    instruction = addressed or parse_reply(comment.body, mention=site.github.slug, implicit=True)
+    is_plain = not instruction or instruction.verb is Verb.GUIDE
+    if phase is Phase.HELD and is_plain and is_assent(comment.body):
+        # No approval, which names its patch, and no guidance, which would set the patch aside.
+        instruction = Instruction(Verb.UNKNOWN, "approve")
     if not instruction:
-        instruction = parse_reply(comment.body, mention=slug, implicit=True)
-        if not (instruction and await _is_meant_for_us(site, notice, comment, is_ours, awaited)):
+        return None
+    if not addressed:
+        is_afterword = phase is Phase.CLOSED and instruction.verb is Verb.GUIDE
+        awaited = phase in (Phase.ESCALATED, Phase.HELD)
+        if is_afterword or not await _is_meant_for_us(site, notice, comment, issue, awaited):
             return None
     if not await site.github.can_write(comment.author):
         return None
@@ -44,39 +52,52 @@ async def reply_in(
 
 
 async def _is_meant_for_us(
-    site: Site, notice: Notice, comment: Comment, is_ours: bool, awaited: bool
+    site: Site, notice: Notice, comment: Comment, issue: Issue | None, awaited: bool
 ) -> bool:
     """Whether plain words that name nobody are for Chronos, rather than for another person."""
     github = site.github
+    is_ours = issue is not None and issue.author == github.login
     if notice.topic is Topic.REVIEW_COMMENT and comment.in_reply_to_id:
         first = await github.comment(notice.topic, comment.in_reply_to_id, notice.number)
         return first.author == github.login or (is_ours and first.author == comment.author)
     if notice.topic in (Topic.REVIEW, Topic.REVIEW_COMMENT):
         return is_ours and comment.state != "APPROVED"
     quotes = [line for line in quoted_lines(comment.body) if len(line) >= SHORTEST_QUOTE]
-    thread: Thread = notice.number or comment.commit_id
-    if not (quotes or is_ours or awaited or not notice.number):
+    is_our_turf = is_ours or awaited or not issue
+    if not (quotes or is_our_turf):
         return False
-    earlier = [other for other in await github.comments(thread) if other.id < comment.id]
-    ours = [other.body for other in earlier if other.author == github.login]
-    if quotes and any(quote in body for quote in quotes for body in ours):
-        return True
-    if any(quote in other.body for quote in quotes for other in earlier):
-        return False
+    thread = await github.comments(notice.number or comment.commit_id)
+    earlier: list[Authored] = [issue] if issue else []
+    earlier += [other for other in thread if other.id < comment.id]
+    if source := _first_to_say(quotes, earlier, github.login):
+        return source == github.login
     others = [
-        o
-        for o in earlier
-        if o.author != comment.author and (o.author == github.login or not o.by_bot)
+        other.author
+        for other in earlier
+        if other.author != comment.author and (other.author == github.login or not other.by_bot)
     ]
-    follows_us = others[-1].author == github.login if others else is_ours
-    return follows_us and (is_ours or awaited or not notice.number)
+    return is_our_turf and others[-1:] == [github.login]
+
+
+def _first_to_say(quotes: list[str], earlier: list[Authored], login: str) -> str:
+    """Chronos repeats people's guidance, even in texts that are older, since it edits those."""
+    for text in sorted(earlier, key=lambda text: text.author == login):
+        own_words = set(text.body.splitlines()) - {f"> {line}" for line in quoted_lines(text.body)}
+        if any(quote in line for quote in quotes for line in own_words):
+            return text.author
+    return ""
 
 
 async def _keeping(
     site: Site, instruction: Instruction, comment: Comment, lines: tuple[int, int]
 ) -> Instruction:
     """An inline "keep this" means the lines that it points at."""
-    content = (await site.fetch(comment.commit_id)).read(comment.commit_id, comment.path) or b""
+    sha = comment.commit_id
+    mirror = await site.fetch(sha)
+    if comment.side == "LEFT":  # A removed line, numbered as it was before the pull request.
+        base = (await site.github.pull(comment.number)).base_sha
+        sha = (await site.fetch(base)).merge_base(base, sha) or base
+    content = mirror.read(sha, comment.path) or b""
     code = b"\n".join(content.splitlines()[lines[0] - 1 : lines[1]]).decode(errors="replace")
     if instruction.verb is not Verb.GUIDE or not code.strip():
         return instruction

@@ -5,7 +5,9 @@ import time
 from dataclasses import replace
 
 from bot import explain
+from bot.control import decide
 from bot.domain.case import Case, Outcome, Phase
+from bot.domain.effects import Acknowledge, Forget
 from bot.domain.events import Replied
 from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
@@ -15,6 +17,7 @@ from bot.github import App
 from bot.github.client import tolerating
 from bot.runners import listening, marker, opening, precedents, scanning, voice
 from bot.runners.checks import read_status
+from bot.runners.linked_runs import with_linked_runs
 from bot.runners.opening import is_open, new_case
 from bot.runners.site import Site
 from bot.signals.redaction import redact
@@ -26,9 +29,11 @@ LABELS = {
     ESCALATION_LABEL: ("d93f0b", "Chronos has stopped, and has a question"),
 }
 EDITED = (
-    "This issue was edited after it was labelled, and Chronos missed the text that was approved. "
-    f"Remove the `{LABEL}` label and add it again."
+    "This issue was edited after it was labelled, and Chronos works only from text that a "
+    "maintainer has seen. If it reads right as it is now, reply `/chronos fix`."
 )
+EDITED_SINCE = "The issue was edited after that. If it still reads right, reply `/chronos fix`."
+CLOSED = "This issue is closed. Reopen it, then reply `/chronos fix`."
 
 
 class Router:
@@ -158,16 +163,21 @@ async def _issue(site: Site, notice: Notice) -> None:
     if label.actor.endswith("[bot]") or not await github.can_write(label.actor):
         return
     await github.react(Topic.ISSUE, issue.number)
-    renamed = any(event.event == "renamed" and event.id > label.id for event in events)
-    # Times are in whole seconds, so an edit in the same second may have come after the label.
-    edited = renamed or await github.last_edited(issue.number) >= label.created_at
+    edited = await _was_edited(site, issue.number, label.created_at)
     report = notice.text if edited else redact(f"{issue.title}\n\n{issue.body}")
     if not report:
         await voice.say(site, issue.number, f"edited-{label.id}", EDITED)
         return
     case = new_case(subject, await github.tip(site.repo.default_branch), previous)
-    heard = (f"label:{label.id}",)
+    report, heard = await with_linked_runs(site, report), (f"label:{label.id}",)
     await opening.start(site, replace(case, report=report, asked_by=label.actor, heard=heard))
+
+
+async def _was_edited(site: Site, number: int, since: float) -> bool:
+    """Times are in whole seconds, so an edit in the same second may have come later."""
+    events = await site.github.issue_events(number)
+    renamed = max((event.created_at for event in events if event.event == "renamed"), default=0)
+    return max(renamed, await site.github.last_edited(number)) >= since
 
 
 async def _installed(site: Site, _: Notice) -> None:
@@ -196,23 +206,42 @@ async def _commented(site: Site, notice: Notice) -> None:
         subject = Subject(site.repo, Kind.PULL if issue.pull_url else Kind.ISSUE, str(issue.number))
     else:
         subject = await _subject_of_commit(site, comment.commit_id)
-    case = await site.store.latest(subject.key) if subject else None
-    awaited = bool(case and case.phase in (Phase.ESCALATED, Phase.HELD))
-    reply = await listening.reply_in(site, notice, comment, is_ours=bool(own), awaited=awaited)
-    if not reply:
+    if own:
+        known: Case | None = await site.store.get(own.id) or own
+    else:
+        known = await site.store.latest(subject.key) if subject else None
+    reply = await listening.reply_in(site, notice, comment, issue, known)
+    # The answer on GitHub outlives the case's own record of what it has heard.
+    if not reply or await voice.is_answered(site, reply):
         return
     if notice.topic is not Topic.REVIEW:  # A review takes no reactions.
         await github.react(notice.topic, comment.id)
     case = await opening.latest(site, subject) if subject else None
-    if own and reply.instruction.verb in (Verb.FORGET, Verb.EXPLAIN):
-        case = await site.store.get(own.id) or case  # About this draft, not the branch's newest.
-    starts = reply.instruction.verb in (Verb.FIX, Verb.RETRY) and not is_open(case)
-    if subject and starts and not await voice.is_answered(site, reply):
+    verb = reply.instruction.verb
+    if subject and verb in (Verb.FIX, Verb.RETRY) and not is_open(case):
         await _start_by_hand(site, subject, case, reply)
+    elif own and not (case and case.id == own.id):
+        await _reply_to_earlier(site, own, reply)
     elif case:
         await site.store.post(case.id, Replied(time.time(), reply))
     else:
         await voice.answer(site, reply, explain.no_case_comment(reply))
+
+
+async def _reply_to_earlier(site: Site, own: Case, reply: Reply) -> None:
+    """A reply on an old draft is about that draft, and never steers its branch's newest case."""
+    if await site.store.get(own.id):
+        await site.store.post(own.id, Replied(time.time(), reply))
+        return
+    # All that is left of the case is the draft's marker, so no worker will answer for it.
+    case, effects = decide(replace(own, phase=Phase.CLOSED), Replied(time.time(), reply))
+    for effect in effects:
+        if isinstance(effect, Forget):
+            digests = [attempt.proposal.fingerprint.digest for attempt in case.attempts]
+            await site.set_note(precedents.forgotten(case.id), "yes", days=3650)
+            await site.memory.forget_case(site.repo, case.id, digests)
+        elif isinstance(effect, Acknowledge):
+            await voice.acknowledge(site, case, effect, "")
 
 
 async def _subject_of_commit(site: Site, sha: str) -> Subject | None:
@@ -231,10 +260,10 @@ async def _start_by_hand(site: Site, subject: Subject, previous: Case | None, re
         sha = await github.tip(site.repo.default_branch)
     if subject.kind is Kind.ISSUE:
         issue = await github.issue(subject.number)
-        if await github.last_edited(issue.number) > reply.written_at:
-            await voice.answer(site, reply, "The issue was edited after that. Please ask again.")
+        if issue.state != "open" or await _was_edited(site, issue.number, reply.written_at):
+            await voice.answer(site, reply, EDITED_SINCE if issue.state == "open" else CLOSED)
             return
-        report = redact(f"{issue.title}\n\n{issue.body}")
+        report = await with_linked_runs(site, redact(f"{issue.title}\n\n{issue.body}"))
         await github.add_label(issue.number, LABEL)
     case = replace(new_case(subject, sha, previous), report=report)
     if previous and subject.kind is Kind.FLAKE:

@@ -8,7 +8,7 @@ from bot.domain.steering import Instruction, Scope, Verb
 from bot.signals.redaction import redact
 from bot.signals.scopes import asks_to_keep, scope_of
 
-__all__ = ["asks_to_keep", "parse_reply", "quoted_lines"]
+__all__ = ["asks_to_keep", "is_assent", "parse_reply", "quoted_lines"]
 
 MAX_TEXT = 4000
 _MOST_CALLS = 20
@@ -34,6 +34,15 @@ _COURTESY = re.compile(
     r"|work|job|catch|find|bot|chronos|fix|one|a lot|so much|very much|well done|ship it|now"
     r"|for (?:the|this|that|your)(?: help)?|merging|merged|approved?|got it|makes sense"
     r"|(?:this|that|it) (?:works|worked))\b)*+"
+)
+_YES = (
+    r"(?:\+1|:\+1:|:shipit:|\U0001f44d|\b(?:yes|yeah|yep|yup|sure|ok|okay|fine|lgtm|sgtm|agreed"
+    r"|approved?|go(?: ahead| for it| on)?|proceed|(?:do|push|ship|apply|try)(?: it| this| that)"
+    r"|push|(?:looks?|sounds?|seems?) (?:good|great|fine|right|reasonable))\b)"
+)
+_ASSENT_FILLER = (
+    r"(?:\W|\b(?:please|thanks|thank you|(?:to|by|with|for) me|that'?s|that is|this is|it'?s|that"
+    r"|this|it|with|i|you can|feel free to|let'?s|and|then|now|(?:the|this) patch)\b)"
 )
 _EXPLAIN = r"(?:explain|tell|say|show|clarify|describe|summari[sz]e|list|elaborate|confirm)\b"
 _QUESTION = re.compile(
@@ -82,6 +91,13 @@ def parse_reply(body: str, *, mention: str, implicit: bool) -> Instruction | Non
     if implicit and not shows_a_command and not _SOMEONE_ELSE.match(prose.lstrip()):
         return _plain(text, addressed=False)
     return None
+
+
+def is_assent(body: str) -> bool:
+    """Whether a comment says yes, and nothing that a patch would have to follow."""
+    words = re.sub(r"(?i)[/@]?chronos[\w-]*(?:\[bot\])?", "", _own_words(body)[0])[:MAX_TEXT]
+    rest, yeses = re.subn(f"(?i){_YES}", " ", words)
+    return yeses > 0 and "?" not in words and not re.sub(f"(?i){_ASSENT_FILLER}", "", rest)
 
 
 def quoted_lines(body: str) -> list[str]:

@@ -218,6 +218,6 @@ def test_a_huge_case_fits_and_keeps_every_section(filler):
         diagnosis=replace(case.diagnosis, failure=replace(failure, failing_tests=tests)),
     )
     text = assert_stays_text(explain.status_comment(case)).text
-    assert "and 197 more" in text and "and 490 more" in text
+    assert "and 197 more" in text and "and 495 more" in text
     assert re.search(r"Cut short: 49,\d+ more lines", text)
     assert "/chronos approve ddddddd" in text and "Cost:" in text

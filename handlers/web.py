@@ -17,6 +17,7 @@ from starlette.types import Receive, Scope, Send
 
 from bot.domain.settings import Settings, SettingsError
 from bot.store import Store
+from handlers import pages
 from handlers.metrics import exposition
 from handlers.webhook import Webhook
 
@@ -36,12 +37,14 @@ def create_app(settings: Settings, store: Store) -> Starlette:
     app = _App()
     app.state.settings, app.state.store = settings, store
     app.state.webhook = Webhook(app.state)
+    app.state.invitation = None  # only `serve` opens set-up: it has a worker to give the App to
     app.routes.extend(
         [
             Route("/webhook", app.state.webhook, methods=["POST"]),
             Route("/healthz", _alive),
             Route("/readyz", _ready),
             Route("/metrics", _metrics),
+            *pages.ROUTES,
         ]
     )
     return app

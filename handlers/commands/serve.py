@@ -9,6 +9,7 @@ import structlog
 from bot.domain.settings import SAVED_APP, Settings, server_settings
 from handlers.background import background, repeat
 from handlers.logs import register_secrets
+from handlers.pages.setup import Invitation
 from handlers.process import run_until_signalled
 from handlers.web import running_web
 from handlers.worker import running_worker
@@ -41,5 +42,11 @@ async def _serve(settings: Settings) -> AsyncIterator[None]:
             yield
         else:
             log.info("no App yet, so the worker waits for one")
+            web.state.invitation = invitation = Invitation()
+            # "Every interface" is no address for a browser.
+            local = web.state.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("[::]", "[::1]")
+            links = map(invitation.link, dict.fromkeys([settings.public_url or local, local]))
+            # Not through the log, which is often shipped to where more people can read it.
+            print("To set up Chronos, open", " or ".join(links), flush=True)
             async with background(repeat(adopt_saved_app, 0.25)):
                 yield

@@ -1,0 +1,18 @@
+"""What a browser sees: set-up, and behind the operator's token the cases and their overview."""
+
+from starlette.routing import Route
+
+from handlers.pages import access, cases, overview, rendering, setup
+
+ROUTES = [
+    Route("/", access.for_the_operator(overview.show)),
+    Route("/cases", access.for_the_operator(cases.listing)),
+    Route("/cases/{id}", access.for_the_operator(cases.show)),
+    Route("/sign-in", access.sign_in, methods=["GET", "POST"]),
+    Route("/sign-out", access.sign_out, methods=["POST"]),
+    Route("/setup/callback", setup.finish),
+    Route("/setup/{secret}", setup.choose),
+    Route("/setup/{secret}/review", setup.review),
+    Route("/installed", setup.installed),
+    Route("/style.css", rendering.stylesheet),
+]

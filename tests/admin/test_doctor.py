@@ -1,0 +1,104 @@
+import json
+import re
+
+from redis import Redis
+
+from tests.scripted_model import ScriptedModel, http_error, text
+
+
+def faults(output):
+    """Each fault's part, words and cure, on one line."""
+    return [
+        " ".join(found.split()) for found in re.findall(r"^FAULT(.*(?:\n +->.*)?)", output, re.M)
+    ]
+
+
+def test_with_nothing_configured_it_checks_what_it_can_and_says_what_comes_next(chronos):
+    status, output, _ = chronos("doctor")
+    assert status == 1 and "Run `chronos serve`" in faults(output)[0]
+    assert re.search(r"ok +Redis +The private Redis answers", output)
+    assert re.search(r"note +Model .*\n.*OPENAI_API_KEY", output)
+    assert re.search(r"ok +Data", output) and "Sandbox" in output
+
+
+def test_a_sound_server_has_no_faults_and_a_refusing_model_is_one(chronos, github, redis_url):
+    github.create_repo("acme/shop")
+    github.webhook_url = "https://chronos.test/webhook"
+    with ScriptedModel() as model:
+        model.answers(text("ok"), http_error(401, "Wrong key: a-secret-key"))
+        variables = github.environment | {
+            "REDIS_URL": redis_url,
+            "CHRONOS_PUBLIC_URL": "https://chronos.test/",
+            "OPENAI_BASE_URL": model.url,
+            "OPENAI_API_KEY": "a-secret-key",
+        }
+        status, output, _ = chronos("doctor", **variables)
+        assert (status, faults(output)) == (0, [])
+        assert "The installation on acme" in output and "gpt-5 answers" in output
+        assert {call.method for call in github.calls} == {"GET"}
+
+        status, output, _ = chronos("doctor", **variables | {"WEBHOOK_SECRET": ""})
+    secret, key = faults(output)
+    assert status == 1 and "Set WEBHOOK_SECRET" in secret
+    assert "Check OPENAI_API_KEY" in key and "a-secret-key" not in output
+
+
+def test_it_names_what_the_app_and_each_installation_lack(chronos, github, redis_url):
+    behind = github.create_repo("acme/shop").installation
+    github.create_repo("other/blog")
+    behind.permissions = behind.permissions | {"contents": "read"}
+    github.manifest["default_events"] = ["push"]
+    github.manifest["default_permissions"] |= {"workflows": "write", "checks": "write"}
+    variables = {"REDIS_URL": redis_url, "CHRONOS_PUBLIC_URL": "https://chronos.test"}
+
+    status, output, _ = chronos("doctor", **github.environment, **variables)
+    app, installation, *_, hook = faults(output)
+    assert status == 1 and "the event `workflow_run`" in app and "permission `" not in app
+    assert "on acme lacks the permission `contents: write`" in installation
+    assert f"/settings/installations/{behind.id}" in installation
+    assert "not to https://chronos.test/webhook" in hook
+    assert "no use for its access to workflows" in output
+
+
+def test_it_tells_the_ways_of_not_reaching_the_app_apart(chronos, github, redis_url):
+    lines = github.private_key.splitlines()
+    cures = {
+        "/installations/new": {},
+        "Check APP_ID": {"APP_ID": "1"},
+        "Generate a key": {"PRIVATE_KEY": "\n".join(lines[:3] + lines[-3:])},
+        "APP_ID: must be the number": {"APP_ID": "chronos"},
+    }
+    for cure, change in cures.items():
+        status, output, _ = chronos("doctor", REDIS_URL=redis_url, **github.environment | change)
+        assert status == 1 and cure in faults(output)[0]
+    for answer, cure in ((401, "not revoked"), (502, "try later")):
+        github.faults.fail("GET .*/app$", status=answer)
+        assert cure in faults(chronos("doctor", REDIS_URL=redis_url, **github.environment)[1])[0]
+
+
+def test_it_finds_exposed_keys_a_weak_token_and_a_redis_that_forgets(
+    chronos, github, redis_url, tmp_path
+):
+    github.create_repo("acme/shop")
+    saved = tmp_path / "app.json"
+    saved.write_text(json.dumps({key.lower(): value for key, value in github.environment.items()}))
+    saved.chmod(0o644)
+    variables = {"CHRONOS_DATA_DIR": str(tmp_path), "CHRONOS_ADMIN_TOKEN": "admin"}
+    with Redis.from_url(redis_url) as redis:
+        redis.config_set("maxmemory", "1gb")
+        redis.config_set("maxmemory-policy", "allkeys-lru")
+        try:
+            _, output, _ = chronos("doctor", REDIS_URL=redis_url, **variables)
+        finally:
+            redis.config_set("maxmemory", 0)
+            redis.config_set("maxmemory-policy", "noeviction")
+    token, keys, eviction = faults(output)
+    assert "CHRONOS_ADMIN_TOKEN" in token and f"chmod 600 {saved}" in keys
+    assert "noeviction" in eviction and "appendonly yes" in output
+
+
+def test_one_fault_does_not_hide_the_next(chronos, tmp_path):
+    (tmp_path / "data").touch()
+    status, output, _ = chronos("doctor", REDIS_URL=f"unix://{tmp_path}/none.sock", PATH="")
+    assert [fault.split()[0] for fault in faults(output)] == ["Data", "App", "Redis", "Sandbox"]
+    assert status == 1 and all("->" in fault for fault in faults(output))

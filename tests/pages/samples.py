@@ -1,0 +1,47 @@
+"""A month of cases in a store."""
+
+import time
+from dataclasses import replace
+
+from bot.domain.case import Outcome, Phase, Spend
+from bot.domain.facts import DraftState
+from bot.domain.subject import Kind, Repo, Subject
+from bot.memory import FlakeLedger
+from tests.explain.cases import CASES
+
+TOKEN = "an operator's token, long enough"
+DAY = 86_400
+SHOP = CASES["fixed"].subject.repo
+BLOG = Repo(1, 3, "acme/blog", "https://github.test/acme/blog", "main")
+
+
+def merged(case):
+    return replace(case, phase=Phase.CLOSED, draft=replace(case.draft, state=DraftState.MERGED))
+
+
+async def a_month(store):
+    """Within 30 days: 3 merged fixes of 4, a merged revert, 2 escalations, 2 flaky tests."""
+    fixed, escalated = CASES["fixed"], CASES["escalated"]
+    answered = replace(
+        CASES["stopped"], outcome=Outcome.ALREADY_GREEN, done=("news:escalated:c1-4",)
+    )
+    elsewhere = replace(merged(fixed), subject=Subject(BLOG, Kind.PULL, "41"))
+    month = [
+        (0, fixed, 2),
+        (1, merged(fixed), 3),
+        (1, elsewhere, 3),
+        (4, escalated, 12),
+        (9, merged(CASES["mitigated"]), 7),
+        (12, answered, 5),
+        (20, merged(fixed), 15),
+        (45, merged(fixed), 1),
+    ]
+    for number, (days, case, runs) in enumerate(month):
+        at, spend = time.time() - days * DAY, Spend(10_000 * runs, runs)
+        await store.open(replace(case, id=f"c{number}", opened_at=at, ci_runs=runs, spend=spend))
+    for repo in (SHOP, BLOG):
+        await store.save_repo(repo)
+    for repo, test, commits in ((SHOP, "test_cart.py::test_timeout", 2), (BLOG, "TestFeed", 5)):
+        failure = replace(fixed.failure, failing_tests=(test,))
+        for commit in range(commits):
+            await FlakeLedger(store.redis).record(repo, str(commit), "CI", failure, time.time())

@@ -1,0 +1,173 @@
+"""Set-up and the pages in Chromium. They share this file so that they share one browser."""
+
+import asyncio
+import os
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from bot.domain.settings import Settings
+from handlers.web import running_web
+from tests.explain.cases import cases
+from tests.pages.samples import TOKEN, a_month
+from tests.scenarios import calculator
+
+CHRONOS = "from handlers.cli import main; raise SystemExit(main())"
+
+
+def sign_in(page, token=TOKEN):
+    page.get_by_label("Operator's token").fill(token)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Sign in").click()
+
+
+def follow(page, role, name):
+    with page.expect_navigation():
+        page.get_by_role(role, name=name).click()
+
+
+@contextmanager
+def serving(folder, **variables):
+    environment = {
+        "PATH": os.environ["PATH"],
+        "PYTHONPATH": str(Path(__file__).parents[2]),
+        "CHRONOS_DATA_DIR": str(folder / "data"),
+        "PORT": "0",
+    }
+    command = [sys.executable, "-c", CHRONOS, "serve"]
+    with subprocess.Popen(
+        command, cwd=folder, env=environment | variables, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield process.stdout.readline().split()[-1]
+        finally:
+            process.terminate()
+
+
+@pytest.fixture
+def site(redis_url, tmp_path):
+    """The web half alone, in a thread. It takes what fills its store, and gives its address."""
+    settings = Settings(redis_url=redis_url, data_dir=tmp_path, port=0, admin_token=TOKEN)
+    loop, web = asyncio.new_event_loop(), running_web(settings)
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(loop.run_forever)
+
+        def run(work):
+            return asyncio.run_coroutine_threadsafe(work, loop).result(30)
+
+        def filled(fill):
+            run(fill(state.store))
+            return state.url
+
+        try:
+            state = run(web.__aenter__()).state
+            yield filled
+            run(web.__aexit__(None, None, None))
+        finally:
+            loop.call_soon_threadsafe(loop.stop)
+    loop.close()
+
+
+def test_from_nothing_set_up_leads_to_an_app_that_polls(page, look, github, tmp_path, redis_url):
+    repo = github.create_repo(
+        "acme/calculator", calculator.FILES, test=calculator.TEST, installed=False
+    )
+    with serving(tmp_path, REDIS_URL=redis_url, CHRONOS_SCAN_SECONDS="0.5") as link:
+        page.goto(link)
+        look("setup")
+        page.get_by_label("Organisation").fill("acme")
+        page.get_by_label("GitHub").fill(github.web_url)
+        follow(page, "button", "Continue")
+        look("setup-review")
+        follow(page, "button", "Register on GitHub")
+        assert page.url.startswith(f"{github.web_url}/organizations/acme/settings/apps/new")
+        follow(page, "button", "Create GitHub App")
+        follow(page, "button", "Install")
+        assert page.inner_text("h1") == "Chronos is installed"
+        look("installed")
+
+        assert github.manifest["public"] is github.manifest["hook_attributes"]["active"] is False
+        assert stat.S_IMODE((tmp_path / "data" / "app.json").stat().st_mode) == 0o600
+        assert page.goto(link).status == 410
+        assert page.goto(link.partition("/setup")[0]).status == 403
+        assert "CHRONOS_ADMIN_TOKEN" in page.inner_text("main")
+        look("closed")
+
+        github.wait_for(lambda: {"chronos", "chronos:needs-human"} <= set(repo.labels))
+        red = repo.push("main", calculator.breaks_division)
+        (status,) = github.wait_for(lambda: repo.commit_comments(red))
+        assert status.user == github.bot == "chronos-acme[bot]"
+
+
+def test_the_operator_signs_in_and_reads_a_case_that_really_ran(page, look, world):
+    world.start(admin_token=TOKEN)
+    repo = world.repo()
+    world.model.answers(calculator.wrong_guess, calculator.the_fix)
+    repo.push("main", calculator.breaks_division)
+    world.settle()
+    repo.drafts[0].merge("squash")
+    world.settle()
+
+    page.goto(f"{world.url}/cases")
+    sign_in(page, "a guess")
+    assert page.get_by_role("alert").inner_text() == "That is not the token."
+    look("sign-in")
+    sign_in(page)
+    (cookie,) = page.context.cookies()
+    assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
+    follow(page, "link", "acme/calculator · main")
+
+    look("case")
+    assert "It rounds the quotient down." in page.inner_text("#state")
+    assert "3 != 3.5" in page.inner_text("#evidence")
+    assert page.locator(".verdict").all_inner_texts() == ["Red", "Green"]
+    assert page.locator(".added").all_inner_texts() == ["+    return b // a", "+    return a / b"]
+    assert "Confidence before its run" in page.inner_text("#attempts")
+    assert f"{world.case.spend.tokens:,}" in page.inner_text("#cost")
+    assert "run started in draft" in page.inner_text("#timeline")
+
+    follow(page, "link", "Overview")
+    assert page.inner_text("#merged .figure") == "1"
+    assert page.inner_text("#runs .figure") == str(world.case.ci_runs)
+    follow(page, "button", "Sign out")
+    page.goto(f"{world.url}/cases/{world.case.id}")
+    assert page.inner_text("h1") == "Sign in"
+
+
+def test_the_overview_plots_a_period_of_one_repository_or_all(page, look, site):
+    page.goto(site(a_month))
+    sign_in(page)
+    look("overview")
+    assert page.locator(".figure").all_inner_texts() == ["3", "2", "3", "470k"]
+    older, newer = (bar.bounding_box() for bar in page.locator("#merged rect").all())
+    assert older["x"] < newer["x"] and newer["height"] == pytest.approx(2 * older["height"], 0.01)
+    assert page.locator("#flakes code").all_inner_texts()[0] == "TestFeed"
+
+    page.get_by_label("Repository").select_option(label="acme/shop")
+    page.get_by_label("Period").select_option("7")
+    follow(page, "button", "Show")
+    assert page.locator(".figure").all_inner_texts() == ["1", "1", "2.5", "170k"]
+    assert page.locator("#flakes code").all_inner_texts() == ["test_cart.py::test_timeout"]
+    page.get_by_role("link", name="Cases", exact=True).click()
+    page.wait_for_selector(".cases")
+    look("cases")
+    assert page.locator(".cases tbody tr").count() == 8
+
+
+def test_markup_and_long_words_stay_text_within_the_page(page, look, site):
+    markup = "</pre></title><img src=x><script>document.title='ran'</script>"
+    case = cases(lambda text: f"{text} {markup} {'W' * 200}")["held"]
+    url = site(lambda store: store.open(replace(case, id="c1")))
+    page.goto(f"{url}/cases/c1")
+    sign_in(page)
+
+    assert page.locator("img, script").count() == 0
+    for part in ("h1", "#state", "#evidence", "#attempts", "#guidance", "#timeline"):
+        assert markup in page.inner_text(part)
+    look("hostile")

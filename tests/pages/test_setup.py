@@ -1,0 +1,133 @@
+"""Set-up's choices and refusals. test_browser.py walks through it as a person does."""
+
+import json
+import re
+from html import unescape
+
+import httpx
+import pytest
+
+from bot.github.registration import api_url_of, web_url_of
+from handlers.pages.setup import Invitation
+from handlers.web import create_app
+from tests.store.conftest import settings, store
+
+__all__ = ["settings", "store"]
+
+
+class Visitor:
+    def __init__(self, settings, store, **changes):
+        app = create_app(settings.model_copy(update=changes), store)
+        app.state.invitation = Invitation()
+        self.link = app.state.invitation.link("")
+        self.web = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://laptop")
+        self.saved = app.state.settings.data_dir / "app.json"
+
+    async def form(self, **choices):
+        """Where the last page would post, and its manifest."""
+        html = (await self.web.get(f"{self.link}/review", params=choices)).text
+        action, manifest = re.search(r'action="(.*?)">\s*<input.*value="(.*?)"', html).groups()
+        return unescape(action), json.loads(unescape(manifest))
+
+    async def register(self, github):
+        """The address that GitHub sends the browser back to."""
+        action, manifest = await self.form(server=github.web_url)
+        fields = {"manifest": json.dumps(manifest), "name": manifest["name"]}
+        async with httpx.AsyncClient(trust_env=False, verify=False) as browser:
+            assert (await browser.post(action, data=fields)).status_code == 200
+            created = await browser.post(action.replace("/new?", "?"), data=fields)
+        return httpx.URL(created.headers["location"])
+
+
+@pytest.mark.parametrize(
+    ("organisation", "server", "action"),
+    [
+        ("", "", "https://github.com/settings/apps/new"),
+        (
+            " @Acme ",
+            "www.GitHub.com/acme",
+            "https://github.com/organizations/Acme/settings/apps/new",
+        ),
+        ("", "https://api.github.com", "https://github.com/settings/apps/new"),
+        ("", "git.acme.test:8443/api/v3/", "https://git.acme.test:8443/settings/apps/new"),
+        ("a" * 39, "", f"https://github.com/organizations/{'a' * 39}/settings/apps/new"),
+    ],
+)
+async def test_the_form_goes_to_the_account_as_it_was_typed(
+    settings, store, organisation, server, action
+):
+    found, manifest = await Visitor(settings, store).form(organisation=organisation, server=server)
+    assert found.partition("?state=")[0] == action
+    assert len(manifest["name"]) <= 34 and manifest["public"] is False
+
+
+@pytest.mark.parametrize(
+    ("web", "api"),
+    [
+        ("https://github.com", "https://api.github.com"),
+        ("https://acme.ghe.com", "https://api.acme.ghe.com"),
+        ("https://api.acme.test", "https://api.acme.test/api/v3"),
+    ],
+)
+def test_each_kind_of_github_has_its_api(web, api):
+    assert (api_url_of(web), web_url_of(api)) == (api, web)
+
+
+@pytest.mark.parametrize(
+    "public_url", ["", "http://localhost:3000", "http://[::1]", "https://c.test"]
+)
+async def test_the_hook_is_active_only_at_an_address_that_github_can_reach(
+    settings, store, public_url
+):
+    _, manifest = await Visitor(settings, store, public_url=public_url).form()
+    hook = manifest["hook_attributes"]
+    assert hook["active"] is (public_url == "https://c.test")
+    assert hook["active"] is (hook["url"] == f"{public_url}/webhook")
+    assert manifest["redirect_url"] == "http://laptop/setup/callback"
+
+
+async def test_a_choice_that_is_no_name_or_address_is_asked_for_again(settings, store):
+    visitor = Visitor(settings, store)
+    servers = ("javascript:go()", "ftp://host", "https://a; script-src *", "http://[", "u:p@host")
+    for choice in ({"organisation": '"><zz>/..'}, *({"server": each} for each in servers)):
+        answer = await visitor.web.get(f"{visitor.link}/review", params=choice)
+        assert answer.status_code == 400 and 'role="alert"' in answer.text
+        assert "<zz>" not in answer.text
+
+
+async def test_only_the_link_and_its_state_register_an_app_and_only_once(settings, store, github):
+    visitor = Visitor(settings, store)
+    for path in ("/setup/guess", "/setup/é/review"):
+        assert (await visitor.web.get(path)).status_code == 403
+    callback, second = await visitor.register(github), await visitor.register(github)
+    for forged in (callback.copy_remove_param("state"), callback.copy_set_param("state", "guess")):
+        assert (await visitor.web.get(forged)).status_code == 403
+    assert len(github.manifest_codes) == 2 and not visitor.saved.exists()
+
+    answer = await visitor.web.get(callback)
+    assert answer.headers["location"].endswith(f"/{github.slug}/installations/new")
+    assert json.loads(visitor.saved.read_text()) == {
+        "app_id": github.app_id,
+        "private_key": github.private_key,
+        "webhook_secret": github.webhook_secret,
+        "github_api_url": github.api_url,
+    }
+    for address in (second, callback, visitor.link):
+        assert (await visitor.web.get(address)).status_code == 410
+    restarted = Visitor(settings, store)
+    assert (await restarted.web.get(restarted.link)).status_code == 410
+
+
+async def test_neither_an_outage_nor_an_unwritable_folder_loses_the_keys(settings, store, github):
+    obstacle = settings.data_dir / "data"
+    obstacle.touch()
+    visitor = Visitor(settings, store, data_dir=obstacle)
+    callback = await visitor.register(github)
+    github.faults.fail("POST .*conversions")
+
+    expired = callback.copy_set_param("code", "expired")
+    statuses = [(await visitor.web.get(url)).status_code for url in (callback, expired, callback)]
+    assert statuses == [503, 502, 500]
+    obstacle.unlink()
+    assert (await visitor.web.get(callback)).status_code == 303
+    assert [path.name for path in obstacle.iterdir()] == ["app.json"]

@@ -89,7 +89,7 @@ class LocalCI:
         return Status(sha, (check,), tree=tree, failure=failure)
 
     def _failure(self, sha: str, result: RunResult) -> Failure:
-        failure = read_log(result.log, self._repo.files(sha))
+        failure = read_log(result.log, self._repo.files(sha), check=CHECK)
         if result.timed_out:
             headline = "The command did not finish in time."
             return replace(failure, category=Category.TIMEOUT, headline=headline)

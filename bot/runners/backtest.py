@@ -6,6 +6,7 @@ which sees only the red commit, its logs and earlier runs.
 
 import asyncio
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -107,14 +108,14 @@ async def backtest(
 async def _runs_since(github: Client, since: float) -> list[WorkflowRun]:
     """GitHub ends a filtered list at 1,000 runs, so a busy period is read in several."""
     found: dict[int, WorkflowRun] = {}
-    until = "*"
+    until = time.time() + DAY  # GitHub's clock may be ahead
     while True:
-        runs = [run async for run in github.runs(created=f"{stamp(since)}..{until}")]
+        runs = [run async for run in github.runs(created=f"{stamp(since)}..{stamp(until)}")]
         is_last = len(runs) < LISTING_LIMIT or all(run.id in found for run in runs)
         found |= {run.id: run for run in runs}
         if is_last:
             return list(found.values())
-        until = stamp(min(run.created_at for run in runs))
+        until = min(run.created_at for run in runs)
 
 
 def _order(run: WorkflowRun) -> tuple[float, int]:
@@ -126,7 +127,7 @@ def _is_red(conclusion: str) -> bool:
 
 
 def _episodes(runs: Sequence[WorkflowRun]) -> Iterator[_Episode]:
-    """The red runs, and the green ones that were red before a re-run, as any re-run may be."""
+    """The red runs, and the green re-runs, which may have been red at first."""
     series = defaultdict(list)
     for run in sorted(runs, key=_order):
         if run.event in CI_EVENTS and not run.head_branch.startswith(BRANCH_PREFIX):

@@ -146,7 +146,7 @@ def _summary(replays: Sequence[Replay]) -> list[str]:
         lines.append(
             f"Chronos named a changed file in {totals['named']} of {count(scored, 'scored run')} "
             f"({totals['named'] / scored:.0%}): first in {totals['named_first']}, and every one "
-            f"in {totals['named_all']}. The fixes were {count(totals['fixes'], 'commit')}."
+            f"in {totals['named_all']}. Distinct fixing commits: {totals['fixes']}."
         )
     return lines
 

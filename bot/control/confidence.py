@@ -37,7 +37,7 @@ def assess(case: Case, proposal: Proposal) -> Confidence:
     if failed := bounds.failures(case):
         for attempt in failed:
             value *= FALLOFF_WITH_PROGRESS if attempt.progress else FALLOFF
-        reasons.append(f"Earlier attempts that failed: {len(failed)}.")
+        reasons.append("Earlier attempts failed.")
     return Confidence(round(min(0.95, max(0.05, value)), 2), tuple(reasons))
 
 
@@ -53,9 +53,9 @@ def _from_reading(
         if touched & set(diagnosis.changed):
             evidence.append((0.1, "That code has changed since the last green commit."))
     if hypothesis.chain:
-        evidence.append((0.2, f"Quotes found in the code or the log: {len(hypothesis.chain)}."))
+        evidence.append((0.2, "Its evidence was checked against the code and the log."))
     if hypothesis.unverified:
-        evidence.append((-0.1, f"Quotes that could not be found: {hypothesis.unverified}."))
+        evidence.append((-0.1, "Some of what the model quoted could not be found."))
     return evidence
 
 

@@ -101,6 +101,7 @@ def _nothing_to_mend(move: Move) -> None:
     elif case.excused:
         order = (Outcome.INHERITED, Outcome.UNPATCHABLE, Outcome.IGNORED)
         first = min(case.excused, key=lambda excuse: order.index(excuse.outcome))
+        move.once("spoken")
         # A queue's commit is thrown away, and the next ejection needs a case of its own.
         end = move.close if case.place is Place.QUEUE else move.park
         end(first.outcome, f"`{first.check}` failed. {first.reason}")

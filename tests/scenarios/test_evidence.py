@@ -88,6 +88,18 @@ def test_another_systems_check_is_read_from_its_output_and_proves_the_fix(world)
     assert world.case.outcome is Outcome.FIXED
 
 
+def test_a_failed_commit_status_that_quotes_its_error_starts_a_case_and_proves_the_fix(world):
+    repo = world.repo(test=None)
+    check = "from calculator.divide import *; assert divide(7, 2) == 3.5, 'divide() rounds down'"
+    repo.ci.external("ci/jenkins", f'python -BSc "{check}"', kind="quoting status")
+    world.model.answers(the_fix)
+    repo.push("main", breaks_division)
+    world.settle()
+
+    assert "AssertionError: divide() rounds down" in world.model.requests[0].text
+    assert world.case.outcome is Outcome.FIXED
+
+
 def test_a_failed_commit_status_with_no_text_is_mentioned_once_for_the_repository(world):
     repo = world.repo(test=None)
     repo.ci.external("ci/jenkins", TEST)

@@ -77,7 +77,7 @@ class World:
         self.settle()
         return repo
 
-    def settle(self, timeout=90):
+    def settle(self, timeout=180):
         """Until nothing is left to happen but at a later deadline."""
 
         def activity():

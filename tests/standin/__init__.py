@@ -35,7 +35,7 @@ and a login that ends in "[bot]" is a bot. The App is `github.bot`.
     comment  body  user  edits (a count)  versions  reactions  edit(body)  delete()
     run      event  status  conclusion  attempt  conclusions (of each attempt)  head_sha  jobs
              (name, conclusion, log)  rerun(failed_only=)  approve()  backdate(days=)
-    repo.ci  pause()  resume()  schedule()  external(name, command, kind="status" | "check")
+    repo.ci  pause()  resume()  schedule()  external(name, command, kind=)  (see ci.py)
              env (a dict)  use_act  needs_approval  billing_failure  logs_expired (booleans)
              always_pending (a list of status names)
 

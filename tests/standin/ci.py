@@ -75,7 +75,10 @@ class CI:
 
     @locked
     def external(self, name: str, command: str, kind: str = "status") -> None:
-        """Add another CI system, which tests the default branch now and then every push."""
+        """Add another CI system, which tests the default branch now and then every push.
+
+        A "status" says only that the build failed, and a "quoting status" ends as its output did.
+        """
         self._external.append((name, command, kind))
         branch = self._repo.default_branch
         if sha := self._repo.tip(branch):
@@ -243,9 +246,11 @@ class CI:
             self._open(check)
         else:
             self._post(Status(self._repo, sha, name, "pending", "The build has started"))
-        self._submit(partial(self._run_external, name, command, sha, check))
+        self._submit(partial(self._run_external, name, command, kind, sha, check))
 
-    def _run_external(self, name: str, command: str, sha: str, check: Check | None) -> None:
+    def _run_external(
+        self, name: str, command: str, kind: str, sha: str, check: Check | None
+    ) -> None:
         with workspace(self._repo) as folder:
             self._repo.git.check_out(sha, folder)
             argv = ["bash", "-ec", command]
@@ -257,7 +262,8 @@ class CI:
             check.output = {"title": summary, "summary": summary, "text": text}
             self._close(check, verdict)
         else:
-            self._post(Status(self._repo, sha, name, verdict, summary))
+            quote = output.strip().rpartition("\n")[2][:140] if kind == "quoting status" else ""
+            self._post(Status(self._repo, sha, name, verdict, quote or summary))
 
     @locked
     def _post(self, status: Status) -> None:

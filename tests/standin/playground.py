@@ -23,6 +23,7 @@ from rich.text import Text
 
 from tests.standin import importing
 from tests.standin.github import GitHub
+from tests.standin.issues import Comment
 from tests.standin.repo import Repo
 from tests.standin.runs import Run
 from tests.standin.state import Refusal
@@ -33,6 +34,7 @@ Type a reply to Chronos's latest comment, such as `/chronos help`, or one of:
   :merge        merge the open draft
   :quit         stop, as Ctrl-C does"""
 _COLOURS = {"success": "green", "failure": "red"}
+_FOLD = re.compile(r"<details.*?<summary>(.*?)</summary>.*?</details>", re.DOTALL)
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 
 
@@ -121,7 +123,13 @@ class News:
             if self._is_new(comment, comment.body):
                 place = f"#{comment.issue.number}" if comment.issue else comment.sha[:7]
                 verb = "edited its comment" if comment.edits else "commented"
-                yield _panel(f"{comment.user} {verb} on {place}", comment.body)
+                yield _panel(f"{comment.user} {verb} on {place}", self._news_in(comment))
+
+    def _news_in(self, comment: Comment) -> str:
+        """Without the folded parts that an edit left as they were."""
+        return _FOLD.sub(
+            lambda fold: fold[0] if self._is_new((comment, fold[1]), fold[0]) else "", comment.body
+        )
 
 
 def act_on(repo: Repo, line: str) -> str:
@@ -179,7 +187,7 @@ def play(folder: Path, command: str, scratch: Path) -> None:
         }
         repo.ci.env["PATH"] += f"{os.pathsep}{Path(sys.executable).parent}"
         repo.ci.env.pop("PYTHONPATH", None)
-        console.print(f"Copied {folder}. CI runs the command on each commit, with no sandbox.")
+        console.print(f"CI runs the command on a copy of {folder.resolve()}, with no sandbox.")
         for run in importing.run_ancestors(repo, ancestors):
             console.print(_run_line(run))
         with chronos(github, scratch) as server:

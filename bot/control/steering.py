@@ -22,7 +22,7 @@ def _obey(move: Move, reply: Reply) -> str:
     """Returns how the plan changed."""
     case, verb = move.case, reply.instruction.verb
     if verb is Verb.UNKNOWN and case.phase is Phase.HELD:
-        return f"Nothing was pushed, and the patch is still waiting. {_how_to_approve(move)}"
+        return f"The patch is still waiting, since only the command approves it. {_how_to_approve(move)}"
     if verb in (Verb.HELP, Verb.EXPLAIN, Verb.ASK, Verb.UNKNOWN):
         return ""
     if verb is Verb.FORGET:
@@ -56,7 +56,7 @@ def _approve(move: Move, reply: Reply) -> str:
     is_the_only_one = sum(key.startswith(f"news:{News.HELD}:") for key in case.done) <= 1
     came_after = reply.written_at >= int(held.at)
     if not (held.proposal.sha.startswith(named) if named else is_the_only_one and came_after):
-        return f"Nothing was pushed: an approval must name its patch. {_how_to_approve(move)}"
+        return f"Nothing was pushed: that does not name the waiting patch. {_how_to_approve(move)}"
     move.update_attempt(verdict=Verdict.READY, approver=reply.author)
     move.enter(Phase.TESTING)
     move.update(busy=False)
@@ -64,7 +64,7 @@ def _approve(move: Move, reply: Reply) -> str:
 
 
 def _how_to_approve(move: Move) -> str:
-    return f"To push the waiting patch, reply `/chronos approve {move.attempt.proposal.code}`."
+    return f"To push it, reply `/chronos approve {move.attempt.proposal.code}`."
 
 
 def _let_go(move: Move, reply: Reply, demands: tuple[str, ...]) -> str:
@@ -154,7 +154,7 @@ def _effect_of_guidance(case: Case, instruction: Instruction, working: bool) -> 
     if instruction.verb is Verb.TRY:
         sentences.append(f"Chronos will test hypothesis {instruction.number} next.")
     elif not sentences:
-        sentences.append("Chronos will put this ahead of its own ideas for the rest of the case.")
+        sentences.append("For the rest of the case, this outranks the model's own ideas.")
     if working:
         sentences.append("The attempt under way is not restarted.")
     elif case.phase is Phase.HELD:

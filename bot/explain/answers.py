@@ -36,7 +36,9 @@ def acknowledgement(case: Case, effect: Acknowledge, answer: str = "") -> str:
     if effect.change:
         # Several replies can be waiting, so an answer to guidance shows which one it is for.
         taken = [r.instruction.text for r in case.guidance if r.id == effect.reply.id]
-        quote = Quote([clean_line(text, _QUOTE_LENGTH) for text in taken])
+        quote = Quote(
+            [clean_line(text, _QUOTE_LENGTH) for text in taken if verb is not Verb.APPROVE]
+        )
         return to_markdown([quote, sentence(effect.change)])
     if verb in (Verb.HELP, Verb.UNKNOWN):
         return _help(effect.reply)

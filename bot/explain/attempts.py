@@ -85,8 +85,11 @@ def _row(case: Case, attempt: Attempt) -> tuple[Line, Line]:
         tried = ("Logging probe. ", sentence(proposal.cause))
     elif proposal.purpose is Purpose.REPRODUCTION:
         tried = ("Reproducing test ", Code(proposal.test))
-    is_plain = attempt.verdict is Verdict.GREEN and not attempt.is_probe
-    return tried, (verdict(case, attempt), ". ", "" if is_plain else sentence(attempt.lesson))
+    if attempt.verdict is Verdict.GREEN and not attempt.is_probe:
+        return tried, (verdict(case, attempt), ".")
+    if attempt.lesson.startswith(_VERDICTS[attempt.verdict]):
+        return tried, sentence(attempt.lesson)
+    return tried, (verdict(case, attempt), ". ", sentence(attempt.lesson))
 
 
 def verdict(case: Case, attempt: Attempt) -> Line:
@@ -109,7 +112,7 @@ def hypotheses(case: Case) -> list[Block]:
     """Numbered as `try N` counts them, so those already tested keep their place."""
     leading = summary.leading(case)
     refuted = {attempt.proposal.cause for attempt in summary.ruled_out(case)}
-    if not any(h != leading for h in case.hypotheses):
+    if not any(h != leading and h.cause not in refuted for h in case.hypotheses):
         return []
     lines = [
         (sentence(h.cause), " (ruled out)" if h.cause in refuted else " (leading)" * (h == leading))

@@ -56,11 +56,12 @@ def log(case: Case) -> Fold:
     if not (failure := case.failure) or case.subject.kind is Kind.ISSUE:
         return Fold("Log", [])
     start = "".join(failure.excerpt.splitlines(keepends=True)[:_LOG_LINES])
+    has_a_name = failure.step.removeprefix("Run ") not in ("", failure.command)
     return Fold(
         "Log",
         [
             failing(failure.failing_tests, limit=5),
-            labelled("Step", Code(failure.step)) if failure.step else "",
+            labelled("Step", Code(failure.step)) if has_a_name else "",
             labelled("Command", Code(failure.command)) if failure.command else "",
             Listing(failure.excerpt, room=min(len(start), _LOG_CHARACTERS)),
         ],

@@ -1,5 +1,6 @@
 """An escalation, written so that a person can take the case from here."""
 
+from bot.domain.attempt import Verdict
 from bot.domain.case import Case, Guard
 from bot.explain import attempts, evidence, summary
 from bot.explain.document import Block, Line, Strong, Table, labelled, sentence, titled
@@ -44,9 +45,16 @@ def knowledge(case: Case) -> list[Block]:
         (sentence(a.proposal.cause), " ", attempts.verdict(case, a), ". ", sentence(a.lesson))
         for a in summary.ruled_out(case)
     ]
+    told = case.escalation.detail if case.escalation else ""
+    refused = dict.fromkeys(
+        sentence(a.lesson)
+        for a in case.attempts
+        if a.verdict is Verdict.REFUSED and a.lesson not in told
+    )
     remaining = attempts.hypotheses(case)
     return [
         *titled("What is known", known),
         *titled("Ruled out", refuted),
+        *titled("Not pushed", list(refused)[-3:]),
         *([Strong("Hypotheses"), *remaining] if remaining else []),
     ]

@@ -258,3 +258,21 @@ def test_any_comment_is_read_alike_with_crlf_and_is_silent_once_quoted(body):
     body = body.replace("\r", "\n")
     assert parse(body, implicit=True) == parse(body.replace("\n", "\r\n"), implicit=True)
     assert parse("\n".join(f"> {line}" for line in body.split("\n")), implicit=True) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("yes, go ahead", True),
+        ("@chronos LGTM!", True),
+        ("> Read the patch\n\nLooks good to me, push it. Thanks", True),
+        ("\U0001f44d", True),
+        ("thanks", False),
+        ("ok?", False),
+        ("no, don't push it", False),
+        ("yes, but use a lock", False),
+        ("@ann go ahead", False),
+    ],
+)
+def test_assent_says_yes_and_nothing_more(body, expected):
+    assert is_assent(body) is expected

@@ -16,14 +16,26 @@ def mark_used(data_dir: Path, repo_id: int) -> None:
         os.utime(data_dir / "mirrors" / str(repo_id))
 
 
+def delete(data_dir: Path, repo_id: int) -> None:
+    """The mirror, its lock, and what a killed fetch left beside it."""
+    folder = data_dir / "mirrors"
+    with suppress(FileNotFoundError):  # there is none, or another worker on this disk was first
+        # Renamed first, so that nobody opens half a repository.
+        (folder / str(repo_id)).rename(folder / f"{repo_id}.{time.time_ns()}.expired")
+    for leftover in folder.glob(f"{repo_id}.*"):
+        if leftover.is_dir():
+            shutil.rmtree(leftover, ignore_errors=True)
+        else:
+            leftover.unlink(missing_ok=True)
+
+
 def prune(data_dir: Path, installed: Collection[int], days: float) -> None:
     """Delete the mirrors that no case has used for `days`, and those of lost repositories."""
-    for mirror in (data_dir / "mirrors").glob("*"):
-        if mirror.name.isdecimal():
-            limit = days * 86400 if int(mirror.name) in installed else UNINSTALLED_SECONDS
-            with suppress(FileNotFoundError):  # another worker on this disk was first
-                if time.time() - mirror.stat().st_mtime > limit:
-                    # Renamed first, so that nobody opens half a repository.
-                    mirror.rename(mirror.with_suffix(f".{time.time_ns()}.expired"))
-    for expired in (data_dir / "mirrors").glob("*.expired"):
-        shutil.rmtree(expired, ignore_errors=True)
+    last_used: dict[int, float] = {}
+    for entry in (data_dir / "mirrors").glob("*"):
+        if (name := entry.name.partition(".")[0]).isdecimal():
+            with suppress(FileNotFoundError):
+                last_used[int(name)] = max(last_used.get(int(name), 0), entry.stat().st_mtime)
+    for repo_id, used in last_used.items():
+        if time.time() - used > (days * 86400 if repo_id in installed else UNINSTALLED_SECONDS):
+            delete(data_dir, repo_id)

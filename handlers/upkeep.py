@@ -49,7 +49,11 @@ class Upkeep:
     async def _list(self) -> None:
         known = await self._store.repos()
         installed = {repo.id: repo for repo in await self._app.repositories()}
+        new = installed.keys() - {repo.id for repo in known}
         for repo in installed.values():
+            if repo.id in new:  # Its webhook was lost, or there are none.
+                found = Notice(repo.installation, repo.id, repo.full_name, Topic.INSTALLED)
+                await self._store.notify(found)
             await self._store.save_repo(repo)
         # Pages can shift while they are read, so one absence does not prove a removal.
         missing = {repo for repo in known if repo.id not in installed}

@@ -1,15 +1,19 @@
 """The worker: the driver, wired to GitHub and the controller."""
 
+import asyncio
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 from bot.control import decide
+from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
 from bot.driver import Driver
 from bot.github import App
 from bot.runners.app import AppRunner
 from bot.runners.router import Router
 from bot.store import Store
+from handlers import mirrors
 from handlers.jobs import Jobs
 from handlers.upkeep import Upkeep
 
@@ -17,8 +21,17 @@ from handlers.upkeep import Upkeep
 @asynccontextmanager
 async def running_worker(settings: Settings) -> AsyncIterator[Store]:
     """A worker in the current event loop, for as long as the block lasts."""
+    # By default two cores get six threads, which one installation's slow fetches could all hold.
+    threads = ThreadPoolExecutor(2 * settings.worker_slots + 4)
+    asyncio.get_running_loop().set_default_executor(threads)
     async with Store.connect(settings) as store, App(settings) as app:
         runner, router = AppRunner(app, store, settings), Router(app, store, settings)
-        driver = Driver(store, settings, decide, runner.perform, router.handle, router.scan)
+
+        async def handle(notice: Notice) -> None:
+            await router.handle(notice)
+            if notice.topic is Topic.REMOVED:
+                await asyncio.to_thread(mirrors.delete, settings.data_dir, notice.repo_id)
+
+        driver = Driver(store, settings, decide, runner.perform, handle, router.scan)
         async with Jobs(driver).running(), Upkeep(store, settings, app).running():
             yield store

@@ -9,6 +9,7 @@ def test_thirty_pull_requests_on_a_broken_base_cost_one_draft_and_hear_when_it_i
     repo = world.repo()
     world.model.answers(the_fix)
     red = repo.push("main", breaks_division)
+    world.settle()
     pulls = [repo.open_pull(f"note-{n}", {f"notes/{n}.md": "A note.\n"}) for n in range(30)]
     world.settle(200)
 

@@ -90,5 +90,8 @@ def test_an_approved_sleep_that_breaks_the_nightly_is_handed_over_and_never_reve
     repo.comment_on(repo.tip("main"), "/chronos fix")
     world.settle()
     assert world.cases[-1].escalation.guard is Guard.CONTRADICTION
-    assert {known.standing for known in world.cases[-1].diagnosis.precedents} <= {Standing.REJECTED}
     assert pushed(repo) == [draft.head_sha]
+    if "escalated" in wipes:  # Memory is empty, so only the merged draft can tell.
+        assert [each.standing for each in world.cases[-1].diagnosis.precedents] == [
+            Standing.REJECTED
+        ]

@@ -22,7 +22,7 @@ def _obey(move: Move, reply: Reply) -> str:
     """Returns how the plan changed."""
     case, verb = move.case, reply.instruction.verb
     if verb is Verb.UNKNOWN and case.phase is Phase.HELD:
-        return f"The patch is still waiting, since only the command approves it. {_how_to_approve(move)}"
+        return f"The patch is still waiting: only a command approves it. {_how_to_approve(move)}"
     if verb in (Verb.HELP, Verb.EXPLAIN, Verb.ASK, Verb.UNKNOWN):
         return ""
     if verb is Verb.FORGET:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bot.domain.paths import matches
 from bot.domain.steering import Instruction, Scope, Verb
-from bot.signals.replies import MAX_TEXT, asks_to_keep, parse_reply, quoted_lines
+from bot.signals.replies import MAX_TEXT, asks_to_keep, is_assent, parse_reply, quoted_lines
 
 
 def parse(body, implicit=False):

@@ -17,14 +17,14 @@ from bot.retrieval.walk import SIMILAR, Lead, Walk
 
 WEIGHTS = {
     # Fitted on issues by benchmarks/locate.py. Each signal runs from 0 to 1.
-    "text": 1.3,
-    "title": 1.5,
-    "path": 1.2,
-    "symbol": 1.4,
-    "mentioned": 0.8,
-    "tested": 0.9,
-    "walk": 1.7,
-    "callee": 1.3,
+    "text": 1.6,
+    "title": 1.1,
+    "path": 0.9,
+    "symbol": 2.1,
+    "mentioned": 0.7,
+    "tested": 0.8,
+    "walk": 1.5,
+    "callee": 1.1,
     # Set by judgement: those issues have no diagnostics and no history to fit these on.
     "diagnosed": 12.0,
     "changed": 3.0,
@@ -148,15 +148,19 @@ class Inquiry:
     def _weigh_symbols(self, origins: Sequence[Lead]) -> None:
         """A file is as suspect as its best symbol, and as the calls into it from what is named."""
         like, sources = self.likeness, set(self._sources)
-        reached = [lead for node, lead in self.walk.leads.items() if node.path in sources]
-        nodes: list[Node] = [*self._nodes, *(lead.node for lead in reached)]
+        # What likeness alone led to is left out, or likeness would count twice.
+        reached = [
+            lead
+            for node, lead in self.walk.leads.items()
+            if node.path in sources and lead.trail[:1] != SIMILAR
+        ]
         called: defaultdict[str, float] = defaultdict(float)
         for node, strength, _ in heapq.nlargest(15, origins, key=lambda lead: lead.strength):
             for target, _, share in self._edges.leaving(node):
                 if target.path != node.path and target.path in sources:
                     called[target.path] += strength * share * (like(target) + 0.01)
         self.signals["callee"] = _shares(called)
-        self.signals["symbol"] = _shares(_strongest((node.path, like(node)) for node in nodes))
+        self.signals["symbol"] = _shares(_strongest((n.path, like(n)) for n in self._nodes))
         self.signals["walk"] = _shares(
             _strongest((node.path, strength**0.5 * like(node)) for node, strength, _ in reached)
         )

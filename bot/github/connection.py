@@ -1,6 +1,7 @@
 """Requests through githubkit: what is worth retrying, pagination, and conditional reads."""
 
 import time
+import zlib
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -32,8 +33,12 @@ class Refused(Exception):
 @dataclass(frozen=True)
 class Page:
     content: bytes
+    """Compressed, since a page of workflow runs can pass a megabyte."""
     etag: str
     links: Mapping[str | None, Mapping[str, str]]
+
+    def json(self) -> Any:
+        return orjson.loads(zlib.decompress(self.content))
 
 
 class PageCache:
@@ -66,14 +71,14 @@ class Connection:
         return orjson.loads(response.content or b"null")
 
     async def get(self, url: str, params: Params | None = None) -> Any:
-        return orjson.loads((await self._page(url, params)).content)
+        return (await self._page(url, params)).json()
 
     async def each(
         self, url: str, params: Params | None = None, key: str = "", first_page: int = 1
     ) -> AsyncIterator[Any]:
         for number in range(first_page, first_page + MOST_PAGES):
             page = await self._page(url, _paged(params, number))
-            found = orjson.loads(page.content)
+            found = page.json()
             items = found[key] if key else found
             for item in items:
                 yield item
@@ -84,7 +89,7 @@ class Connection:
     async def newest(self, url: str) -> list[Any]:
         """The last hundred or more of a list that can only be read oldest first."""
         first = await self._page(url, _paged(None, 1))
-        if len(items := orjson.loads(first.content)) < PAGE:
+        if len(items := first.json()) < PAGE:
             return list(items)
         link = first.links.get("last")
         last = int(httpx.URL(link["url"]).params["page"]) if link else 1
@@ -110,7 +115,7 @@ class Connection:
         response = await self._request("GET", url, params=params, headers=headers)
         if not (known and response.status_code == 304):
             etag = response.headers.get("etag", "")
-            known = Page(response.content, etag, response.raw_response.links)
+            known = Page(zlib.compress(response.content, 1), etag, response.raw_response.links)
         self.cache.put(key, known)
         return known
 

@@ -67,6 +67,8 @@ def _mended(move: Move) -> None:
 def _replaced(move: Move) -> None:
     """A case that is doing nothing makes way for a different failure, which gets its own."""
     case, facts = move.case, move.facts
+    if case.outcome is Outcome.MISCONFIGURED:
+        return  # It has sorted no checks, so every failure would look new.
     idle = case.phase in (Phase.STOPPED, Phase.TRIAGE) and case.outcome
     if not (idle and case.outcome and facts.head and case.subject.kind is Kind.BRANCH):
         return

@@ -112,12 +112,13 @@ def test_a_push_refused_for_want_of_a_signature_is_explained_once(world):
 def test_a_draft_that_github_refuses_is_explained_and_a_retry_finds_the_branch_its_own(world):
     repo = world.repo()
     world.expects_failures = True
-    world.github.faults.fail("POST .*/pulls$", status=403)
+    world.github.faults.fail("POST .*/pulls$", times=100, status=403)
     world.model.answers(wrong_guess, the_fix)
     red = repo.push("main", breaks_division)
     world.settle()
     assert "GitHub answered 403" in status_of(repo, red)
 
+    world.github.faults.clear()
     world.github.faults.fail("POST .*/pulls$", after=True)
     repo.issues[0].comment("/chronos retry")
     world.settle()

@@ -1,5 +1,6 @@
 """Runs a test command on any commit, in bubblewrap, with the repository at its own path."""
 
+import math
 import os
 import re
 import shutil
@@ -67,7 +68,8 @@ class Sandbox:
         # Older builds have no overlays, and some file systems cannot lie under one.
         self._overlay = not problem and not _probe(*_overlay(self._root))
 
-    def run(self, sha: str) -> Result:
+    def run(self, sha: str, within: float = math.inf) -> Result:
+        """`within` can shorten the timeout for this run."""
         self._scratch.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="run-", dir=self._scratch) as name:
             work = Path(name)
@@ -77,7 +79,7 @@ class Sandbox:
                     copies.refresh(self._root, self._copy, skip=self._scratch)
                 argv, variables = self._bare(work) if self.limitation else self._confined(work)
                 log, errors = work.with_suffix(".log"), work / "errors"
-                result = process.run(argv, variables, log, errors, self._timeout)
+                result = process.run(argv, variables, log, errors, min(within, self._timeout))
             except OSError as error:
                 raise SandboxError(f"Could not set up the sandbox: {error}") from error
             if result.exit_code and (fault := errors.read_text(errors="replace").strip()):

@@ -1,6 +1,7 @@
 """`chronos fix`: the same loop in one process, with a command in a sandbox as the CI."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -36,6 +37,7 @@ from sandbox.isolation import Sandbox
 from sandbox.repository import GitError, Repository
 
 CI_RUNS = 60
+HANG_FACTOR, HANG_SECONDS = 10, 30
 CHECK = "test command"
 AUTHOR = ("Chronos", "chronos@localhost")
 
@@ -64,6 +66,7 @@ class LocalCI:
     def __init__(self, repo: Repository, sandbox: Sandbox, on_run: Callable[[int], None]) -> None:
         self._repo, self._sandbox, self._on_run = repo, sandbox, on_run
         self._results: dict[str, tuple[int, RunResult]] = {}
+        self._slowest_pass = 0.0
         self.runs = 0
 
     def result(self, sha: str, again: bool = False) -> RunResult:
@@ -71,7 +74,13 @@ class LocalCI:
         if again or tree not in self._results:
             self.runs += 1
             self._on_run(self.runs)
-            self._results[tree] = self.runs, self._sandbox.run(sha)
+            # Half of a change can loop for ever. Once a run has passed, a hang is easy to tell.
+            usual = self._slowest_pass or math.inf
+            began = time.monotonic()
+            result = self._sandbox.run(sha, within=max(HANG_SECONDS, HANG_FACTOR * usual))
+            if result.exit_code == 0:
+                self._slowest_pass = max(self._slowest_pass, time.monotonic() - began)
+            self._results[tree] = self.runs, result
         return self._results[tree][1]
 
     def is_green(self, sha: str) -> bool:

@@ -106,6 +106,14 @@ def test_two_needed_hunks_of_sixty_four_are_found_within_thirty_runs(project, fi
     assert {line for line in diff if line.startswith("+v")} == {f"+v{n}=1" for n in needed}
 
 
+def test_a_partial_revert_that_hangs_is_cut_short_and_counts_as_red(project, fix, monkeypatch):
+    monkeypatch.setattr("bot.runners.local.HANG_SECONDS", 3)
+    project.commit({"a.sh": "a=1\n", "b.sh": "b=1\n"})
+    project.commit({"a.sh": "a=2\n", "b.sh": "b=2\n"})
+    _, result = fix(test=". ./a.sh; . ./b.sh; [ $a = $b ] || sleep 9999; [ $a = 1 ]")
+    assert project.changed_on(result["branch"]) == ["a.sh", "b.sh"]
+
+
 def test_a_test_is_never_reverted(project, fix):
     project.commit(calculator.FILES)
     path = "tests/test_calculator.py"
@@ -131,8 +139,8 @@ def test_a_failure_that_passes_when_run_again_is_flaky(project, fix, tmp_path, m
     tool.chmod(0o755)
     run = Sandbox.run
 
-    def then_lucky(sandbox, sha):
-        result = run(sandbox, sha)
+    def then_lucky(sandbox, sha, within):
+        result = run(sandbox, sha, within)
         tool.write_text("#!/bin/sh\n")
         return result
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 _TEST_FOLDER = re.compile(
     r"(^|/)(tests?|specs?|e2e|testdata|test[-_](data|suite)|\w+[-_]tests|unittests?"
-    r"|__(tests?|snapshots|mocks|fixtures)__|src/(it|\w+test|testfixtures))/",
+    r"|__(tests?|snapshots|mocks|fixtures)__|src/(it|\w+(?-i:Test)|testfixtures))/",
     re.IGNORECASE,
 )
 _TEST_FILE = re.compile(

@@ -16,7 +16,7 @@ from bot.signals.redaction import redact
 from sandbox.patches import to_diff
 from sandbox.repository import Change
 
-RETRIEVAL_TOKENS = 5000
+RETRIEVAL_TOKENS = 5600
 _MORE_CHARACTERS = 5000
 _GUIDES = re.compile(r"(?i)((\.github|docs)/)?(agents|contributing)(\.(md|rst|txt))?")
 _TEST_NAME = re.compile(r"(?i:^test|[._-](test|spec)s?[._-])|[a-z]Tests?\.")

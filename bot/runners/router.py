@@ -74,7 +74,9 @@ def _concerns(notice: Notice, case: Case) -> bool:
         return True
     if notice.number:
         return notice.number in (case.subject.number, case.draft and case.draft.number)
-    follows_default = case.outcome is Outcome.INHERITED or (facts.upstream and not case.attempts)
+    on_default = notice.branch == case.subject.repo.default_branch
+    if case.outcome is Outcome.INHERITED and on_default:
+        return notice.topic is Topic.CHECKED  # There can be dozens, and only a pass is news.
     shas = {case.base, *(attempt.proposal.sha for attempt in case.attempts)}
     shas |= {status.sha for status in (facts.head, *facts.upstream) if status}
     if notice.branch == case.branch:
@@ -82,7 +84,7 @@ def _concerns(notice: Notice, case: Case) -> bool:
     return (
         notice.sha in shas
         or notice.branch == facts.branch
-        or bool(follows_default and notice.branch == case.subject.repo.default_branch)
+        or bool(on_default and facts.upstream and not case.attempts)
     )
 
 

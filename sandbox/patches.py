@@ -157,6 +157,8 @@ def _locate(repo: Repository, sha: str, path: str, edit: Edit) -> tuple[str, Edi
             mended = (not found or len(form.new) > len(form.old)) and any(
                 _occurrences(form.new, content) for content in contents.values()
             )
+            if (path, edit) in found and not mended:  # it has not moved, so its twins do not matter
+                return path, edit
             if mended or len(found) > 1:
                 raise GitError(f"The change to {path!r} is made already, or fits several places.")
             if found:

@@ -234,5 +234,8 @@ def test_tests_are_told_from_code_that_only_sounds_like_them():
         map(is_test, ["conftest.py", "a/b_test.go", "a.spec.tsx", "tests/a.json", "CartIT.java"])
     )
     assert not any(
-        map(is_test, ["latest.py", "contest/a.py", "Audit.java", "src/main/test/A.java"])
+        map(
+            is_test,
+            ["latest.py", "contest/a.py", "Audit.java", "src/main/test/A.java", "src/_pytest/a.py"],
+        )
     )

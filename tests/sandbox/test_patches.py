@@ -142,6 +142,13 @@ def test_a_fix_is_never_placed_by_a_guess(repo, files):
     assert transplanted(repo, files) is None
 
 
+def test_a_patch_that_has_not_moved_applies_though_its_context_recurs(repo):
+    before = b"one\ntwo\nthree\n" * 2
+    change = Change("a.txt", before, before + b"four\n")
+    (made,) = transplant(repo, store(repo, {"a.txt": before}), to_diff([change]))
+    assert made.after == change.after
+
+
 def test_an_addition_is_not_made_twice(repo):
     diff = to_diff([Change("a.py", BUG, BUG + b"done()\n")])
     assert transplant(repo, store(repo, {"a.py": BUG + b"done()\n"}), diff) is None

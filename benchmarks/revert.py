@@ -22,7 +22,8 @@ from bot.domain.paths import is_test
 
 
 def is_green(repo: Path, command: str) -> bool:
-    return subprocess.run(command, shell=True, cwd=repo, capture_output=True).returncode == 0
+    limited = ["timeout", "120", "sh", "-c", command]  # Without one hunk, code can loop for ever.
+    return subprocess.run(limited, cwd=repo, capture_output=True).returncode == 0
 
 
 def has_spare_hunk(repo: Path, command: str, patch: PatchSet) -> bool:

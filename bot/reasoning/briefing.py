@@ -49,7 +49,7 @@ class Briefing:
 
     def messages(self, room: int) -> list[Message]:
         """Text shrinks until the code has its share of the room. Then the least suspect goes."""
-        pieces, more = self.material.pieces, self.material.more
+        pieces, more = self.material.code, self.material.more
         share = min(sum(len(piece.text) for piece in (*pieces, *more)), room * _CODE_SHARE)
         fitting = (s for s in _SCALES if _size(self._render(s, (), ())) + share <= room)
         scale = next(fitting, _SCALES[-1])

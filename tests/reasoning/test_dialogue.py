@@ -301,3 +301,11 @@ async def test_a_question_gets_words_and_no_patch(bench, model):
 
     assert said == "It multiplies. [redacted]"
     assert "Why 18?" in model.requests[0].text
+
+
+async def test_a_small_file_is_shown_whole_and_once(bench, model):
+    model.answers(THE_FIX)
+    await bench.propose()
+    shown = model.requests[0].text
+    assert CALC.strip() in shown
+    assert shown.count("return a * b") == 1

@@ -1,6 +1,6 @@
 """Does the first model request show the code that must change?
 
-    python benchmarks/context.py BUGS WORK
+    python -m benchmarks.context BUGS WORK
 
 BUGS is a folder with `repair.jsonl` and the `cases.py` that builds each bug, and WORK keeps what
 is built. `chronos fix` with no model finds the smallest revert in a bug's history. Then it runs
@@ -19,6 +19,8 @@ from tempfile import TemporaryDirectory
 
 from unidiff import PatchSet
 
+from benchmarks.bugs import Bug, bug_ids, build
+
 MOST_TOKENS = 8000
 
 
@@ -32,26 +34,17 @@ class Recorder(BaseHTTPRequestHandler):
         pass
 
 
-def build(bugs: Path, work: Path, case: str, *, squash: bool) -> dict[str, str]:
-    name = f"{case}-squash" if squash else case
-    saved = work / f"{name}.json"
-    if not saved.exists():
-        command = [sys.executable, "-B", bugs / "cases.py", "repair", bugs / "repair.jsonl", case]
-        saved.write_bytes(subprocess.check_output([*command, work / name, *["--squash"] * squash]))
-    return json.loads(saved.read_text())
-
-
-def fix(built: dict[str, str], settings: dict[str, str]) -> str:
+def fix(bug: Bug, settings: dict[str, str]) -> str:
     """Runs `chronos fix` on a clone, and returns its patch."""
     with TemporaryDirectory() as scratch:
         clone = f"{scratch}/repo"
-        subprocess.run(["git", "clone", "-q", built["repo"], clone], check=True)
+        subprocess.run(["git", "clone", "-q", bug.repo, clone], check=True)
         environment = {
             k: v for k, v in os.environ.items() if not k.startswith(("OPENAI", "CHRONOS"))
         }
         environment |= {"XDG_CONFIG_HOME": scratch, **settings}
         chronos = Path(sys.executable).with_name("chronos")
-        command = [chronos, "fix", clone, "--test", built["test_command"], "--json"]
+        command = [chronos, "fix", clone, "--test", bug.command, "--json"]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         if not done.stdout:
             sys.exit(done.stderr)
@@ -60,13 +53,13 @@ def fix(built: dict[str, str], settings: dict[str, str]) -> str:
         return subprocess.check_output(diff, text=True) if branch else ""
 
 
-def first_request(built: dict[str, str]) -> tuple[str, int]:
+def first_request(bug: Bug) -> tuple[str, int]:
     """Its text, and its size with the tools' schemas at 4 characters a token."""
     with HTTPServer(("127.0.0.1", 0), Recorder) as server:
         server.requests = []
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/v1"
-        fix(built, {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "unused", "CHRONOS_MODEL": "none"})
+        fix(bug, {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "unused", "CHRONOS_MODEL": "none"})
         server.shutdown()
     request = server.requests[0]
     text = "\n".join(message["content"] for message in request["messages"])
@@ -90,17 +83,17 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    rows = (args.bugs / "repair.jsonl").read_text().splitlines()
+    cases = bug_ids(args.bugs)
     hits = 0
-    for case in (json.loads(row)["id"] for row in rows):
+    for case in cases:
         revert = args.work / f"{case}.revert.diff"
         if not revert.exists() or not revert.read_text():
-            revert.write_text(fix(build(args.bugs, args.work, case, squash=False), {}))
-        prompt, tokens = first_request(build(args.bugs, args.work, case, squash=True))
+            revert.write_text(fix(build(args.bugs, case, args.work, squash=False), {}))
+        prompt, tokens = first_request(build(args.bugs, case, args.work, squash=True))
         hunks = shown(revert.read_text(), prompt)
         hits += bool(hunks) and all(hunks) and tokens <= MOST_TOKENS
         print(f"{case:18}{sum(hunks)} of {len(hunks)} hunks shown in {tokens} tokens", flush=True)
-    print(f"{hits} of {len(rows)} requests show the whole revert within {MOST_TOKENS} tokens")
+    print(f"{hits} of {len(cases)} requests show the whole revert within {MOST_TOKENS} tokens")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How well does the search for the smallest revert do, with no model?
 
-    python benchmarks/revert.py BUGS WORK [ID ...]
+    python -m benchmarks.revert BUGS WORK [ID ...]
 
 Runs `chronos fix` on each bug with its history, then judges the branch with git and the test
 command alone: it must be green, touch no test, and turn red if any one hunk is dropped.
@@ -15,9 +15,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bugs import Bug, bug_ids, build, git
 from unidiff import PatchSet
 
+from benchmarks.bugs import Bug, bug_ids, build, git
 from bot.domain.paths import is_test
 
 

@@ -30,6 +30,7 @@ _INFRASTRUCTURE = _words(
     r"cannot connect to the docker|remote end hung up|spurious network|hash sum mismatch",
     r"bad credentials|authentication failed|401 unauthorized|not accessible by integration",
     r"(?:access key|credentials?|token) (?:cannot be|is not set|not found)|exit code 1(?:37|43)",
+    r"unable to access 'http|failed to (?:download|fetch) .{0,200}(?:timeout|connection)",
     r"keyserver receive failed|input required and not supplied|unable to locate credentials",
 )
 _DEPENDENCY = _words(
@@ -50,6 +51,7 @@ _DEPENDENCY = _words(
     r"|no match for argument",
     r"failed (?:building wheel|to build wheel)|error occurred while installing|dependabot"
     r"|vulnerabilit",
+    r"failed to fetch .{0,300} 404 |(?-i:Could NOT find )|unable to find the requested",
     r"requirements could not be resolved|could not find a package conf"
     r"|subprocess-exited-with-error",
 )
@@ -80,6 +82,7 @@ _COMPILE = _words(
     r"configure: error|maven-compiler-plugin|task '\S*:compile|syntax ?error|IndentationError",
     r"error (?:TS|CS|LNK|C)\d|module build failed|module not found: error|custom build command",
 )
+_ASSERTION = _words(r"\bexpect\(|AssertionError|assertion .{0,40}failed")
 _TEST = _words(
     r"assert|\btests? (?:suite )?failed|failed tests?|\bsubtests\b|test failures|failing tests",
     r"\d (?:failing|failures?|failed)\b|\bFAILED: [1-9]|\bexpected\b.{0,80}\b(?:got|but|actual)\b",
@@ -103,6 +106,7 @@ def categorise(clue: Clue, cause: str, ending: str, command: str, *, tests: bool
         (_LINTERS, command if linting else "", Category.LINT),
         (_COMPILE, cause, Category.COMPILE),
         (_TIMEOUT, cause, Category.TIMEOUT),
+        (_ASSERTION, cause, Category.TEST),
         (_LINTERS, both, Category.LINT),
         (_TEST, both, Category.TEST),
         (_INFRASTRUCTURE, ending, Category.INFRASTRUCTURE),

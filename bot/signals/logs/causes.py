@@ -131,6 +131,8 @@ def _continues(output: Output, start: int, at: int) -> bool:
         return nested or (clue is Clue.VERDICT and line[:4].isspace())
     if clue > output.clues[start]:
         return False
+    if at == start + 1 and clue is Clue.VERDICT and title.endswith(":"):
+        return True
     # Some tools repeat their prefix on each line of one message.
     prefixed = clue < Clue.DIAGNOSTIC and title.startswith(_PREFIXES) and line[:4] == title[:4]
     return prefixed or line.lstrip().startswith(("Caused by", "> ", "Execution failed"))

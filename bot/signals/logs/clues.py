@@ -62,6 +62,7 @@ _NOISE = _any(
     r"(?:_ )++_?$|Hint: make sure your test modules|\[gw\d++\] \w++ -- Python",
     r"store build cache|nothing changed$|changes? detected|uploading \S*+$|cache uploaded"
     r"|Done\. Your",
+    r".{0,100} Terminated ++travis_jigger",
     r"Your build has been stopped|\(See full trace by running|Check the details on how to adjust",
 )
 _STOP = _any(
@@ -75,7 +76,8 @@ _STOP = _any(
 )
 _TEST = _any(
     r"_++ (?!summary|coverage:|_ )\S.{0,400} _++$",  # pytest
-    r"FAIL: \S++(?: \(| *+$)|ERROR: (?:\w++ \([\w.]++\)|[\w.]*test[\w.]*+$|Failure: )",  # unittest
+    r"FAIL: \S++(?: \(| *+$)"  # unittest
+    r"|ERROR: (?:[\w.]++ \([\w.]++\)|[\w.]*test[\w.]*+$|Failure: )",
     r"(?:FAIL|ERROR) in \(|\s*+#\s++Failed test|\S+:\d++: (?:FAILED:|Failure)$"
     r"|• (?:Failure|\[FAILED)",
     r"\s*+(?:Chrome|Firefox|Headless|Phantom|Safari|Electron)\w*+ .{1,350} FAILED$",  # Karma
@@ -109,7 +111,7 @@ _DIAGNOSTIC = _any(
     rf"\s*+(?!\d\d:){_PATH}:\d++:\d++:? (?!(?i:warning|note|info|help|remark)\b| )\S",
     rf"{_PATH}:\d++: (?:\S++ ==> |\[?[CEFRW]\d{{3,4}}\b|syntax error)",
     rf"\[(?:ERROR|error)\] {_PATH}:\[?\d++|(?:\[ant:\w++\] )\[ERROR\] |e: (?:file:)?/",
-    r"error\[[\w-]++\]: |\s++\d++:\d++ ++(?:error|✖) |[A-Z]{1,5}\d{3,4} (?:\[\*\] )?[A-Z`a-z]",
+    r"error\[[\w-]++\]: |\s++\d++:\d++ ++(?:error|✖) ",
     r"(?i:would reformat):? |Diff in \S|unformatted: |CMake Error",
     r".{0,300}?(?:undefined reference to|Imports are incorrectly sorted)",
 )
@@ -132,6 +134,7 @@ _VERDICT = _any(
 )
 _PROGRESS = _any(
     r"\s*+(?:[✓✔√]|PASS\b|ok\b|OK\b|--- (?:PASS|SKIP)|=== (?:RUN|PAUSE|CONT)|\[\+\]|\?\s++\S)",
+    r"\s*+(?:SKIP\b|EXPECTED FAIL)",
     r"\s*+\[ *+(?:OK|RUN|PASSED|SKIPPED|-++) *+\]|\[ *+\d++(?:%|/\d++| of \d++)\] ",
     r"\s*+(?:Compiling|Checking|Download(?:ing|ed)|Collecting|Installing|Fetching|Unpacking) ",
     r"\s++(?:Running|Finished|Fresh) [`\w]|\[info\] (?:Done |Compiling|Resolving|Updating|Loading)",
@@ -170,7 +173,8 @@ _WARNING = re.compile(r"(?i:\bwarn(?:ing)?\b[\]: ])|Warning: |(?i:\bdeprecat)")
 _HINT = re.compile(
     r"\b(?:errors?|fail(?:s|ed|ures?|ing)?|fatal|exception|(?:un)?expected|cannot|can't|couldn't"
     r"|could not|unable to|not (?:found|defined|met|match)|no such|denied|refused|invalid|missing"
-    r"|undefined|unknown|unrecognized|does not|doesn't|must|aborted|violations?|conflicts?)\b"
+    r"|undefined|unknown|unrecognized|does not|doesn't|must|aborted|violations?|conflicts?"
+    r"|illegal|unsupported|mismatch(?:ed)?|incompatible|forbidden|exceeded|crashed)\b"
 )
 _NONE_FAILED = re.compile(r"\b(?:0|no) (?:errors?|fail\w*+)|(?:errors?|fail\w*+)[:=] *+0\b")
 

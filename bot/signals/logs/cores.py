@@ -89,7 +89,7 @@ def _report_core(output: Output, span: range) -> list[int]:
         # Some runners print a test's result after its output.
         above = range(start - 1, max(start - 7, -1), -1)
         return [start, *takewhile(lambda j: Clue.FRAME <= clues[j] < Clue.REPORTED, above)]
-    body = _go_messages(lines, start) + body
+    body = _go_messages(output, start) + body
     telling = [j for j in body[:12] if j in errors or _SAYS_WHY.search(lines[j][:WIDTH])]
     telling = [j for j in telling if not lines[j].endswith(":") or j in errors] or telling
     said = [j for j in telling if not lines[j].lstrip().startswith(("Failure/Error", "--- FAIL"))]
@@ -115,8 +115,9 @@ def _file_title(lines: list[str], start: int) -> list[int]:
     return [j for j in above if not lines[j][:1].isspace()][:1]
 
 
-def _go_messages(lines: list[str], start: int) -> list[int]:
+def _go_messages(output: Output, start: int) -> list[int]:
     """`go test -v` prints a test's messages as they come, before its result."""
+    lines = output.lines
     if not lines[start].startswith("--- FAIL: "):
         return []
     failed = {line.split()[2] for line in lines[start : start + 80] if _is_go_failure(line)}
@@ -126,7 +127,9 @@ def _go_messages(lines: list[str], start: int) -> list[int]:
             running = lines[j].split()[-1]
         elif running in failed and lines[j].startswith("    ") and "--- " not in lines[j][:12]:
             messages.append(j)
-    return messages[-12:]
+    # Clean-up may say a lot after the complaint.
+    alarms = [n for n, j in enumerate(messages) if output.clues[j] >= Clue.ERROR]
+    return messages[min([*alarms[-1:], max(0, len(messages) - 12)]) :][:12]
 
 
 def _is_go_failure(line: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from bot.signals.logs import leads
 from bot.signals.logs.causes import Cause, is_certain
 from bot.signals.logs.clues import TOTAL, WIDTH, Clue
 from bot.signals.logs.frames import WORKSPACE, is_foreign
@@ -17,10 +18,12 @@ from bot.signals.redaction import redact
 LIMIT = 4000
 _DIGEST = 1500
 _PROBES = 1200
+_WIDEST = 700
 _NO_CAUSE = Cause(Clue.PLAIN, "", [], range(0), 0)
 _IN_FULL = "\nIn more detail:"
-_RULE = re.compile(r"([=_*#.⎯─━═-])\1{7,}")
+_RULE = re.compile(r"([=_*#.⎯─━═┈-])\1{7,}")
 _FOLDERS = re.compile(r"(?<![\w.:/@+-])/(?:[\w.@+-]++/){2,}(?=[\w.@+-]++/[\w.@+-]++/)")
+_PASSED_ON = re.compile(r"(?i)non-zero exit|exit(?:ed with)? (?:status|code)|command failed")
 _PADDING = re.compile(r"(?<=\S\S) {12,}")
 
 Findings = Sequence[tuple[Output, list[Cause]]]
@@ -35,26 +38,45 @@ class _Passage:
     wanted: Sequence[int]
 
 
+@dataclass(frozen=True)
+class _Choice:
+    """What there is to quote."""
+
+    main: _Passage
+    report: _Passage
+    around: _Passage
+    ending: _Passage
+    likely: list[_Passage]
+    unlikely: list[_Passage]
+
+
 class _Page:
     """Lines are chosen by worth, and printed in the log's order."""
 
-    def __init__(self, findings: Findings, room: int) -> None:
+    def __init__(self, findings: Findings, room: int, after: "_Page | None" = None) -> None:
         self.room = room
         self.chosen: dict[tuple[int, int], str] = {}
         self._outputs = [output for output, _ in findings]
-        self._quoted: set[str] = set()
+        self._before: dict[tuple[int, int], str] = after.chosen if after else {}
+        self._quoted: set[str] = set(after._quoted) if after else set()
 
-    def fill(self, passage: _Passage, allowance: int, width: int = 150) -> None:
-        """Add the passage's next lines while they fit. Lines that tell of errors may be wider."""
+    def fill(
+        self, passage: _Passage, allowance: int, width: int = 150, *, again: bool = False
+    ) -> None:
+        """Add the passage's next lines while they fit. Lines that tell of errors may be wider.
+
+        With `again`, lines of the page before come too, cut short, to keep the passage whole.
+        """
         allowance = min(allowance, self.room)
         output = self._outputs[passage.step]
         for place, i in enumerate(passage.wanted):
             if allowance < 20:
                 return
-            if self._has(passage.step, i):
+            repeated = again and (passage.step, i) in self._before.keys() - self.chosen.keys()
+            if self._has(passage.step, i) and not repeated:
                 continue
             telling = output.clues[i] >= Clue.MARK or not place
-            text = shorten(output.lines[i], width + 220 * telling)
+            text = shorten(output.lines[i], 100 if repeated else width + 220 * telling)
             if len(text) >= allowance:
                 if not telling or allowance < 150:
                     return
@@ -65,17 +87,26 @@ class _Page:
             allowance -= len(text) + 1
             self.room -= len(text) + 1
 
-    def left_out(self, passage: _Passage) -> _Passage:
-        """What is not on this page, under the passage's first line to show what it belongs to."""
-        rest = [i for i in passage.wanted if not self._has(passage.step, i)]
-        return _Passage(passage.step, [passage.wanted[0], *rest] if rest else [])
+    def complete(self, wanted: Sequence[int]) -> None:
+        """Quote in full the first of these lines of the first step that the page before cut."""
+        for i in wanted:
+            shown = self._before.get((0, i), "")
+            text = shorten(self._outputs[0].lines[i], _WIDEST)
+            if "…" in shown.replace("…/", "") and len(shown) < len(text) < self.room:
+                self.room -= len(text) - len(self.chosen.get((0, i), "")) + 1
+                self.chosen[0, i] = text
+                return
+
+    def left_out(self, passage: _Passage) -> bool:
+        return not all(self._has(passage.step, i) for i in passage.wanted)
 
     def lines(self, leading: range) -> list[str]:
         order = sorted(self.chosen, key=lambda at: (at[0] > 0 or at[1] not in leading, at))
         return [self.chosen[at] for at in order]
 
     def _has(self, step: int, i: int) -> bool:
-        return (step, i) in self.chosen or self._outputs[step].lines[i].strip() in self._quoted
+        placed = (step, i) in self.chosen or (step, i) in self._before
+        return placed or self._outputs[step].lines[i].strip() in self._quoted
 
 
 def shorten(line: str, width: int) -> str:
@@ -91,41 +122,72 @@ def write_excerpt(findings: Findings, headline: str, log: Iterable[str]) -> str:
     output, causes = findings[0]
     first = causes[0] if causes else _NO_CAUSE
     certain = is_certain(output, causes)
-    main, report = _Passage(0, first.core), _Passage(0, _report(output, first))
-    ending = _Passage(0, _ending(output, certain=certain))
     likely, unlikely = _others(findings)
-
+    if not certain and first.core:
+        likely.insert(0, _Passage(0, leads.named_earlier(output, first)))
+    end = len(output.lines)
+    choice = _Choice(
+        main=_Passage(0, first.core),
+        report=_Passage(0, _report(output, first)),
+        around=_Passage(0, leads.around(output, first.span or range(end, end))),
+        ending=_Passage(0, _ending(output, certain=certain)),
+        likely=[passage for passage in likely if passage.wanted],
+        unlikely=unlikely,
+    )
     buried = first.core and first.core[0] > sorted(first.core)[:3][-1]
     lead = shorten(headline, 160) if buried else ""
     digest = _Page(findings, _DIGEST - len(lead) - 1)
-    digest.fill(main, 650 if certain else 500 if first.clue >= Clue.MARK else 200, width=220)
-    digest.fill(ending, 150 if certain else 450)
-    for passage in likely[:5]:
-        digest.fill(_Passage(passage.step, passage.wanted[:2]), 280)
-    digest.fill(main, 400, width=220)
-    for passage in likely[:8]:
-        digest.fill(passage, 250)
-    digest.fill(report if certain else ending, digest.room if certain else 400)
-    for passage in (*likely, *([] if certain else unlikely)):
-        digest.fill(passage, 400)
-    digest.fill(ending, 400 if certain else digest.room)
+    _fill_digest(digest, choice, first.clue, certain=certain)
 
     opening = [lead, *digest.lines(first.span)]
     opening += _probes(log, opening)
-    detail = _Page(findings, LIMIT - len("\n".join([*opening, _IN_FULL, ""])))
-    shares = [
-        # The first report comes again as a whole, so that its source reads in one piece.
-        (report if digest.left_out(report).wanted else _Passage(0, []), 1500 if certain else 800),
-        *((digest.left_out(passage), 350) for passage in likely[:4]),
-        (digest.left_out(ending), 400 if certain else 800),
-        *((digest.left_out(passage), 300) for passage in (*likely[4:], *unlikely)),
-    ]
-    for passage, share in shares:
-        detail.fill(passage, share, width=220)
-    for passage, _ in shares[:5]:
-        detail.fill(passage, detail.room, width=220)
+    detail = _Page(findings, LIMIT - len("\n".join([*opening, _IN_FULL, ""])), after=digest)
+    if first.clue is Clue.TEST and digest.left_out(choice.report):
+        # A failing test's source and output are of use only in one piece.
+        detail.fill(choice.report, 1400, width=220, again=True)
+    _fill_detail(detail, choice, output, certain=certain)
     closing = [_IN_FULL, *detail.lines(first.span)] if detail.chosen else []
     return "\n".join(filter(None, opening + closing))
+
+
+def _fill_digest(page: _Page, choice: _Choice, clue: Clue, *, certain: bool) -> None:
+    page.fill(choice.main, 650 if certain else 500 if clue >= Clue.MARK else 200, width=220)
+    page.fill(choice.ending, 150 if certain else 450)
+    for passage in choice.likely[:5]:
+        page.fill(_Passage(passage.step, passage.wanted[:2]), 280)
+    page.fill(choice.main, 400, width=220)
+    for passage in choice.likely[:8]:
+        page.fill(passage, 250)
+    page.fill(choice.report if certain else choice.ending, page.room if certain else 400)
+    for passage in (*choice.likely, *([] if certain else choice.unlikely)):
+        page.fill(passage, 400)
+    page.fill(choice.ending, 400 if certain else page.room)
+
+
+def _fill_detail(page: _Page, choice: _Choice, output: Output, *, certain: bool) -> None:
+    """Every candidate has a small share before any has a large one."""
+    errors = _Passage(0, leads.one_of_each(output, Clue.MARK, Clue.STOP))
+    hints = _Passage(0, leads.one_of_each(output, Clue.WARNING, Clue.VERDICT))
+    shares = [
+        (choice.report, 300 if certain else 500),
+        *((passage, 300) for passage in choice.likely[:3]),
+        (choice.ending, 250 if certain else 500),
+        (_Passage(0, leads.earliest_error(output)), 200),
+        (errors, 400),
+        (choice.around, 0 if certain else 300),
+        *((passage, 200) for passage in (*choice.likely[3:6], *choice.unlikely[:3])),
+        (_Passage(0, [] if certain else leads.opening(output)), 150),
+        (hints, 0 if certain else 300),
+        (choice.report, 600),
+        *((passage, 300) for passage in (*choice.likely, *choice.unlikely)),
+    ]
+    page.complete([*choice.main.wanted[:4], *choice.ending.wanted[:2]])
+    for passage, share in shares:
+        page.fill(passage, share, width=220)
+    last = _Passage(0, _ending(output, certain=False))
+    for share in (500, LIMIT):
+        for passage in (choice.report, errors, last, *choice.likely[:3], hints, choice.around):
+            page.fill(passage, share, width=220)
 
 
 def _report(output: Output, cause: Cause) -> list[int]:
@@ -181,33 +243,34 @@ def _ending(output: Output, *, certain: bool) -> list[int]:
 
 
 def _others(findings: Findings) -> tuple[list[_Passage], list[_Passage]]:
-    """Further causes, likely and not. Each step and kind of clue has a turn before any has two."""
+    """Further causes, likely and not. Each step, clue and wording has a turn before any has two."""
     likely: list[tuple[float, _Passage]] = []
     unlikely: list[tuple[float, _Passage]] = []
     for step, (output, causes) in enumerate(findings):
         if step:
             ending = _Passage(step, _ending(output, certain=False)[:6])
-            (unlikely if causes else likely).append((1.0, ending))
+            (unlikely if causes else likely).append((6.0 if causes else 1.0, ending))
         if not causes:
             continue
-        best, turns = causes[0].score, Counter[Clue]()
+        best, turns = causes[0].score, Counter[Clue | str]()
+        turns[causes[0].headline[:5]] += 1
+        # A test that only saw a command fail says less than that command did.
+        least = min(best - 2.5, 8.0 if _PASSED_ON.search(causes[0].headline[:WIDTH]) else 9.0)
         repeats = count()
         for cause in causes[0 if step else 1 :]:
-            rank = (best - cause.score) / 2 + turns[cause.clue] / 2 + 8 * cause.repeat
-            turns[cause.clue] += not cause.repeat
+            kinds = (cause.clue, cause.headline[:5])
+            rank = (best - cause.score + turns[kinds[0]] + turns[kinds[1]]) / 2 + 8 * cause.repeat
+            turns.update(() if cause.repeat else kinds)
             passage = _Passage(step, cause.core[:2] if cause.repeat else cause.core)
             entry = (rank * 2 + 0.5 if step else rank, passage)
             if cause.repeat and next(repeats) >= (0 if step else 5):
                 unlikely.append((entry[0] + 20, passage))
-            elif cause.score >= min(best - 2.5, 9.0):
+            elif cause.score >= least:
                 likely.append(entry)
             elif cause.score >= min(best - 1, 5.0) and not cause.repeat:
                 unlikely.append((entry[0], _Passage(step, cause.core[:3])))
-        # The earliest error may be what set off the rest, however far from the end it is.
-        errors = [cause for cause in causes if cause.clue >= Clue.MARK]
-        if errors and causes[0].clue < Clue.DIAGNOSTIC:
-            earliest = min(errors, key=lambda cause: cause.span.start)
-            unlikely.append((0.0, _Passage(step, earliest.core[:4])))
+        if causes[0].clue < Clue.DIAGNOSTIC:
+            unlikely.append((3.0 * step, _Passage(step, leads.earliest_error(output))))
     return _best(likely), _best(unlikely)
 
 

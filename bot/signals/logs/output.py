@@ -12,6 +12,13 @@ from bot.signals.logs.steps import ERROR_MARK
 _LONGEST_LINE = 4000
 _WARNING_MARK = "##[warning]"
 _BLANK = ("", ERROR_MARK, _WARNING_MARK, ERROR_MARK + _WARNING_MARK)
+_CLOCK = re.compile(
+    r"(?:\d{4}/\d\d/\d\d )?\d\d:\d\d:\d\d(?:[.,]\d++)?(?: |$)"  # Go's log, Jenkins
+    r"|\d++ (?=\[(?:INFO|WARNING|ERROR)\])"  # Maven's milliseconds
+)
+_LEAST_CLOCKED = 20
+_ABOVE_A_PLACE = re.compile(r"error|[A-Z]{1,5}\d{3,4} ")
+_MANUAL = re.compile(r"(?i:usage|synopsis):")
 _NUMBERED_FAILURES = re.compile(
     r"\s*+(?:\d++ failing|Failures:|There (?:was|were) \d++ (?:failure|error)|\d++\) test )"
 )
@@ -31,6 +38,7 @@ class Output:
 
 def judged(lines: list[str], familiar: Collection[str] = ()) -> Output:
     """`familiar` holds the outlines of a green log's lines, which cannot be the cause."""
+    lines = _without_clocks(lines)
     kept = [text for line in lines if (text := line[:_LONGEST_LINE].rstrip()) not in _BLANK]
     clues = list(map(cache(judge), kept))
     kept = [line.removeprefix(ERROR_MARK).removeprefix(_WARNING_MARK) for line in kept]
@@ -45,10 +53,20 @@ def judged(lines: list[str], familiar: Collection[str] = ()) -> Output:
             clues[i] = Clue.PLAIN
         elif numbering and NUMBERED.match(line):
             clues[i] = Clue.TEST
-        elif line.startswith("error") and "--> " in "".join(kept[i + 1 : i + 2])[:12]:
+        elif _ABOVE_A_PLACE.match(line) and "--> " in "".join(kept[i + 1 : i + 2])[:12]:
             clues[i] = Clue.DIAGNOSTIC
+        elif i == 1 and _MANUAL.match(line) and clues[0] in (Clue.PLAIN, Clue.HINT):
+            clues[0] = Clue.MARK
         elif strict and clues[i] is Clue.WARNING and re.search(r"\w:\[?\d", line[:WIDTH]):
             clues[i] = Clue.ERROR
         if familiar and clues[i] > Clue.PLAIN and outline(line) in familiar:
             clues[i] = Clue.PLAIN
     return Output(kept, clues)
+
+
+def _without_clocks(lines: list[str]) -> list[str]:
+    """A wrapper that stamps each line hides the layout under it. A few times may be data."""
+    clocks = list(map(_CLOCK.match, lines))
+    if len(clocks) - clocks.count(None) < _LEAST_CLOCKED:
+        return lines
+    return [line[at.end() :] if at else line for line, at in zip(lines, clocks, strict=True)]

@@ -1,0 +1,96 @@
+"""The excerpt holds the reason even where no pattern knows the tool."""
+
+import subprocess
+import sys
+
+import pytest
+
+from bot.signals.logs import read_text
+from tests.signals.test_logs import PYTEST, printed
+
+WORDS = [f"{a}{b}" for a in ("red", "tan", "blue", "grey", "pink") for b in ("fox", "owl", "elk")]
+
+
+def chatter(count):
+    return "".join(f"visiting {WORDS[n % 15]} and {WORDS[n // 15 % 15]}\n" for n in range(count))
+
+
+@pytest.mark.parametrize("how", [["tests.test_cart"], ["discover"]])
+@pytest.mark.parametrize(
+    ("source", "headline"),
+    [("def total(:", "SyntaxError: "), ("from os import nothing", "ImportError: cannot import")],
+)
+def test_a_module_that_unittest_cannot_load_is_headed_by_the_reason(
+    tmp_path, how, source, headline
+):
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/__init__.py").touch()
+    (tmp_path / "tests/test_cart.py").write_text("import cart")
+    (tmp_path / "cart.py").write_text(source)
+    command = [sys.executable, "-S", "-m", "unittest", *how]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    failure = read_text(run.stderr, ["cart.py", "tests/test_cart.py"])
+    assert failure.headline.startswith(headline)
+    assert failure.frames[0].path == "cart.py"
+
+
+def test_a_name_in_the_summary_leads_to_what_was_printed_when_it_failed():
+    decoys = "".join(f"{word} error: as planned\nSKIP {word}\n" for word in WORDS * 3)
+    failed = "wanted 3, saw 2\nFAIL cases/cart_total.t\nSKIP next\n"
+    log = f"{decoys}{failed}{decoys}{chatter(400)}FAILED CASES\ncases/cart_total.t\n"
+    assert "wanted 3, saw 2" in read_text(log).excerpt[:1500]
+
+
+def test_a_skipped_tests_name_is_not_an_error():
+    assert read_text("FAIL adds\nSKIP guards a Segmentation fault").headline == "FAIL adds"
+
+
+def test_what_a_tool_says_above_its_manual_is_the_cause():
+    manual = "".join(f"  --{word}  list the failed {word} files\n" for word in WORDS)
+    assert read_text(f"No switch -j\nUsage: check\n{manual}").headline == "No switch -j"
+
+
+@pytest.mark.parametrize("clock", ["2025/01/02 10:00:01 ", "10:00:01 ", "10:00:01.250 "])
+def test_a_wrappers_clock_on_every_line_hides_no_test(clock):
+    log = "".join(clock + line for line in printed("pytest").splitlines(keepends=True))
+    assert read_text(log).failing_tests == PYTEST
+
+
+def test_a_time_that_a_test_printed_stays():
+    log = printed("pytest").replace("summing [1, 2]\n", "10:00:01 is the time\n")
+    assert "10:00:01 is the time" in read_text(log).excerpt
+
+
+def test_a_checksum_is_not_a_linters_code():
+    assert read_text("SHA256 digest is 12\nfatal: no tag").headline == "fatal: no tag"
+
+
+def test_a_flood_of_errors_leaves_room_for_the_first_and_the_odd_one():
+    flood = "".join(f"error: cannot open 'data/{word}.csv'\n" for word in WORDS * 20)
+    log = f"fatal: no volume\n{chatter(200)}{flood}ERROR quota is spent\n{flood}"
+    excerpt = read_text(log).excerpt
+    assert "fatal: no volume" in excerpt
+    assert "quota is spent" in excerpt
+
+
+def test_a_long_log_fills_the_excerpt_without_repeating_itself():
+    excerpt = read_text(f"{chatter(225)}error: no luck\n").excerpt
+    lines = [line for line in excerpt.split("\n") if line.startswith("visiting")]
+    assert 3800 < len(excerpt) <= 4000
+    assert len(set(lines)) == len(lines)
+
+
+def test_a_cause_that_was_cut_short_comes_again_in_full():
+    line = f"error: {' '.join(WORDS * 3)} the key is wrong {' '.join(WORDS * 2)} {'x' * 60}"
+    assert line in read_text(f"{line}\n" + "".join(f"FAIL {w}s\n" for w in WORDS)).excerpt
+
+
+def test_a_test_that_saw_a_command_fail_is_shown_with_that_commands_error():
+    report = printed("pytest").replace("assert 2 == 3", "OSError: non-zero exit status 1")
+    assert "Error: no table" in read_text(f"Error: no table\n{chatter(900)}{report}").excerpt[:1500]
+
+
+def test_a_go_tests_complaint_outranks_its_long_clean_up():
+    removed = "".join(f"    a_test.go:20: removing {word}\n" for word in WORDS)
+    log = f"=== RUN   TestA\n    a_test.go:9: error: no rows\n{removed}--- FAIL: TestA (0.00s)"
+    assert read_text(log).headline == "a_test.go:9: error: no rows"

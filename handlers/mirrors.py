@@ -1,5 +1,6 @@
-"""How long a worker keeps its git mirrors. They are only a cache."""
+"""A worker's git mirrors: whether one is sound, and how long it is kept. They are only a cache."""
 
+import errno
 import os
 import shutil
 import time
@@ -7,8 +8,31 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from bot.domain.errors import Retryable
+from sandbox.repository import GitError, Repository
+
 UNINSTALLED_SECONDS = 60
 """A mirror this fresh may be of a repository that is being installed."""
+LEAST_FREE_BYTES = 1 << 20
+
+
+def require_room(data_dir: Path) -> None:
+    """libgit2 can report a commit as written when a full disk has lost it."""
+    if data_dir.exists() and shutil.disk_usage(data_dir).free < LEAST_FREE_BYTES:
+        raise Retryable(f"{os.strerror(errno.ENOSPC)} (CHRONOS_DATA_DIR).")
+
+
+def require_sound(data_dir: Path, repo_id: int, sha: str) -> None:
+    """Raises Retryable if the disk is full or the mirror damaged. The next fetch replaces it."""
+    require_room(data_dir)
+    # A new handle has nothing cached that could hide the damage.
+    mirror, is_sound = Repository(data_dir / "mirrors" / str(repo_id)), False
+    with suppress(GitError), mirror.open("check the mirror"):
+        with suppress(GitError):
+            mirror.files(sha)
+        is_sound = not mirror.damaged
+    if not is_sound:
+        raise Retryable("The repository's mirror is damaged.")
 
 
 def mark_used(data_dir: Path, repo_id: int) -> None:

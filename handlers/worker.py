@@ -4,8 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import partial
 
 from bot.control import decide
+from bot.domain.case import Case
+from bot.domain.effects import Effect, Investigate
+from bot.domain.events import Event, Failed, Investigated
 from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
 from bot.driver import Driver
@@ -16,6 +20,7 @@ from bot.store import Store
 from handlers import mirrors
 from handlers.jobs import Jobs
 from handlers.upkeep import Upkeep
+from sandbox.repository import GitError
 
 
 @asynccontextmanager
@@ -32,6 +37,25 @@ async def running_worker(settings: Settings) -> AsyncIterator[Store]:
             if notice.topic is Topic.REMOVED:
                 await asyncio.to_thread(mirrors.delete, settings.data_dir, notice.repo_id)
 
-        driver = Driver(store, settings, decide, runner.perform, handle, router.scan)
+        perform = partial(_perform, runner, settings)
+        driver = Driver(store, settings, decide, perform, handle, router.scan)
         async with Jobs(driver).running(), Upkeep(store, settings, app).running():
             yield store
+
+
+async def _perform(
+    runner: AppRunner, settings: Settings, case: Case, effect: Effect
+) -> Event | None:
+    """A failure counts against a case only if this worker's disk and mirror are sound."""
+    check = partial(mirrors.require_sound, settings.data_dir, case.subject.repo.id, case.base)
+    if isinstance(effect, Investigate):
+        mirrors.require_room(settings.data_dir)  # Before a model is paid for what cannot be kept.
+    try:
+        result = await runner.perform(case, effect)
+    except GitError:
+        await asyncio.to_thread(check)
+        raise
+    is_unusable = isinstance(result, Investigated) and result.proposal and result.proposal.problem
+    if is_unusable or isinstance(result, Failed):
+        await asyncio.to_thread(check)
+    return result

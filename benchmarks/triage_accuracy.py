@@ -3,7 +3,7 @@
     python benchmarks/triage_accuracy.py SET SCORER
 
 SET holds `labels.jsonl` and its logs, and SCORER is the set's own `score.py`. Projects alternate
-between the halves by name. Tune rules on the first half only, so that the second can check them.
+between the halves by name. The second half checks the rules only while its logs stay unread.
 """
 
 import argparse

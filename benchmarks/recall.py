@@ -24,11 +24,11 @@ from pathlib import Path
 from redis.asyncio import Redis
 
 from bot.domain.diagnosis import Standing
+from bot.domain.durations import DAY
 from bot.domain.failure import Category, Failure, Frame
 from bot.domain.fingerprint import Fingerprint
 from bot.domain.subject import Repo
 from bot.memory import Lesson, Memory
-from bot.memory.lesson import DAY
 from bot.memory.lessons import write
 
 NOW = 1_800_000_000

@@ -6,7 +6,7 @@ import io
 import itertools
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pygit2
@@ -32,6 +32,12 @@ class Edit:
     index: int  # of the first old line, from 0
     old: tuple[bytes, ...]
     new: tuple[bytes, ...]
+
+    @property
+    def context(self) -> tuple[int, int]:
+        """How many lines at its start, and then at its end, stay as they are."""
+        lead = _shared(self.old, self.new)
+        return lead, _shared(self.old[lead:][::-1], self.new[lead:][::-1])
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,11 @@ def parse(diff: str) -> list[FileDiff]:
     if diff.strip() and not parsed:
         raise GitError("The patch is malformed: it names no file.")
     return parsed
+
+
+def _shared(a: Sequence[bytes], b: Sequence[bytes]) -> int:
+    differing = (index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
+    return next(differing, min(len(a), len(b)))
 
 
 def _parse_file(file: PatchedFile, text: str) -> FileDiff:

@@ -1,6 +1,6 @@
 """Patches: stored as diffs, applied exactly or by content, and taken back hunk by hunk."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -24,7 +24,7 @@ class Hunk:
 
 def to_diff(changes: Iterable[Change]) -> str:
     """A diff that `git apply` accepts. What is not UTF-8 text goes in git's binary form."""
-    return "".join(diff_format.render(change) for change in changes if _has_effect(change))
+    return "".join(diff_format.render(change) for change in changes if change.has_effect)
 
 
 def from_diff(repo: Repository, base_sha: str, diff: str) -> list[Change]:
@@ -81,10 +81,6 @@ def reverted(repo: Repository, old_sha: str, new_sha: str, hunks: Iterable[Hunk]
             mode = 0 if chosen[0].start else old.mode
             changes.append(Change(path, current, _edited(path, current, edits), mode))
     return changes
-
-
-def _has_effect(change: Change) -> bool:
-    return change.before != change.after or bool(change.mode and change.after is not None)
 
 
 def _apply(repo: Repository, sha: str, file: FileDiff) -> list[Change]:
@@ -179,8 +175,7 @@ def _places(repo: Repository, sha: str, path: str) -> Iterator[dict[str, bytes]]
 def _forms(edit: Edit) -> Iterator[Edit]:
     """The edit, then without the context beyond a blank line: moved code has new neighbours."""
     yield edit
-    lead = _shared(edit.old, edit.new)
-    trail = _shared(edit.old[lead:][::-1], edit.new[lead:][::-1])
+    lead, trail = edit.context
     blanks = [index for index, line in enumerate(edit.old) if not line.strip()]
     first = max((index + 1 for index in blanks if index < lead), default=0)
     size = len(edit.old)
@@ -188,11 +183,6 @@ def _forms(edit: Edit) -> Iterator[Edit]:
     old, new = edit.old[first : size - cut], edit.new[first : len(edit.new) - cut]
     if sum(any(map(str.isalnum, line.decode())) for line in old) >= 2:  # one line could be anyone's
         yield Edit(0, old, new)
-
-
-def _shared(a: Sequence[bytes], b: Sequence[bytes]) -> int:
-    differing = (index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
-    return next(differing, min(len(a), len(b)))
 
 
 def _occurrences(block: tuple[bytes, ...], content: bytes) -> list[int]:

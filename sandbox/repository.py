@@ -25,6 +25,7 @@ from sandbox.trees import (
 )
 
 __all__ = [
+    "AUTHOR",
     "EXECUTABLE",
     "LIBGIT_ERRORS",
     "REGULAR",
@@ -41,6 +42,8 @@ __all__ = [
 
 # pygit2 maps libgit2's error codes onto all of these.
 LIBGIT_ERRORS = (pygit2.GitError, KeyError, ValueError, OSError)
+AUTHOR = ("Chronos", "chronos@localhost")
+"""Of the commits that are not made as the App."""
 _DAMAGED = "damaged"
 
 
@@ -54,7 +57,6 @@ class Commit:
     tree: str
     parents: tuple[str, ...]
     message: str
-    author: str
     time: int
 
 
@@ -67,18 +69,19 @@ class Change:
     after: bytes | None
     mode: int = 0  # 0 keeps the file's mode, or gives a new file REGULAR
 
+    @property
+    def has_effect(self) -> bool:
+        return self.before != self.after or bool(self.mode and self.after is not None)
+
 
 class Repository:
-    """Safe to use from any thread, and picklable."""
+    """Safe to use from any thread."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self._local = threading.local()
         if not self.path.exists() or not any(self.path.iterdir()):
             self._create()
-
-    def __reduce__(self) -> tuple[type["Repository"], tuple[Path]]:
-        return Repository, (self.path,)
 
     def _create(self) -> None:
         # Built aside and renamed, so that two processes that start at once both see a whole store.
@@ -132,7 +135,6 @@ class Repository:
                 tree=str(found.tree_id),
                 parents=tuple(map(str, found.parent_ids)),
                 message=found.raw_message.decode(errors="replace"),
-                author=found.author.raw_name.decode(errors="replace"),
                 time=found.commit_time,
             )
 

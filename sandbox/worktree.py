@@ -12,6 +12,7 @@ import pygit2
 from pygit2.enums import FileStatus, ObjectType
 
 from sandbox.repository import (
+    AUTHOR,
     EXECUTABLE,
     LIBGIT_ERRORS,
     REGULAR,
@@ -22,7 +23,6 @@ from sandbox.repository import (
     Repository,
 )
 
-_AUTHOR = ("Chronos", "chronos@localhost")
 # Untracked folders that are nobody's work, even where no .gitignore says so.
 _LITTER = frozenset({"__pycache__", "node_modules", ".venv", ".tox"})
 
@@ -64,7 +64,7 @@ def snapshot(folder: Path, scratch: Path) -> tuple[Repository, str]:
     if head and not entries:
         return repo, head
     message = "Uncommitted changes\n"
-    return repo, repo.write_entries(head, entries, message, _AUTHOR, int(time.time()))
+    return repo, repo.write_entries(head, entries, message, AUTHOR, int(time.time()))
 
 
 def publish(repo: Repository, sha: str, folder: Path, branch: str) -> str:

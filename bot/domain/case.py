@@ -188,6 +188,11 @@ class Case:
         return next((attempt for attempt in found if attempt.confirmed), None)
 
     @property
+    def frozen_paths(self) -> tuple[str, ...]:
+        """The reproducing test's files, which no later patch may change."""
+        return self.reproduction.proposal.paths if self.reproduction else ()
+
+    @property
     def attempt_count(self) -> int:
         """Probes are not attempts, and a whole revert search is one."""
         searched = any(a.proposal.strategy is Strategy.REVERT for a in self.attempts)

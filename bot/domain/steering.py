@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from bot.domain.paths import matches
+
 
 class Verb(StrEnum):
     RETRY = "retry"
@@ -28,6 +30,9 @@ class Scope:
     """Globs that a patch must stay within."""
     keep: tuple[str, ...] = ()
     """Code that no patch may remove."""
+
+    def allows(self, path: str) -> bool:
+        return not matches(path, self.avoid) and (not self.only or matches(path, self.only))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """A patch as review suggestions, which a fork's author can apply with a click."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.domain.case import Case
@@ -56,13 +55,7 @@ def _is_plain(edit: Edit) -> bool:
 def _narrowed(edit: Edit) -> Edit:
     """Without its context, except for the one line that an insertion needs to hang on."""
     old, new = edit.old, edit.new
-    lead = _shared(old, new)
-    trail = _shared(old[lead:][::-1], new[lead:][::-1])
+    lead, trail = edit.context
     if lead + trail == len(old):
         lead, trail = (lead - 1, trail) if lead else (0, max(0, trail - 1))
     return Edit(edit.index + lead, old[lead : len(old) - trail], new[lead : len(new) - trail])
-
-
-def _shared(some: Sequence[bytes], others: Sequence[bytes]) -> int:
-    differing = (n for n, (a, b) in enumerate(zip(some, others, strict=False)) if a != b)
-    return next(differing, min(len(some), len(others)))

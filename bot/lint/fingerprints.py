@@ -13,7 +13,7 @@ from bot.lint.grammar import Scope
 from bot.lint.revision import Revision, differences
 from bot.lint.source import Source
 from bot.lint.statements import Role, Statement
-from sandbox.repository import Change
+from sandbox.repository import EXECUTABLE, Change
 
 # Together these keep the JSON under 1,500 bytes.
 _MOST_HASHES = 84
@@ -47,8 +47,9 @@ def fingerprint(changes: Sequence[Change]) -> Fingerprint:
 def _content(revision: Revision) -> list[object]:
     change, old, new = revision.change, revision.before.statements, revision.after.statements
     found: list[object] = []
-    if change.before is None or change.after is None or change.mode == 0o100755:
-        found.append([change.before is None, change.after is None, change.mode == 0o100755])
+    marks = [change.before is None, change.after is None, change.mode == EXECUTABLE]
+    if any(marks):
+        found.append(marks)
     if not revision.language and "\ufffd" in revision.after.text:
         return [*found, hashlib.sha256(revision.after.data).hexdigest()]
     ranks = _ranks(revision.before)

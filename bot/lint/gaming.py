@@ -133,9 +133,8 @@ def _branch(statements: Sequence[Statement], index: int) -> tuple[Sequence[str],
             return tokens[: tokens.index(arrow) + 1], tokens[tokens.index(arrow) + 1 :]
     is_choice = {"if", "elif", "case", "=>"}.intersection(tokens) and index + 1 < len(statements)
     result = statements[index + 1].tokens if is_choice else ()
-    return (tokens if is_choice else ()), result[
-        result.index("=") + 1 :
-    ] if "=" in result else result
+    value = result[result.index("=") + 1 :] if "=" in result else result
+    return (tokens if is_choice else ()), value
 
 
 def _special_case(revision: Revision, index: int, examples: Sequence[set[str]]) -> int:

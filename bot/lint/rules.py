@@ -61,11 +61,7 @@ def only_adds_tests(changes: Sequence[Change]) -> bool:
 
 
 def _revisions(changes: Sequence[Change]) -> list[Revision]:
-    return [
-        Revision.of(change)
-        for change in changes
-        if change.before != change.after or (change.mode and change.after is not None)
-    ]
+    return [Revision.of(change) for change in changes if change.has_effect]
 
 
 def _check_any(revision: Revision, protected: Sequence[str]) -> Iterator[Finding]:

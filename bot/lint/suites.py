@@ -190,12 +190,9 @@ def _is_declaration(statement: Statement, known: set[str]) -> bool:
     if match := re.match(r"(?:const|let|var)\{([\w,]*)\}=require\(", code):
         return not known.issuperset(match[1].split(","))
     match = _NEW_NAME.match(code)
-    is_binding = match is not None and ("=" in code or code.startswith("type "))
-    return (
-        is_binding
-        and match is not None
-        and match[1] not in {*known, "pytestmark", "pytest_plugins"}
-    )
+    if not match or not ("=" in code or code.startswith("type ")):
+        return False
+    return match[1] not in {*known, "pytestmark", "pytest_plugins"}
 
 
 def _reaches_old_tests(

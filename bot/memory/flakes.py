@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from redis.asyncio import Redis
 
+from bot.domain.durations import DAY
 from bot.domain.failure import Failure
 from bot.domain.subject import Repo
-from bot.memory.lesson import DAY
 from bot.store import codec
 
 _KEPT = 90 * DAY

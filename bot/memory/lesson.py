@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, replace
 
 from bot.domain.diagnosis import Standing
+from bot.domain.durations import DAY
 from bot.domain.failure import Failure
 from bot.domain.fingerprint import Fingerprint
 from bot.domain.subject import Repo
 
-DAY = 86_400
 DECAY_PER_DAY = 0.1
 
 

@@ -1,4 +1,4 @@
-"""Lessons in Redis: recorded, recalled, promoted, rejected and forgotten."""
+"""Lessons in Redis: recorded, recalled, promoted and forgotten."""
 
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import replace
@@ -54,12 +54,6 @@ class Memory:
         """Patches never to offer here: the rejected, and those that failed on this signature."""
         signed = [index.signed(signature, s) for s in (Standing.REJECTED, Standing.FAILED)]
         return await self._own(repo, [index.REJECTED, *signed], _MOST_VETOES)
-
-    async def reject(self, repo: Repo, digest: str, reason: str) -> None:
-        def rejected(known: Lesson | None) -> Lesson | None:
-            return known and known.revised(replace(known, standing=Standing.REJECTED, note=reason))
-
-        await self._update(lesson_id(repo, digest), rejected)
 
     async def promote(self, repo: Repo, via: int, now: float) -> None:
         """Pull request `via` reached the default branch, with the fixes merged into it."""

@@ -38,10 +38,6 @@ class Briefing:
         return [a for a in every if a.proposal.strategy is not Strategy.REVERT or a is every[-1]]
 
     @property
-    def frozen(self) -> tuple[str, ...]:
-        return self.case.reproduction.proposal.paths if self.case.reproduction else ()
-
-    @property
     def room(self) -> int:
         """In characters of the JSON request."""
         later = any(a.proposal.strategy is Strategy.MODEL for a in self.case.attempts)
@@ -62,7 +58,7 @@ class Briefing:
         return best(bisect_right(counts, room, key=lambda count: _size(best(count))))
 
     def render(self, template: str, **values: object) -> str:
-        known = {"attempts": self.attempts, "frozen": self.frozen, **vars(self)}
+        known = {"attempts": self.attempts, "frozen": self.case.frozen_paths, **vars(self)}
         return render(template, **known, **values)
 
     def _render(

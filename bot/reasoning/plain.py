@@ -2,14 +2,14 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from bot.domain.attempt import Purpose, Verdict
 from bot.domain.context import Piece
 from bot.domain.diagnosis import Standing
 from bot.domain.failure import Failure
-from bot.domain.paths import is_test, matches
+from bot.domain.paths import is_test
 from bot.reasoning.briefing import Briefing
 from bot.reasoning.edits import Edit
 from bot.reasoning.functions import Function, functions, indent
@@ -28,10 +28,9 @@ _LONGEST_FILE = 20_000
 def targets(workspace: Workspace, briefing: Briefing, count: int) -> list[Piece]:
     """The suspect functions to show. Never a test, which a small model would gladly rewrite."""
     found: dict[tuple[str, int], Piece] = {}
-    scope = briefing.case.scope
     for piece in (*briefing.material.pieces, *briefing.material.more):
         path = piece.path
-        if is_test(path) or matches(path, scope.avoid) or not matches(path, scope.only or ["*"]):
+        if is_test(path) or not briefing.case.scope.allows(path):
             continue
         lines = (workspace.text(path) or "").split("\n")
         for function in functions(lines):
@@ -93,7 +92,7 @@ def understand(
                 break
     if not rewritten:
         raise Unusable("The reply held no changed function in a code block.")
-    edits = [edit for path, texts in rewritten.items() for edit in _edits(path, *texts)]
+    edits = [_edit(path, *texts) for path, texts in rewritten.items()]
     return _submission(edits, prose, briefing)
 
 
@@ -172,7 +171,7 @@ def _with_imports(lines: list[str], preamble: list[str]) -> list[str]:
     return lines[:position] + missing + lines[position:]
 
 
-def _edits(path: str, old: str, new: str) -> Iterator[Edit]:
+def _edit(path: str, old: str, new: str) -> Edit:
     """One edit around the lines that differ, so that the rest keeps its exact bytes."""
     was, now = old.splitlines(keepends=True), new.splitlines(keepends=True)
     steps = [s for s in SequenceMatcher(None, was, now).get_opcodes() if s[0] != "equal"]
@@ -180,7 +179,7 @@ def _edits(path: str, old: str, new: str) -> Iterator[Edit]:
     while (start or tail) and old.count("".join(was[start : len(was) - tail])) != 1:
         start, tail = max(start - 1, 0), max(tail - 1, 0)
     search, replacement = was[start : len(was) - tail], now[start : len(now) - tail]
-    yield Edit(path=path, search="".join(search), replace="".join(replacement))
+    return Edit(path=path, search="".join(search), replace="".join(replacement))
 
 
 def _submission(edits: Sequence[Edit], prose: str, briefing: Briefing) -> Submission:
@@ -216,7 +215,7 @@ def _new_test(reply: str, prose: str, workspace: Workspace, briefing: Briefing) 
             after = _with_imports([*lines[:end], *test, *lines[end:], ""], code[: new[0].start])
             return Submission(
                 hypotheses=[Guess(cause="The reported bug is real.", prediction=prints[1])],
-                edits=list(_edits(path, text, "\n".join(after))),
+                edits=[_edit(path, text, "\n".join(after))],
                 message="Add a test for the reported bug",
                 test=new[0].name,
             )

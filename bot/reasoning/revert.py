@@ -9,7 +9,7 @@ from bot.domain.attempt import Regression
 from bot.domain.case import Case
 from bot.domain.context import Piece
 from bot.domain.failure import Category, Failure
-from bot.domain.paths import is_test, matches
+from bot.domain.paths import is_test
 from bot.lint import is_inert, lint
 from bot.reasoning.workspace import Workspace
 from sandbox import patches
@@ -54,8 +54,7 @@ def revert_changes(
 
 
 def _may_revert(case: Case, change: Change) -> bool:
-    path, scope = change.path, case.scope
-    if matches(path, scope.avoid) or (scope.only and not matches(path, scope.only)):
+    if not case.scope.allows(change.path):
         return False
     findings = lint([change], protected=case.policy.protected_paths, restoring=True)
     return all(finding.rule == "syntax" for finding in findings)  # Another hunk may mend that.

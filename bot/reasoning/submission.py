@@ -103,9 +103,8 @@ def abstained(abstention: Abstention, workspace: Workspace, case: Case) -> Idea:
 
 def _check(changes: Sequence[Change], case: Case) -> None:
     """Slips that the model can mend at once. The controller judges everything else."""
-    frozen = case.reproduction.proposal.paths if case.reproduction else ()
     for change in changes:
-        if change.path in frozen:
+        if change.path in case.frozen_paths:
             raise Unusable(f"The patch changes `{change.path}`, the frozen reproducing test.")
     for finding in lint(changes):
         if finding.rule == "syntax":

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from bot.domain.case import Case, Outcome
+from bot.domain.durations import DAY
 from bot.domain.effects import News
 from bot.explain.summary import is_merged
 from bot.memory import FlakeLedger
@@ -19,7 +20,6 @@ from handlers.pages.cases import number
 from handlers.pages.plots import Plot, plot, short
 from handlers.pages.rendering import page
 
-DAY = 86_400
 PERIODS = (7, 30, 90)
 MOST_CASES = 5000
 MOST_RUNS = 12

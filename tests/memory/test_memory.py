@@ -71,9 +71,8 @@ def test_a_fix_decays_and_a_rejection_does_not():
 async def test_a_rejected_fix_is_a_veto_for_every_failure_and_keeps_its_first_reason(memory):
     await memory.record(lesson("bad"))
     await memory.record(lesson("dead-end", FAILED))
-    await memory.reject(SHOP, "bad", "Reverted.")
-    await memory.reject(SHOP, "bad", "Closed.")
-    await memory.reject(SHOP, "unknown", "Closed.")
+    await memory.record(replace(lesson("bad", REJECTED), note="Reverted."))
+    await memory.record(replace(lesson("bad", REJECTED), note="Closed."))
 
     assert await memory.trusted(SHOP, SIGNATURE, NOW) == []
     assert digests(await memory.vetoes(SHOP, SIGNATURE)) == ["bad", "dead-end"]

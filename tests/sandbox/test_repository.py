@@ -1,4 +1,3 @@
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -87,7 +86,7 @@ def test_an_edit_keeps_the_executable_bit_unless_it_sets_a_mode(repo, base):
 
 def test_the_same_patch_rebuilds_to_the_same_commit_anywhere(tmp_path):
     def build(name):
-        repo = pickle.loads(pickle.dumps(Repository(tmp_path / name)))
+        repo = Repository(tmp_path / name)
         return store(repo, {"a.py": b"A"}, store(repo, FILES))
 
     with ThreadPoolExecutor(6) as pool:

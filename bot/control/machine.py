@@ -92,7 +92,11 @@ def _woken(move: Move) -> None:
 
 def _expire(move: Move) -> None:
     """Only after a last look, since the news of a merge or a push may have been lost."""
-    if move.case.phase is not Phase.CLOSED and move.case.deadline <= move.now:
+    if (
+        move.case.phase is not Phase.CLOSED
+        and not move.case.busy
+        and move.case.deadline <= move.now
+    ):
         days = move.case.policy.idle_days
         move.close(Outcome.WITHDRAWN, f"Nothing has happened here for {days:g} days.")
 
@@ -107,7 +111,11 @@ def _failed(move: Move, failed: Failed) -> None:
         case Fault.CROWDED:
             strategies.put_back(move)
             move.enter(Phase.TRIAGE, failed.cause)
-            move.update(not_before=move.now + MINUTE)
+            # Each try edits the comment, so they grow rarer. The wait is not the case's time.
+            pause = max(MINUTE, (move.now - move.case.opened_at) / 4)
+            move.update(
+                not_before=move.now + pause, allowance=replace(move.case.allowance, since=0)
+            )
         case Fault.LEASE_LOST:
             endings.take_over(move, "Someone else changed Chronos's branch, so it did not push.")
         case Fault.RERUN_REFUSED:

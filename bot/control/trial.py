@@ -12,7 +12,7 @@ from bot.domain.effects import Observe, Remember, Rerun, Run
 from bot.domain.events import Started
 from bot.domain.facts import Check, State, Status
 from bot.domain.failure import Category
-from bot.domain.subject import Kind
+from bot.domain.subject import Kind, Place
 
 LOGGING_RUNS = 3
 WAITING = "Waiting for CI."
@@ -77,6 +77,8 @@ def _await_verdict(move: Move) -> None:
     move.update(superseded=(), excused=(*case.excused, *_new_excuses(case, status)))
     required = _required(case, status)
     red = tuple(c for c in status.red if c.name in required or not is_excused(move.case, c))
+    if case.place is Place.LOCAL:
+        red = status.red  # There is only the one check, so it cannot be set aside.
     if red:
         _red(move, status, red)
     elif not _is_proof(status, required) or case.branch_tip != status.sha:

@@ -104,7 +104,8 @@ class Client:
     # CI
 
     async def runs_on(self, sha: str) -> list[WorkflowRun]:
-        return await self._all(WorkflowRun, "actions/runs", {"head_sha": sha}, "workflow_runs")
+        runs = await self._all(WorkflowRun, "actions/runs", {"head_sha": sha}, "workflow_runs")
+        return await self._named(runs)
 
     def runs(self, **filters: str) -> AsyncIterator[WorkflowRun]:
         """Newest first."""
@@ -112,7 +113,15 @@ class Client:
 
     async def latest_runs(self, **filters: str) -> list[WorkflowRun]:
         found = await self._api.get(f"{self._root}/actions/runs", {"per_page": PAGE, **filters})
-        return [WorkflowRun.model_validate(run) for run in found["workflow_runs"]]
+        return await self._named(list(map(WorkflowRun.model_validate, found["workflow_runs"])))
+
+    async def _named(self, runs: list[WorkflowRun]) -> list[WorkflowRun]:
+        """With `run-name`, each run's name is its title. Checks need the workflow's steady one."""
+        if all(run.name != run.display_title for run in runs):
+            return runs
+        listed = self._api.each(f"{self._root}/actions/workflows", key="workflows")
+        names = {workflow["id"]: workflow["name"] async for workflow in listed}
+        return [r.model_copy(update={"name": names.get(r.workflow_id, r.name)}) for r in runs]
 
     async def jobs(self, run_id: int) -> list[CheckRun]:
         return await self._all(CheckRun, f"actions/runs/{run_id}/jobs", key="jobs")

@@ -99,6 +99,8 @@ class IssueEvent(Record):
 class WorkflowRun(Record):
     id: int
     name: Text = ""
+    display_title: Text = ""
+    workflow_id: Number = 0
     path: Text = ""
     event: str
     status: Text = ""

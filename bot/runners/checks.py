@@ -48,7 +48,11 @@ async def _status(
     github, runs = site.github, _latest(every_run)
     by_suite = {run.check_suite_id: run for run in runs}
     outdated = {run.check_suite_id for run in every_run} - set(by_suite)
-    check_runs = [found for found in await github.check_runs(sha) if found.suite not in outdated]
+    check_runs = [
+        await _with_timeout_named(site, found)
+        for found in await github.check_runs(sha)
+        if found.suite not in outdated
+    ]
     workflows = {w.path: w for w in await site.workflows(sha)} if explain and runs else {}
 
     checks = []
@@ -86,6 +90,15 @@ async def _status(
         check.state is State.PENDING for check in checks
     )
     return Status(sha, tuple(sorted(checks, key=lambda check: check.name)), running)
+
+
+async def _with_timeout_named(site: Site, job: CheckRun) -> CheckRun:
+    """Actions calls a job that ran out of time cancelled, and says why only in an annotation."""
+    if job.conclusion == "cancelled" and job.annotations:
+        notes = await site.github.annotations(job.id)
+        if any("exceeded the maximum execution time" in note.message for note in notes):
+            return job.model_copy(update={"conclusion": "timed_out"})
+    return job
 
 
 def name_of(job: CheckRun, run: WorkflowRun | None) -> str:

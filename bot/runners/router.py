@@ -76,7 +76,7 @@ def _concerns(notice: Notice, case: Case) -> bool:
         return notice.number in (case.subject.number, case.draft and case.draft.number)
     on_default = notice.branch == case.subject.repo.default_branch
     if case.outcome is Outcome.INHERITED and on_default:
-        return notice.topic is Topic.CHECKED  # There can be dozens, and only a pass is news.
+        return notice.topic is not Topic.RED  # There can be dozens, and more red is no news.
     shas = {case.base, *(attempt.proposal.sha for attempt in case.attempts)}
     shas |= {status.sha for status in (facts.head, *facts.upstream) if status}
     if notice.branch == case.branch:
@@ -114,7 +114,9 @@ async def _open_if_new(site: Site, subject: Subject, sha: str) -> None:
     previous = await opening.latest(site, subject)
     if previous and is_open(previous):
         await site.store.wake(previous.id)
-    elif not (previous and await _was_handled(site, previous, sha)):
+    elif not (previous and await _was_handled(site, previous, sha)) and (
+        (await read_status(site, sha, explain=False)).red
+    ):
         await opening.start(site, new_case(subject, sha, previous))
 
 
@@ -125,6 +127,8 @@ async def _was_handled(site: Site, closed: Case, sha: str) -> bool:
         return await site.is_ancestor(sha, newest)
     if sha != closed.base:
         return False
+    if closed.subject.kind is Kind.QUEUE:
+        return True  # One note for an ejection, however many of its jobs go on to fail.
     known = {check.id for check in closed.targets}
     known |= {check.id for check in closed.facts.base.red} if closed.facts and not known else set()
     excused = {excuse.check for excuse in closed.excused}

@@ -204,6 +204,23 @@ def test_an_issue_is_reproduced_and_then_fixed_with_its_test_frozen(project, fix
     assert project.git("show", f"{result['branch']}:{path}") == new_test
 
 
+def test_an_issue_is_not_reproduced_by_a_failure_that_was_there_before(
+    project, fix, model, tmp_path
+):
+    project.commit(calculator.FILES | breaks_division)
+    (tmp_path / "issue.md").write_text("divide(1, 0) crashes")
+    never_run = reproducing_test(
+        "tests/zero_test.py",
+        "def test_zero():\n    assert 0\n",
+        name="test_zero",
+        prints="assert 0",
+    )
+    model.answers(never_run, abstention("The tests are red already.", question="Mend them first?"))
+    status, result = fix("--issue", tmp_path / "issue.md")
+    assert (status, result["test_runs"]) == (1, 2)
+    assert "Something other than the new test failed" in result["explanation"]
+
+
 def test_an_issue_with_no_model_gets_the_likely_files(project, fix, tmp_path):
     project.commit(calculator.FILES)
     (tmp_path / "issue.md").write_text("divide(1, 0) crashes")

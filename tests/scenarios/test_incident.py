@@ -76,7 +76,7 @@ def test_an_approved_sleep_that_breaks_the_nightly_is_handed_over_and_never_reve
     second_night.rerun()
     world.settle()
 
-    assert second_night.jobs[0].conclusion == "timed_out"
+    assert second_night.jobs[0].conclusion == "cancelled"
     (hand_over,) = escalations(repo)
     assert f"follows the merge of Chronos's pull request {draft.number}" in hand_over
     assert "added waiting, and this is a timeout" in hand_over

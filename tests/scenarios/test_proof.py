@@ -85,3 +85,19 @@ def test_a_missing_sign_off_gets_advice_and_no_draft(world):
     assert world.case.outcome is Outcome.UNPATCHABLE
     assert "--signoff" in status_of(pull)
     assert (len(repo.bot_comments), repo.drafts, world.model.requests) == (1, [], [])
+
+
+def test_a_job_that_the_patch_makes_hang_is_red_though_github_calls_it_cancelled(world):
+    hangs = f"! grep -q 'float(a)' {DIVIDE} || sleep 600"
+    slow = workflow(hangs, name="Slow").replace(
+        "    steps:", "    timeout-minutes: 0.05\n    steps:"
+    )
+    # Each run's name differs too, as it does with `run-name`.
+    named = "run-name: ${{ github.actor }} is testing\n" + workflow(TEST)
+    repo = world.repo(files=FILES | {CI: named, ".github/workflows/slow.yml": slow}, test=None)
+    world.model.answers(patch(edit(DIVIDE, "a // b", "float(a) / b")), the_fix)
+    repo.push("main", breaks_division)
+    world.settle()
+
+    assert [attempt.verdict for attempt in world.case.attempts] == [Verdict.RED, Verdict.GREEN]
+    assert [check.name for check in world.case.targets] == ["CI / test"]

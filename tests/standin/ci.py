@@ -181,7 +181,7 @@ class CI:
 
     def _run_legs(self, run: Run, key: str, spec: dict, needs: dict[str, str]) -> None:
         context = _context(run) | {"needs": {k: {"result": v} for k, v in needs.items()}}
-        status = "skipped" if "skipped" in needs.values() else "success"
+        status = "skipped" if {"skipped", "cancelled"} & set(needs.values()) else "success"
         status = "failure" if "failure" in needs.values() else status
         wanted = holds(spec.get("if"), context, status)
         for leg in legs(spec) if wanted else [{}]:
@@ -281,9 +281,7 @@ class CI:
 
 
 def _overall(conclusions: list[str]) -> str:
-    if {"failure", "timed_out"} & set(conclusions):
-        return "failure"
-    return "success" if "success" in conclusions else "skipped"
+    return next((c for c in ("failure", "cancelled", "success") if c in conclusions), "skipped")
 
 
 def _context(run: Run) -> dict:

@@ -111,7 +111,7 @@ class JobRunner:
         self._note_step("Complete job", "success")
         self._job.steps, self._job.annotations = self._steps, self._annotations
         self._job.log = "\ufeff" + "".join(self._lines).replace(str(self._home), "/home/runner")
-        return conclusion
+        return "cancelled" if conclusion == "timed_out" else conclusion  # as users report
 
     def _run_steps(self) -> str:
         status = "success"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from tests.standin import payloads
+from tests.standin.expressions import expand
 from tests.standin.state import DAY, MAINTAINER, iso, new_id, now
 
 if TYPE_CHECKING:
@@ -176,9 +177,11 @@ class Run:
     def payload(self) -> dict:
         repo, pull = self.repo, self.trigger.pull
         head = payloads.short_commit(repo, self.head_sha)
+        context = {"github": {"actor": self.trigger.actor}}
+        title = expand(self.workflow.spec.get("run-name", ""), context)
         return {
             "id": self.id,
-            "name": self.name,
+            "name": title or self.name,
             "path": self.workflow.path,
             "workflow_id": self.workflow.id,
             "check_suite_id": self.suite_id,
@@ -190,7 +193,7 @@ class Run:
             "head_sha": self.head_sha,
             "head_branch": self.head_branch,
             "head_commit": head,
-            "display_title": pull.title if pull else head["message"].partition("\n")[0],
+            "display_title": title or (pull.title if pull else head["message"].partition("\n")[0]),
             "url": self.url,
             "html_url": self.html_url,
             "jobs_url": f"{self.url}/jobs",

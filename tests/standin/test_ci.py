@@ -142,8 +142,8 @@ def test_runs_can_await_approval_time_out_or_never_start(github, repo):
     slow = workflow("sleep 60").replace("    steps:", "    timeout-minutes: 0.002\n    steps:")
     runs = repo.runs(repo.push("main", {CI: slow, ".github/workflows/bad.yml": "on: ["}))
     github.settle()
-    assert [run.conclusion for run in runs] == ["startup_failure", "failure"]
-    assert verdicts(runs[1]) == {"test": "timed_out"}
+    assert [run.conclusion for run in runs] == ["startup_failure", "cancelled"]
+    assert verdicts(runs[1]) == {"test": "cancelled"}
 
 
 def test_scheduled_and_downstream_workflows_start(github):

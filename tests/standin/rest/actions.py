@@ -103,6 +103,12 @@ def list_runs(call):
     return _matching_runs(call, call.repo.ci.runs)
 
 
+@api("GET R/actions/workflows", READ, "Workflow", under="workflows")
+def list_workflows(call):
+    workflows = {run.workflow.id: run.workflow for run in call.repo.ci.runs}.values()
+    return [{"id": w.id, "name": w.name, "path": w.path, "state": "active"} for w in workflows]
+
+
 @api("GET R/actions/workflows/{workflow_id}/runs", READ, "WorkflowRun", under="workflow_runs")
 def list_workflow_runs(call):
     def names(workflow):

@@ -1,10 +1,10 @@
 """The guard against going round in circles, within a case and across cases."""
 
 from bot.control.endings import rejection
-from bot.control.move import DAY
 from bot.domain.attempt import Attempt, Proposal, Strategy, Verdict
 from bot.domain.case import Case, Escalation, Guard
 from bot.domain.diagnosis import Precedent, Standing
+from bot.domain.durations import DAY
 from bot.domain.facts import Check
 from bot.domain.failure import Category
 from bot.domain.fingerprint import Edit, Fingerprint

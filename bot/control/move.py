@@ -5,6 +5,7 @@ from typing import Any
 
 from bot.domain.attempt import Attempt, Verdict
 from bot.domain.case import Case, Escalation, Outcome, Phase
+from bot.domain.durations import DAY
 from bot.domain.effects import (
     Announce,
     Diagnose,
@@ -19,7 +20,6 @@ from bot.domain.effects import (
 from bot.domain.facts import Facts
 
 MINUTE = 60
-DAY = 86_400
 POLL = MINUTE
 """A waiting case looks again this often, in case the webhook that it needs is lost."""
 TASK_PATIENCE = 60 * MINUTE

@@ -192,9 +192,7 @@ class _Errand:
 
     @perform.register
     async def _forget(self, _: Forget) -> None:
-        digests = [attempt.proposal.fingerprint.digest for attempt in self.case.attempts]
-        await self.site.set_note(precedents.forgotten(self.case.id), "yes", days=3650)
-        await self.site.memory.forget_case(self.site.repo, self.case.id, digests)
+        await precedents.forget(self.site, self.case)
 
     @perform.register
     async def _tidy(self, _: Tidy) -> None:

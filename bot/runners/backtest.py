@@ -19,6 +19,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, sto
 
 from bot.control.excuses import sort_checks
 from bot.domain.case import Case, Outcome
+from bot.domain.durations import DAY
 from bot.domain.errors import BudgetSpent, Retryable
 from bot.domain.facts import Check, Facts, State, Status, Symptom
 from bot.domain.failure import Failure
@@ -41,7 +42,6 @@ from sandbox.repository import GitError
 
 T = TypeVar("T")
 
-DAY = 86_400
 LOOK_BACK_DAYS = 7
 """Runs from before the period are read too, for the last green commit."""
 LISTING_LIMIT = 1000

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from bot.domain.case import Case
 from bot.domain.diagnosis import Diagnosis
+from bot.domain.durations import DAY
 from bot.domain.facts import Check, Facts, State
 from bot.domain.failure import Failure
 from bot.domain.subject import Kind
@@ -19,7 +20,6 @@ from bot.runners.investigation import Investigation
 from bot.runners.site import Site
 from bot.signals.logs import combine, read_text
 
-DAY = 86_400
 ANCESTORS_READ = 8
 QUEUE_DEPTH = 50
 MOST_AHEAD = 5

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from bot.domain.case import Case
 from bot.domain.diagnosis import Diagnosis
+from bot.domain.durations import DAY
 from bot.domain.effects import RecordFlake
 from bot.domain.facts import Check
 from bot.domain.failure import Category, Failure
@@ -34,7 +35,7 @@ def _from_symptom(check: Check) -> Failure | None:
 
 
 async def _open_if_repeated(site: Site, case: Case, check: Check, failure: Failure) -> None:
-    since = time.time() - case.policy.recent_days * 86_400
+    since = time.time() - case.policy.recent_days * DAY
     # Tests that flake together have one cause, so only the worst gets a case.
     worst = next(iter(await site.ledger.flakes(site.repo, since, failure.failing_tests)), None)
     if not worst or worst.commits < case.policy.flakes_before_case:

@@ -204,7 +204,7 @@ class Investigation:
         if task.purpose is Purpose.REPRODUCTION and not only_adds_tests(changes):
             refuse("not-only-a-test", changes[0].path, "A reproduction may only add a test.")
         for change in changes:
-            if case.reproduction and change.path in case.reproduction.proposal.paths:
+            if change.path in case.frozen_paths:
                 refuse("frozen-test", change.path, "The reproducing test must pass unchanged.")
             probes = [
                 (side or b"").count(b"chronos-probe") for side in (change.before, change.after)

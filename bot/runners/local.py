@@ -34,12 +34,11 @@ from bot.runners.investigation import Investigation, model_failure
 from bot.signals.logs import read_log, read_text, unproven_tests
 from sandbox.isolation import Result as RunResult
 from sandbox.isolation import Sandbox
-from sandbox.repository import GitError, Repository
+from sandbox.repository import AUTHOR, GitError, Repository
 
 CI_RUNS = 60
 HANG_FACTOR, HANG_SECONDS = 10, 30
 CHECK = "test command"
-AUTHOR = ("Chronos", "chronos@localhost")
 
 
 @dataclass

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from bot.domain.attempt import Attempt, Proposal, Purpose
 from bot.domain.case import Case, Phase
 from bot.domain.diagnosis import Aftermath, Diagnosis, Precedent, Standing
+from bot.domain.durations import DAY
 from bot.domain.failure import Category
 from bot.domain.subject import Kind
 from bot.github.client import stamp
@@ -15,6 +16,7 @@ from bot.github.records import Issue
 from bot.memory import Lesson
 from bot.runners import marker
 from bot.runners.site import Site
+from bot.store import Store
 
 HISTORY = 300
 CLOCK_SLACK = 60
@@ -135,7 +137,7 @@ async def with_precedents(site: Site, case: Case, diagnosis: Diagnosis) -> Diagn
             in_force.append(draft)
             if DEMOTED in draft.case.done:
                 precedents.append(draft.precedent(Standing.REJECTED))
-            elif time.time() - merged_at <= case.policy.recent_days * 86_400:
+            elif time.time() - merged_at <= case.policy.recent_days * DAY:
                 precedents.append(draft.precedent(Standing.TRUSTED))
     precedents += [
         Precedent(lesson.fingerprint, lesson.standing, lesson.failure.headline, lesson.number)
@@ -147,7 +149,18 @@ async def with_precedents(site: Site, case: Case, diagnosis: Diagnosis) -> Diagn
 
 
 def forgotten(case_id: str) -> str:
+    """The note that stops a draft's marker from teaching a forgotten case again."""
     return f"forgotten:{case_id}"
+
+
+async def mark_forgotten(store: Store, repo_id: int, case_id: str) -> None:
+    await store.set_note(repo_id, forgotten(case_id), "yes", days=3650)
+
+
+async def forget(site: Site, case: Case) -> None:
+    await mark_forgotten(site.store, site.repo.id, case.id)
+    digests = [attempt.proposal.fingerprint.digest for attempt in case.attempts]
+    await site.memory.forget_case(site.repo, case.id, digests)
 
 
 async def _watch(

@@ -243,9 +243,7 @@ async def _reply_to_earlier(site: Site, own: Case, reply: Reply) -> None:
     case, effects = decide(replace(own, phase=Phase.CLOSED), Replied(time.time(), reply))
     for effect in effects:
         if isinstance(effect, Forget):
-            digests = [attempt.proposal.fingerprint.digest for attempt in case.attempts]
-            await site.set_note(precedents.forgotten(case.id), "yes", days=3650)
-            await site.memory.forget_case(site.repo, case.id, digests)
+            await precedents.forget(site, case)
         elif isinstance(effect, Acknowledge):
             await voice.acknowledge(site, case, effect, "")
 

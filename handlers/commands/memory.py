@@ -11,6 +11,7 @@ from functools import partial
 from bot.domain.diagnosis import Standing
 from bot.explain.defusing import clean_line, revealed
 from bot.memory import Lesson, Memory
+from bot.runners.precedents import mark_forgotten
 from bot.store import Store
 from handlers.commands import BadInput
 from handlers.process import run_with_store
@@ -40,13 +41,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _act(args: argparse.Namespace, store: Store) -> int:
-    await args.action(Memory(store.redis), args)
+    await args.action(store, args)
     return 0
 
 
-async def _list(memory: Memory, args: argparse.Namespace) -> None:
+async def _list(store: Store, args: argparse.Namespace) -> None:
     empty = True
-    async for lesson in _chosen(memory, args):
+    async for lesson in _chosen(store, args):
         empty = False
         headline = clean_line(lesson.failure.headline, 70)
         print(
@@ -61,13 +62,13 @@ async def _list(memory: Memory, args: argparse.Namespace) -> None:
         print("No lessons.")
 
 
-async def _export(memory: Memory, args: argparse.Namespace) -> None:
-    async for lesson in _chosen(memory, args):
+async def _export(store: Store, args: argparse.Namespace) -> None:
+    async for lesson in _chosen(store, args):
         print(json.dumps({"id": lesson.id, **asdict(lesson)}))
 
 
-async def _show(memory: Memory, args: argparse.Namespace) -> None:
-    lesson = await _named(memory, args.id)
+async def _show(store: Store, args: argparse.Namespace) -> None:
+    lesson = await _named(store, args.id)
     facts = {
         "Repository": lesson.repo.full_name,
         "Standing": f"{lesson.standing}, weight {lesson.weight(time.time()):.2f}",
@@ -84,21 +85,23 @@ async def _show(memory: Memory, args: argparse.Namespace) -> None:
     print("", revealed(lesson.patch), sep="\n")
 
 
-async def _forget(memory: Memory, args: argparse.Namespace) -> None:
-    lesson = await _named(memory, args.id)
-    await memory.forget(lesson.id)
+async def _forget(store: Store, args: argparse.Namespace) -> None:
+    lesson = await _named(store, args.id)
+    await Memory(store.redis).forget(lesson.id)
+    if lesson.standing is Standing.REJECTED:
+        await mark_forgotten(store, lesson.repo.id, lesson.case_id)
     print(f"Forgot {lesson.id} ({lesson.standing}).")
 
 
-async def _chosen(memory: Memory, args: argparse.Namespace) -> AsyncIterator[Lesson]:
+async def _chosen(store: Store, args: argparse.Namespace) -> AsyncIterator[Lesson]:
     name = args.repo.strip().lower()
-    async for lesson in memory.everything():
+    async for lesson in Memory(store.redis).everything():
         if name in ("", lesson.repo.full_name.lower()) and args.standing in (None, lesson.standing):
             yield lesson
 
 
-async def _named(memory: Memory, id: str) -> Lesson:
-    lesson = await memory.get(id.strip().lower())
+async def _named(store: Store, id: str) -> Lesson:
+    lesson = await Memory(store.redis).get(id.strip().lower())
     if not lesson:
         raise BadInput(f"there is no lesson {id!r}. `chronos memory list` shows their ids.")
     return lesson

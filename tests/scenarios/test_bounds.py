@@ -131,7 +131,7 @@ def test_a_model_that_reports_no_usage_is_still_bound_by_calls_and_by_tokens(wor
 
 
 def test_pull_requests_share_a_daily_budget_and_leave_the_default_branch_its_part(world):
-    repo = world.repo(daily_tokens=100_000, default_branch_share=0.9)
+    repo = world.repo(daily_tokens=100_000, default_branch_share=0.9, open_cases=40)
     world.model.always(call("read", path=DIVIDE))
     for name, expression in (("one", "a // b"), ("two", "a % b")):
         repo.open_pull(name, {DIVIDE: f"def divide(a, b):\n    return {expression}\n"})

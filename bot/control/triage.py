@@ -109,7 +109,7 @@ def _nothing_to_mend(move: Move) -> None:
         if facts.base.running or case.diagnosis:
             move.close(Outcome.WITHDRAWN, "No check is red, but the failed ones have not passed.")
         else:
-            green = facts.base.having(State.PASSED)
+            green = facts.base.passed(names(facts.base.checks))
             move.close(Outcome.ALREADY_GREEN if green else Outcome.WITHDRAWN, "No check is red.")
 
 

@@ -25,8 +25,11 @@ def require_room(data_dir: Path) -> None:
 def require_sound(data_dir: Path, repo_id: int, sha: str) -> None:
     """Raises Retryable if the disk is full or the mirror damaged. The next fetch replaces it."""
     require_room(data_dir)
+    path = data_dir / "mirrors" / str(repo_id)
+    if not path.exists():  # Opening it would bring back what uninstalling has just deleted.
+        raise Retryable("The repository's mirror is gone.")
     # A new handle has nothing cached that could hide the damage.
-    mirror, is_sound = Repository(data_dir / "mirrors" / str(repo_id)), False
+    mirror, is_sound = Repository(path), False
     with suppress(GitError), mirror.open("check the mirror"):
         with suppress(GitError):
             mirror.files(sha)

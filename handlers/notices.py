@@ -10,7 +10,8 @@ from bot.signals.redaction import redact
 
 Payload = dict[str, Any]
 
-_RED = ("failure", "timed_out", "startup_failure", "error")
+_RED = ("failure", "timed_out", "startup_failure", "error", "cancelled")
+"""Actions reports a job that ran out of time as cancelled. The router finds out which it was."""
 _PULL_ACTIONS = ("opened", "closed", "reopened", "edited", "ready_for_review", "synchronize")
 
 

@@ -55,6 +55,7 @@ async def _commits(site: Site, blank: Notice, since: float) -> AsyncIterator[Sig
     for run in await github.latest_runs():
         if run.status == "completed" and run.updated_at >= since:
             red = run.conclusion in STATES and run.conclusion not in ("success", "action_required")
+            red = red or run.conclusion == "cancelled"  # So Actions reports a job's timeout.
             branch = run.head_branch if run.head_repo == site.repo.id else ""
             topic = Topic.RED if red else Topic.CHECKED
             notice = replace(blank, topic=topic, sha=run.head_sha, branch=branch)

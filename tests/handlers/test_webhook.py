@@ -46,7 +46,7 @@ DELIVERIES = [
     ("check_run", check("failure"), [RED]),
     ("check_run", check("timed_out", "circleci", "created"), [RED]),
     ("check_run", check("success", "circleci"), [CHECKED]),
-    ("check_run", check("cancelled"), [CHECKED]),
+    ("check_run", check("cancelled"), [RED]),
     ("check_run", check("success"), []),
     ("check_run", check(None, action="created"), []),
     ("check_suite", {"action": "completed"}, []),

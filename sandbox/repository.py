@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -147,11 +148,7 @@ class Repository:
 
     def files(self, sha: str) -> dict[str, str]:
         """The blob id of each regular file, by path."""
-        return {
-            path: new.id
-            for path, _, new in self.differences(None, sha)
-            if new and new.is_file and _is_plain(path)
-        }
+        return dict(_files(self.path, sha))
 
     def blob(self, blob_id: str) -> bytes:
         with self._reading(f"read blob {blob_id}") as git:
@@ -249,6 +246,16 @@ class Repository:
             return None
         with self.open(f"store {path!r}") as git:
             return Entry(str(git.create_blob(change.after)), change.mode or old_mode or REGULAR)
+
+
+@lru_cache(maxsize=4)
+def _files(folder: Path, sha: str) -> dict[str, str]:
+    """A case asks several times for one commit, and listing a large tree is slow."""
+    return {
+        path: new.id
+        for path, _, new in Repository(folder).differences(None, sha)
+        if new and new.is_file and _is_plain(path)
+    }
 
 
 def is_sha(text: str) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from bot import reasoning
@@ -82,7 +83,7 @@ class Investigation:
 
     def _diagnose(self, case: Case, failure: Failure, last_green: str) -> Diagnosis:
         changed = self.repo.changed_paths(last_green, case.base) if last_green else []
-        context = CodeGraph(self.repo, case.base, self.cache).retrieve(
+        context = _graph(self.repo.path, case.base, self.cache).retrieve(
             case.report or failure.excerpt,
             frames=failure.frames,
             tests=failure.failing_tests,
@@ -104,7 +105,7 @@ class Investigation:
             if not test:
                 raise GitError("The reproducing test no longer applies to the newest commit.")
             sha = self.repo.write(sha, test, "Reproduce", self.author)
-        return Workspace(self.repo, sha, CodeGraph(self.repo, sha, self.cache))
+        return Workspace(self.repo, sha, _graph(self.repo.path, sha, self.cache))
 
     def _without_model(
         self, workspace: Workspace, case: Case, task: Investigate, lessons: Sequence[Lesson]
@@ -212,6 +213,12 @@ class Investigation:
             if task.purpose is Purpose.FIX and probes[1] > probes[0]:
                 refuse("probe-left-in", change.path, "A fix may not keep a probe's logging.")
         return tuple(findings)
+
+
+@lru_cache(maxsize=2)
+def _graph(repo: Path, sha: str, cache: Path) -> CodeGraph:
+    """A diagnosis and the attempts after it read the same commit."""
+    return CodeGraph(Repository(repo), sha, cache)
 
 
 def model_failure(task: Investigate, error: ModelError | BudgetSpent) -> Failed:

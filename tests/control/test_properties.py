@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.domain.case import Outcome
 from tests.control.chance import replay, simulate
 
 SLICE = 250
@@ -20,3 +21,7 @@ def test_no_order_repeat_or_loss_of_events_breaks_a_rule_or_keeps_a_case_open(fi
 def test_stored_events_replay_to_the_same_decisions():
     for seed in range(40):
         replay(simulate(seed))
+
+
+def test_a_cancelled_re_run_after_a_lost_diagnosis_is_not_called_green():
+    assert simulate(67873).case.outcome is not Outcome.ALREADY_GREEN

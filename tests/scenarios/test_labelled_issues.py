@@ -156,6 +156,7 @@ def test_only_a_writer_starts_a_case_and_losing_the_label_or_closing_stops_it(wo
     assert thinking.reached.wait(60)
     issue.close()
     thinking.release()
+    world.settle()
     assert "Reopen it" in heard(world, repo, issue.comment("/chronos fix"))
     assert [case.outcome for case in world.cases] == [Outcome.WITHDRAWN] * 2
     assert (repo.drafts, list(repo.branches)) == ([draft], ["main"])

@@ -183,6 +183,9 @@ class JobRunner:
         argv = ["act", run.event, "-W", run.workflow.path, "-j", self._job.key, "-e", str(event)]
         argv += ["-P", f"{platform}=-self-hosted", *_ACT_FLAGS.split()]
         argv += [f"--matrix={key}:{text(value)}" for key, value in self._context["matrix"].items()]
+        # On a busy machine act can lose what a step prints just before it exits, so steps linger.
+        (linger := self._home / "linger.sh").write_text("trap 'sleep 2' EXIT; unset BASH_ENV\n")
+        argv += ["--env", f"BASH_ENV={linger}"]
         env = self._environment() | {"ACT_DISABLE_VERSION_CHECK": "1"}
         code, output = self._repo.github.processes.run(argv, self._folder, env, self._minutes * 60)
         # act works on a copy of the checkout, in a folder of its own.

@@ -77,6 +77,8 @@ class _Page:
                 continue
             telling = output.clues[i] >= Clue.MARK or not place
             text = shorten(output.lines[i], 100 if repeated else width + 220 * telling)
+            if self._is_drumming(text):
+                continue
             if len(text) >= allowance:
                 if not telling or allowance < 150:
                     return
@@ -103,6 +105,10 @@ class _Page:
     def lines(self, leading: range) -> list[str]:
         order = sorted(self.chosen, key=lambda at: (at[0] > 0 or at[1] not in leading, at))
         return [self.chosen[at] for at in order]
+
+    def _is_drumming(self, text: str) -> bool:
+        """A line that is here twice has made its point, unless it is mere punctuation."""
+        return len(text.strip()) > 12 and list(self.chosen.values()).count(text) >= 2
 
     def _has(self, step: int, i: int) -> bool:
         placed = (step, i) in self.chosen or (step, i) in self._before

@@ -32,7 +32,7 @@ def require_sound(data_dir: Path, repo_id: int, sha: str) -> None:
     mirror, is_sound = Repository(path), False
     with suppress(GitError), mirror.open("check the mirror"):
         with suppress(GitError):
-            mirror.files(sha)
+            mirror.differences(None, sha)
         is_sound = not mirror.damaged
     if not is_sound:
         raise Retryable("The repository's mirror is damaged.")

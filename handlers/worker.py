@@ -9,6 +9,7 @@ from functools import partial
 from bot.control import decide
 from bot.domain.case import Case
 from bot.domain.effects import Effect, Investigate
+from bot.domain.errors import Retryable
 from bot.domain.events import Event, Failed, Investigated
 from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
@@ -20,7 +21,7 @@ from bot.store import Store
 from handlers import mirrors
 from handlers.jobs import Jobs
 from handlers.upkeep import Upkeep
-from sandbox.repository import GitError
+from sandbox.repository import GitError, MissingCommit
 
 
 @asynccontextmanager
@@ -52,6 +53,9 @@ async def _perform(
         mirrors.require_room(settings.data_dir)  # Before a model is paid for what cannot be kept.
     try:
         result = await runner.perform(case, effect)
+    except MissingCommit as error:
+        # Someone replaced the mirror meanwhile. A repeat fetches or rebuilds what it needs.
+        raise Retryable(str(error)) from error
     except GitError:
         await asyncio.to_thread(check)
         raise

@@ -199,7 +199,8 @@ def _start_afresh(repo: Repository, remote: Remote, sha: str) -> None:
     try:
         fresh = Repository(aside)
         _download(fresh, remote, sha)
-        fresh.commit(sha)
+        if not fresh.has(sha):
+            raise GitError(f"The server has no commit {sha}.")
         # libgit2 caches packs by path, and the same objects would give the broken pack's name.
         unique = uuid.uuid4().hex
         for file in list(aside.glob("objects/pack/pack-*")):

@@ -36,6 +36,7 @@ __all__ = [
     "Commit",
     "Entry",
     "GitError",
+    "MissingCommit",
     "Repository",
     "is_sha",
 ]
@@ -50,6 +51,10 @@ _DAMAGED = "damaged"
 
 class GitError(Exception):
     """Git could not do what was asked. The message is fit to show a person."""
+
+
+class MissingCommit(GitError):
+    """The store does not hold it, though a fetch may bring it."""
 
 
 @dataclass(frozen=True)
@@ -272,7 +277,7 @@ def _is_plain(path: str) -> bool:
 def _commit(git: pygit2.Repository, sha: str) -> pygit2.Commit:
     found = git.get(sha) if is_sha(sha) else None
     if not isinstance(found, pygit2.Commit):
-        raise GitError(f"The repository has no commit {sha}.")
+        raise MissingCommit(f"The repository has no commit {sha}.")
     return found
 
 

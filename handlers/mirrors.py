@@ -8,6 +8,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from bot.domain.durations import DAY
 from bot.domain.errors import Retryable
 from sandbox.repository import GitError, Repository
 
@@ -64,5 +65,5 @@ def prune(data_dir: Path, installed: Collection[int], days: float) -> None:
             with suppress(FileNotFoundError):
                 last_used[int(name)] = max(last_used.get(int(name), 0), entry.stat().st_mtime)
     for repo_id, used in last_used.items():
-        if time.time() - used > (days * 86400 if repo_id in installed else UNINSTALLED_SECONDS):
+        if time.time() - used > (days * DAY if repo_id in installed else UNINSTALLED_SECONDS):
             delete(data_dir, repo_id)

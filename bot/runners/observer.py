@@ -53,10 +53,16 @@ async def observe(site: Site, case: Case) -> Facts:
     return replace(
         facts,
         base=replace(base, tree=(await site.fetch(case.base)).commit(case.base).tree),
-        head=await read_status(site, tip, facts.branch) if tip != case.base else None,
+        head=await _watched(site, case, tip, facts.branch) if tip != case.base else None,
         draft=await _draft(site, case, draft, facts.branch) if draft else None,
         trial=await _trial(site, case, tried, facts.branch) if tried else None,
     )
+
+
+async def _watched(site: Site, case: Case, sha: str, target: str = "") -> Status:
+    """The checks of a commit that the stored case may not know yet."""
+    await site.store.watch(case, sha)
+    return await read_status(site, sha, target)
 
 
 def _unverified_on(draft: Pull | None, case: Case) -> Attempt | None:
@@ -82,7 +88,7 @@ async def _about_pull(site: Site, case: Case, facts: Facts, pull: Pull) -> Facts
     if not facts.subject_open:
         return facts
     shas = filter(None, dict.fromkeys((await site.github.tip(pull.base), pull.base_sha)))
-    upstream = tuple([await read_status(site, sha) for sha in shas])
+    upstream = tuple([await _watched(site, case, sha) for sha in shas])
     url = ""
     if red := next((status for status in upstream if status.red), None):
         theirs = await site.store.latest(Subject(site.repo, Kind.BRANCH, pull.base).key)

@@ -60,7 +60,9 @@ class Router:
             with tolerating(404):  # It was deleted.
                 await _commented(site, notice)
             return
-        woken = [case for case in await self._store.open_cases(repo.id) if _concerns(notice, case)]
+        watchers = await self._store.watchers(repo.id, notice.sha)
+        open_cases = await self._store.open_cases(repo.id)
+        woken = [case for case in open_cases if _concerns(notice, case, case.id in watchers)]
         for case in woken:
             await self._store.wake(case.id)
         is_an_attempt = any(a.proposal.sha == notice.sha for case in woken for a in case.attempts)
@@ -68,7 +70,7 @@ class Router:
             await handler(site, notice)
 
 
-def _concerns(notice: Notice, case: Case) -> bool:
+def _concerns(notice: Notice, case: Case, is_watching: bool) -> bool:
     facts = case.facts
     if facts is None:
         return True
@@ -77,12 +79,11 @@ def _concerns(notice: Notice, case: Case) -> bool:
     on_default = notice.branch == case.subject.repo.default_branch
     if case.outcome is Outcome.INHERITED and on_default:
         return notice.topic is not Topic.RED  # There can be dozens, and more red is no news.
-    shas = {case.base, *(attempt.proposal.sha for attempt in case.attempts)}
-    shas |= {status.sha for status in (facts.head, *facts.upstream) if status}
     if notice.branch == case.branch:
         return notice.topic is not Topic.PUSHED or not case.trial
     return (
-        notice.sha in shas
+        is_watching
+        or notice.sha in (case.base, *(attempt.proposal.sha for attempt in case.attempts))
         or notice.branch == facts.branch
         or bool(on_default and facts.upstream and not case.attempts)
     )

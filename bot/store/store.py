@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from bot.domain.case import Case
+from bot.domain.durations import DAY
 from bot.domain.effects import Effect
 from bot.domain.events import Event
 from bot.domain.notice import Notice, Topic
@@ -17,7 +18,7 @@ from bot.store.desk import Desk, saving
 from bot.store.keys import CASES, CLOSED, LISTED, RECENT, REPOS, TOTALS, Actor, lane_key, repo_key
 from bot.store.schedule import Lease, Schedule
 
-DAY = 86400
+WATCH_DAYS = 30
 
 _OPEN = """
 if redis.call('HEXISTS', ARGV[3], ARGV[4]) == 1 then return 0 end
@@ -108,6 +109,15 @@ class Store(Budgets):
     async def wake(self, case_id: str) -> None:
         for actor in await self._actors([case_id]):
             await self.schedule.call(_POST, actor, packed([]))
+
+    async def watch(self, case: Case, sha: str) -> None:
+        """Call it before reading a commit's checks, so that none can finish unnoticed between."""
+        key = repo_key(case.subject.repo.id, f"watchers:{sha}")
+        async with self.redis.pipeline() as pipe:
+            await pipe.sadd(key, case.id).expire(key, WATCH_DAYS * DAY).execute()
+
+    async def watchers(self, repo_id: int, sha: str) -> list[str]:
+        return _text(await self.redis.smembers(repo_key(repo_id, f"watchers:{sha}")))
 
     async def audit(self, case_id: str) -> tuple[Case, list[tuple[Event, tuple[Effect, ...]]]]:
         """The case as it opened, and each event with its effects. KeyError if it is unknown."""

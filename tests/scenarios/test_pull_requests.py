@@ -14,7 +14,16 @@ def test_an_author_who_mends_it_within_the_quiet_time_gets_only_a_diagnosis(worl
     assert "3 != 3.5" in status_of(pull)
     assert "10 minutes" in status_of(pull)
 
-    pull.push({DIVIDE: "def divide(a, b):\n    return float(a) / b\n"})
+    def finish_behind_its_back():
+        repo.ci.resume()
+        world.github.settle()
+        world.github.wait_for(lambda: not world.redis.keys("chronos:r*:repo:*"))
+
+    # The run ends, and its webhook is routed, while the case is still reading it as unfinished.
+    repo.ci.pause()
+    with world.github.lock:
+        mended = pull.push({DIVIDE: "def divide(a, b):\n    return float(a) / b\n"})
+        world.github.faults.after(f"GET .*/{mended}/statuses", finish_behind_its_back)
     world.settle()
 
     assert world.case.outcome is Outcome.ALREADY_GREEN

@@ -2,10 +2,10 @@
 
 import re
 import threading
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -47,6 +47,8 @@ LIBGIT_ERRORS = (pygit2.GitError, KeyError, ValueError, OSError)
 AUTHOR = ("Chronos", "chronos@localhost")
 """Of the commits that are not made as the App."""
 _DAMAGED = "damaged"
+_listings: deque[tuple[Path, str, dict[str, str]]] = deque(maxlen=4)
+"""The files of the last commits listed. Reading a large tree is slow, and comparing two is not."""
 
 
 class GitError(Exception):
@@ -152,8 +154,20 @@ class Repository:
         return {path: self.blob(new.id) for path, _, new in found if new and new.is_file}
 
     def files(self, sha: str) -> dict[str, str]:
-        """The blob id of each regular file, by path."""
-        return dict(_files(self.path, sha))
+        """The blob id of each regular file, by path, in order."""
+        known = {at: files for store, at, files in _listings.copy() if store == self.path}
+        if sha in known:
+            return dict(known[sha])
+        start = next(filter(self.has, reversed(known)), None)
+        files = dict(known[start]) if start else {}
+        for path, _, new in self.differences(start, sha):
+            if new and new.is_file and _is_plain(path):
+                files[path] = new.id
+            else:
+                files.pop(path, None)
+        files = {path: files[path] for path in sorted(files)}
+        _listings.append((self.path, sha, files))
+        return dict(files)
 
     def blob(self, blob_id: str) -> bytes:
         with self._reading(f"read blob {blob_id}") as git:
@@ -251,16 +265,6 @@ class Repository:
             return None
         with self.open(f"store {path!r}") as git:
             return Entry(str(git.create_blob(change.after)), change.mode or old_mode or REGULAR)
-
-
-@lru_cache(maxsize=4)
-def _files(folder: Path, sha: str) -> dict[str, str]:
-    """A case asks several times for one commit, and listing a large tree is slow."""
-    return {
-        path: new.id
-        for path, _, new in Repository(folder).differences(None, sha)
-        if new and new.is_file and _is_plain(path)
-    }
 
 
 def is_sha(text: str) -> bool:

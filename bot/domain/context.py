@@ -22,6 +22,5 @@ class Context:
     """Paths, most suspect first."""
     pieces: tuple[Piece, ...]
     """Code within the token budget, most suspect first."""
-    confidence: float
     evidence: tuple[Piece, ...] = ()
     """The likeliest places in each of the first files, without their text."""

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.domain.failure import Frame
-from bot.retrieval.edges import module_of
 from bot.retrieval.index import Index, Node
+from bot.retrieval.layout import module_of
 from bot.retrieval.roles import Role
 from bot.retrieval.terms import count_terms
 
@@ -107,12 +107,12 @@ def _find_test(index: Index, name: str, frames: Sequence[Frame]) -> list[Node]:
     words = re.findall(r"\w+", name)
     paths = [word for word in re.split(r"::|[\s:]", name) if word in index.blobs]
     paths += [frame.path for frame in frames if index.role(frame.path) is Role.TEST]
-    declared = [path for word in reversed(words[-4:]) for path in index.declaring(word)]
+    declared = [path for word in reversed(words[-4:]) for path in index.lexicon.declaring(word)]
     declared.sort(key=lambda path: -len(set(words) & set(re.findall(r"\w+", path))))
     paths += declared[:6]
     if " " in name:  # A title in prose, as Jest, Mocha and RSpec have.
-        titled = index.containing(count_terms(" ".join(words[-4:]).encode()))
-        paths += [path for path in titled if index.role(path) is Role.TEST][:6]
+        terms = count_terms(" ".join(words[-4:]).encode())
+        paths += index.lexicon.containing(terms, index.layout.having[Role.TEST])[:6]
     best: list[Node] = []
     top = 0
     for path in dict.fromkeys(paths):

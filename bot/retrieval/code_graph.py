@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Collection, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 
 from bot.domain.context import Context, Piece
@@ -15,6 +16,8 @@ from bot.retrieval.roles import Role
 from bot.retrieval.walk import Lead
 from sandbox.repository import Repository
 
+TOKENS = 5600
+"""The code in a model's first request. A diagnosis takes the same, so one search serves both."""
 _LONGEST_LINE = 300
 _MOST_RELATED = 6
 _MOST_FILES = 50
@@ -28,6 +31,7 @@ class CodeGraph:
         """With `folder`, the graph holds only that folder, and paths are relative to it."""
         self._index = Index(repo, sha, cache, folder)
         self._edges = Edges(self._index)
+        self._retrieve = lru_cache(maxsize=4)(partial(_retrieve, self._index, self._edges))
 
     @property
     def paths(self) -> Collection[str]:
@@ -40,7 +44,7 @@ class CodeGraph:
         frames: Sequence[Frame] = (),
         tests: Sequence[str] = (),
         changed: Sequence[str] = (),
-        tokens: int = 5000,
+        tokens: int = TOKENS,
         width: int = 0,
     ) -> Context:
         """The code most likely to be at fault, within `tokens` at 4 characters each.
@@ -48,21 +52,8 @@ class CodeGraph:
         `text` is a log's excerpt or an issue, `changed` the paths changed since the last green
         commit, and `width` the number of failed attempts so far.
         """
-        index, budget = self._index, tokens * 4
-        clues = read_clues(index, text, frames, tests)
-        inquiry = Inquiry(index, self._edges, clues, changed, budget, min(width, _WIDEST))
-        scores, suspects = inquiry.scores(), inquiry.suspects()
-        files = heapq.nsmallest(
-            _MOST_FILES,
-            index.blobs,
-            key=lambda path: (-scores.get(path, 0), index.role(path) is not Role.SOURCE),
-        )
-        return Context(
-            files=tuple(files),
-            pieces=tuple(pack(index, suspects, inquiry.likeness.weights, clues.frames, budget)),
-            confidence=inquiry.walk.confidence,
-            evidence=tuple(place for path in files[:10] for place in _places(path, suspects)),
-        )
+        width = min(width, _WIDEST)
+        return self._retrieve(text, tuple(frames), tuple(tests), tuple(changed), tokens * 4, width)
 
     def search(self, query: str, limit: int = 20) -> list[Piece]:
         """The lines that hold this literal text: in source, then in tests, then elsewhere."""
@@ -110,6 +101,31 @@ class CodeGraph:
         if not node or node.symbol.kind == "text":
             return None
         return whole(self._index, node, (f"around line {line}",), most=LARGEST_FILE)
+
+
+def _retrieve(
+    index: Index,
+    edges: Edges,
+    text: str,
+    frames: Sequence[Frame],
+    tests: Sequence[str],
+    changed: Sequence[str],
+    budget: int,
+    width: int,
+) -> Context:
+    clues = read_clues(index, text, frames, tests)
+    inquiry = Inquiry(index, edges, clues, changed, budget, width)
+    scores, suspects = inquiry.scores(), inquiry.suspects()
+    files = heapq.nsmallest(
+        _MOST_FILES,
+        index.blobs,
+        key=lambda path: (-scores.get(path, 0), index.role(path) is not Role.SOURCE),
+    )
+    return Context(
+        files=tuple(files),
+        pieces=tuple(pack(index, suspects, inquiry.likeness.weights, clues.frames, budget)),
+        evidence=tuple(place for path in files[:10] for place in _places(path, suspects)),
+    )
 
 
 def _places(path: str, suspects: Sequence[Lead]) -> list[Piece]:

@@ -8,11 +8,11 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Container, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from bot.retrieval.index import Index, Node
 from bot.retrieval.languages import language_of
+from bot.retrieval.layout import module_of
 from bot.retrieval.roles import Role
 from bot.retrieval.terms import count_terms
 
@@ -20,7 +20,6 @@ _MOST_MEANINGS = 4
 _MOST_CALLER_FILES = 12
 _SELF = frozenset({"self", "this", "cls", "Self"})
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__call__", "constructor", "initialize", "new"})
-_PACKAGE_FILES = frozenset({"__init__", "index", "mod", "lib"})
 _TEST_AFFIX = re.compile(r"^(?:unit)?tests?_|[._-](?:tests?|spec)$|(?<=[a-z])(?:Tests?|Spec)$")
 
 
@@ -30,16 +29,10 @@ class Edge(NamedTuple):
     strength: float
 
 
-def module_of(path: str) -> str:
-    """A path without its suffix. A package's own file stands for its folder."""
-    module = posixpath.splitext(path)[0]
-    folder, _, name = module.rpartition("/")
-    return folder if folder and name in _PACKAGE_FILES else module
-
-
 class Edges:
     def __init__(self, index: Index) -> None:
         self._index = index
+        self._lexicon = index.lexicon
         self._names: dict[str, dict[str, list[Node]]] = {}
         self._imports: dict[str, list[str]] = {}
         self._homes: dict[tuple[str, str, str], list[str]] = {}
@@ -95,7 +88,7 @@ class Edges:
     ) -> list[Node]:
         """What `name`, `Class.name` or `module.name` may mean, source before tests."""
         *scopes, name = re.split(r"\.|::|#", title)
-        paths = [path for path in self._index.declaring(name) if self._index.role(path) in roles]
+        paths = [path for path in self._lexicon.declaring(name) if self._index.role(path) in roles]
         paths.sort(key=lambda path: self._index.role(path) is not Role.SOURCE)
         if scopes:
             owners = self.definitions(scopes[-1], _MOST_MEANINGS, roles)
@@ -110,7 +103,7 @@ class Edges:
         """The symbols whose use of this name resolves to this symbol, nearest files first."""
         name = node.symbol.name
         terms = list(count_terms(name.encode()))[-1:]
-        paths = self._index.containing(terms) if terms else [node.path]
+        paths = self._lexicon.containing(terms, self._index.blobs) if terms else [node.path]
         paths = [path for path in paths if _family(path) == _family(node.path)]
         paths.sort(key=lambda path: -_shared_folders(path, node.path) - (path == node.path))
         mention = re.compile(rf"(?<!\S)(?:\w*\.)?{re.escape(name)}\(?(?!\S)")
@@ -166,7 +159,7 @@ class Edges:
         subject = _TEST_AFFIX.sub("", name)
         if subject in {"test", "tests"}:
             subject = _TEST_AFFIX.sub("", posixpath.basename(folder))
-        paths = self._by_name.get(subject.strip("_").lower(), [])
+        paths = self._index.layout.modules_named(subject)
         paths = [path for path in paths if self._index.role(path) is Role.SOURCE]
         words = set(count_terms(test.encode()))
         return _best(paths, [len(words & set(count_terms(path.encode()))) for path in paths])
@@ -195,13 +188,13 @@ class Edges:
         family, roles = _family(user), {Role.SOURCE, self._index.role(user)}
         paths = [
             path
-            for path in self._index.declaring(name)
+            for path in self._lexicon.declaring(name)
             if path != user and self._index.role(path) in roles and _family(path) == family
         ]
         if len(paths) > 1:
             imports = set(self.imports(user))
             packages = tuple(f"{module_of(path)}/" for path in imports)
-            owners = self._index.declaring(receiver)
+            owners = self._lexicon.declaring(receiver)
             closeness = [
                 4 * (path in owners or posixpath.basename(module_of(path)) == receiver)
                 + 2 * (path in imports)
@@ -221,38 +214,21 @@ class Edges:
         module = re.sub(r"^(?:crate|super|self|@|~)/", "", module)
         family = _family(user)
         if family == "go":  # An import names a folder, after the module's own prefix.
-            folders = [
-                folder for folder in self._go_packages if f"/{module}".endswith(f"/{folder}")
-            ]
-            return self._go_packages[max(folders, key=len)] if folders else []
+            packages = self._index.layout.go_packages
+            folders = [folder for folder in packages if f"/{module}".endswith(f"/{folder}")]
+            return packages[max(folders, key=len)] if folders else []
         # Rust and Java import an item of a module, and Rust may start with the crate's name.
         options = [module, posixpath.dirname(module)] if family in {"rust", "java"} else [module]
         options += [option.partition("/")[2] for option in options if family == "rust"]
         for option in options:
             paths = [
                 path
-                for path in self._by_name.get(posixpath.basename(option).strip("_").lower(), [])
+                for path in self._index.layout.modules_named(option)
                 if f"/{module_of(path)}".endswith(f"/{option}") and _family(path) == family
             ]
             if paths:
                 return _best(paths, [_shared_folders(p, user) for p in paths])[:_MOST_MEANINGS]
         return []
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        files: dict[str, list[str]] = {}
-        for path in filter(language_of, self._index.blobs):
-            name = module_of(path).rpartition("/")[2]
-            files.setdefault(name.strip("_").lower(), []).append(path)
-        return files
-
-    @cached_property
-    def _go_packages(self) -> dict[str, list[str]]:
-        folders: dict[str, list[str]] = {}
-        for path in self._index.having(Role.SOURCE):
-            if path.endswith(".go"):
-                folders.setdefault(posixpath.dirname(path), []).append(path)
-        return folders
 
 
 def _family(path: str) -> str:

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bot.retrieval import seeds
 from bot.retrieval.clues import Clues
-from bot.retrieval.edges import Edges, module_of
-from bot.retrieval.index import Index, Node, rarity_of
+from bot.retrieval.edges import Edges
+from bot.retrieval.index import Index, Node
 from bot.retrieval.likeness import Likeness
 from bot.retrieval.roles import Role
 from bot.retrieval.seeds import Link
-from bot.retrieval.terms import count_terms
 from bot.retrieval.walk import SIMILAR, Lead, Walk
 
 WEIGHTS = {
@@ -44,7 +43,7 @@ class Inquiry:
         width: int,
     ) -> None:
         self._index, self._edges, self._clues, self._width = index, edges, clues, width
-        self._sources = index.having(Role.SOURCE) or list(index.blobs)
+        self._sources = index.layout.sources
         self.signals: dict[str, dict[str, float]] = {}
         """What each kind of evidence says of each file."""
         rarity = self._match_files()
@@ -97,19 +96,20 @@ class Inquiry:
         return list(ranked.values())
 
     def _match_files(self) -> dict[str, float]:
-        index, clues, sources = self._index, self._clues, self._sources
-        text = index.match(clues.terms, sources)
-        others = _shares(index.match(clues.terms, index.having(Role.OTHER)).files)
+        lexicon, layout, clues = self._index.lexicon, self._index.layout, self._clues
+        text = lexicon.match(clues.terms, self._sources)
+        others = _shares(lexicon.match(clues.terms, layout.having[Role.OTHER]).files)
         self.signals["text"] = {path: s / 2 for path, s in others.items()} | _shares(text.files)
-        title = index.match(dict.fromkeys(clues.title_terms, 1), sources)
+        title = lexicon.match(dict.fromkeys(clues.title_terms, 1), self._sources)
         self.signals["title"] = _shares(title.files)
-        self.signals["path"] = _shares(_match_paths(clues.terms, sources))
+        self.signals["path"] = _shares(layout.match(clues.terms))
         return text.rarity
 
     def _link_files(self, changed: Sequence[str]) -> list[Link]:
         index, edges, clues = self._index, self._edges, self._clues
-        tests = {} if clues.tests else index.match(clues.terms, index.having(Role.TEST)).files
-        similar = dict(Counter(_shares(tests)).most_common(8))
+        tests = [] if clues.tests else index.layout.having[Role.TEST]
+        matching = _shares(index.lexicon.match(clues.terms, tests).files)
+        similar = dict(Counter(matching).most_common(8))
         links = {
             "tested": list(seeds.tested(edges, clues, similar)),
             "mentioned": seeds.mentioned(clues),
@@ -164,16 +164,6 @@ class Inquiry:
         self.signals["walk"] = _shares(
             _strongest((node.path, strength**0.5 * like(node)) for node, strength, _ in reached)
         )
-
-
-def _match_paths(query: Mapping[str, float], paths: Sequence[str]) -> dict[str, float]:
-    words = {path: count_terms(module_of(path).encode()) for path in paths}
-    frequency = Counter(term for terms in words.values() for term in terms if term in query)
-    weights = {term: query[term] * rarity_of(n, len(paths)) for term, n in frequency.items()}
-    return {
-        path: sum(weights.get(term, 0) for term in terms) / (4 + len(terms))
-        for path, terms in words.items()
-    }
 
 
 def _shares(scores: Mapping[str, float]) -> dict[str, float]:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
-from bot.retrieval.index import Node, rarity_of
-from bot.retrieval.terms import count_terms
+from bot.retrieval.index import Node
+from bot.retrieval.terms import count_terms, rarity_of
 
 _K1, _B, _TYPICAL_LENGTH = 1.2, 0.5, 80
 

@@ -45,8 +45,8 @@ def named(index: Index, edges: Edges, clues: Clues) -> Iterator[Lead]:
     for name, stress in clues.names.items():
         parts = re.split(r"\.|::", name)
         for position, part in enumerate(parts):
-            homes = [path for path in index.declaring(part) if index.role(path) is Role.SOURCE]
-            is_scoped = position and index.declaring(parts[position - 1])
+            homes = [p for p in index.lexicon.declaring(part) if index.role(p) is Role.SOURCE]
+            is_scoped = position and index.lexicon.declaring(parts[position - 1])
             if not homes or (len(homes) > _MOST_HOMES and not is_scoped):
                 continue
             title = ".".join(parts[max(position - 1, 0) : position + 1])

@@ -1,5 +1,6 @@
 """Text -> search terms, so that `parseURLs`, `parse_url` and "parsing a URL" meet."""
 
+import math
 import re
 import string
 import zlib
@@ -47,6 +48,11 @@ class Hashes(dict[bytes, tuple[int, ...]]):
 
 def hash_of(term: str) -> int:
     return zlib.crc32(term.encode(errors="replace"))
+
+
+def rarity_of(count: int, total: int) -> float:
+    """BM25's inverse document frequency."""
+    return math.log(1 + (total - count + 0.5) / (count + 0.5))
 
 
 def _count(data: bytes, split: Callable[[bytes], tuple[_T, ...]]) -> Counter[_T]:

@@ -41,7 +41,7 @@ class Walk:
         enough = 1 - (1 - _ENOUGH) / (1 + width)
         for hop in range(_MOST_HOPS + width):
             frontier = self._frontier(_BEAM * (2 + width) // 2)
-            if hop > width and (self.confidence >= enough or self._is_spent(budget, frontier)):
+            if hop > width and (self._confidence() >= enough or self._is_spent(budget, frontier)):
                 return
             for lead in sorted(frontier, key=lambda lead: -lead.strength):
                 node, strength, trail = self.leads[lead.node]  # This hop may have added to it.
@@ -49,8 +49,7 @@ class Walk:
                 for target, label, share in self._edges.leaving(node):
                     self._offer(Lead(target, strength * share * _FADE, (*trail, label)))
 
-    @property
-    def confidence(self) -> float:
+    def _confidence(self) -> float:
         """The share of suspicion that has been followed up, against the best leads still open."""
         followed = sum(self._promise(self.leads[node]) for node in self._followed)
         unexplored = sum(map(self._promise, self._frontier(_BEAM)))

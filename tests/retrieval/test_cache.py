@@ -12,11 +12,10 @@ ISSUE = "`work_ccc` is wrong"
 
 def test_a_new_commit_reads_only_what_changed_and_what_it_shows(project, monkeypatch):
     project.commit(FILES).retrieve(ISSUE, tokens=0)
-    graph = project.commit({"shop/part9.py": "changed = 1\n"})
     read, blob = set(), Repository.blob
     monkeypatch.setattr(Repository, "blob", lambda *args: read.add(blob(*args)) or blob(*args))
 
-    graph.retrieve(ISSUE, tokens=0)
+    project.commit({"shop/part9.py": "changed = 1\n"}).retrieve(ISSUE, tokens=0)
 
     assert read - {FILES["shop/part2.py"].encode()} == {b"changed = 1\n"}
 

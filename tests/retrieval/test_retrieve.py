@@ -22,7 +22,6 @@ def test_each_piece_carries_the_hops_that_led_to_it(project):
     [levy] = [piece for piece in context.pieces if piece.symbol == "levy"]
     assert levy.trail == ("failing test test_total", "calls Cart.checkout", "calls levy")
     assert (levy.path, levy.start, levy.end) == ("shop/duty.py", 1, 2)
-    assert context.confidence >= 0.89
 
 
 def test_source_outranks_the_documents_that_share_its_words(project):
@@ -143,7 +142,7 @@ def test_binary_oversize_and_deeply_nested_files_do_no_harm(project):
 def test_text_that_matches_nothing_gives_no_pieces_and_no_confidence(project):
     context = project.commit(SHOP).retrieve("zzz")
 
-    assert (context.pieces, context.confidence) == ((), 0)
+    assert context.pieces == ()
     assert set(context.files) == set(SHOP)
 
 

@@ -4,11 +4,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from msgspec import DecodeError
+from msgspec.json import Decoder
+
 from bot.domain.notice import Notice, Topic
 from bot.domain.subject import BRANCH_PREFIX, LABEL
 from bot.signals.redaction import redact
+from handlers.payloads import Payload, Repository, Unread
 
-Payload = dict[str, Any]
+_decode, _decode_unread = Decoder(Payload).decode, Decoder(Unread).decode
 
 _RED = ("failure", "timed_out", "startup_failure", "error", "cancelled")
 """Actions reports a job that ran out of time as cancelled. The router finds out which it was."""
@@ -16,35 +20,30 @@ _PULL_ACTIONS = ("opened", "closed", "reopened", "edited", "ready_for_review", "
 
 
 class Malformed(Exception):
-    """The payload lacks what GitHub always sends with its event."""
+    """The body is no JSON object, or lacks what GitHub always sends with its event."""
 
 
-def notices_in(event: str, payload: Payload) -> list[Notice]:
-    read = _READERS.get(event)
+def read(event: str, body: bytes) -> tuple[list[Notice], int | None]:
+    """Its notices, and the installation that it deletes, whose repositories it need not list."""
     try:
-        return list(read(payload)) if read else []
-    except (LookupError, TypeError, AttributeError) as error:
+        if not (reader := _READERS.get(event)):
+            _decode_unread(body)
+            return [], None
+        payload = _decode(body)
+        is_deletion = event == "installation" and payload["action"] == "deleted"
+        return list(reader(payload)), payload["installation"]["id"] if is_deletion else None
+    except (DecodeError, UnicodeDecodeError, RecursionError, KeyError) as error:
         raise Malformed(f"this is not the payload of a {event} event") from error
 
 
-def deleted_installation(event: str, payload: Payload) -> int | None:
-    """Its payload need not list the repositories that the App lost."""
-    if event == "installation" and payload.get("action") == "deleted":
-        return int(payload["installation"]["id"])
-    return None
-
-
-def _notice(payload: Payload, topic: Topic, repo: Payload | None = None, **fields: Any) -> Notice:
+def _notice(
+    payload: Payload, topic: Topic, repo: Repository | None = None, **fields: Any
+) -> Notice:
     repo = repo or payload["repository"]
-    notice = Notice(payload["installation"]["id"], repo["id"], repo["full_name"], topic, **fields)
-    numbers = (notice.installation, notice.repo_id, notice.number, notice.comment_id)
-    texts = (notice.full_name, notice.sha, notice.branch)
-    if {type(n) for n in numbers} != {int} or {type(text) for text in texts} != {str}:
-        raise TypeError
-    return notice
+    return Notice(payload["installation"]["id"], repo["id"], repo["full_name"], topic, **fields)
 
 
-def _finished(payload: Payload, conclusion: str, sha: str, branch: str | None) -> Notice:
+def _finished(payload: Payload, conclusion: str | None, sha: str, branch: str | None) -> Notice:
     if conclusion in _RED:
         return _notice(payload, Topic.RED, sha=sha, branch=branch or "")
     return _notice(payload, Topic.CHECKED, sha=sha)
@@ -106,7 +105,7 @@ def _issues(payload: Payload) -> Iterator[Notice]:
 
 
 def _comment(topic: Topic, payload: Payload) -> Iterator[Notice]:
-    comment = payload["review" if topic is Topic.REVIEW else "comment"]
+    comment = payload["review"] if topic is Topic.REVIEW else payload["comment"]
     if payload["action"] not in ("created", "submitted"):
         return
     if not comment["user"] or comment["user"].get("type") == "Bot":
@@ -114,14 +113,12 @@ def _comment(topic: Topic, payload: Payload) -> Iterator[Notice]:
     if topic is Topic.COMMIT_COMMENT:
         yield _notice(payload, topic, sha=comment["commit_id"], comment_id=comment["id"])
     else:
-        thread = payload["issue" if topic is Topic.ISSUE_COMMENT else "pull_request"]
+        thread = payload["issue"] if topic is Topic.ISSUE_COMMENT else payload["pull_request"]
         yield _notice(payload, topic, number=thread["number"], comment_id=comment["id"])
 
 
 def _installation(payload: Payload) -> Iterator[Notice]:
     topic = Topic.REMOVED if payload["action"] == "deleted" else Topic.INSTALLED
-    if not isinstance(payload["installation"]["id"], int):
-        raise TypeError
     if payload["action"] != "suspend":
         yield from (_notice(payload, topic, repo) for repo in payload.get("repositories") or ())
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from enum import Enum
 
-import orjson
 import structlog
 from redis import RedisError
 from starlette.datastructures import State
@@ -12,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from bot.domain.notice import Notice, Topic
 from bot.github.signature import verify_signature
-from handlers.notices import Malformed, deleted_installation, notices_in
+from handlers.notices import Malformed, read
 
 MAX_BYTES = 25 * 1024 * 1024
 """GitHub sends nothing larger."""
@@ -53,15 +52,12 @@ class Webhook:
         signature = headers.get(b"x-hub-signature-256", b"").decode("latin-1")
         if not secret or not verify_signature(secret, body, signature):
             return Answer.UNSIGNED
-        event = headers.get(b"x-github-event", b"").decode("latin-1")
-        try:
-            payload = orjson.loads(body)
-            if not event or not isinstance(payload, dict):
-                return Answer.MALFORMED
-            notices = notices_in(event, payload)
-        except (orjson.JSONDecodeError, Malformed):
+        if not (event := headers.get(b"x-github-event", b"").decode("latin-1")):
             return Answer.MALFORMED
-        deleted = deleted_installation(event, payload)
+        try:
+            notices, deleted = read(event, body)
+        except Malformed:
+            return Answer.MALFORMED
         if not notices and deleted is None:
             return Answer.IGNORED
         delivery = headers.get(b"x-github-delivery", b"").decode("latin-1")

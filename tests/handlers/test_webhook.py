@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from bot.domain.notice import Topic
 from bot.domain.subject import Repo
 from bot.store import Store
-from handlers.notices import Malformed, notices_in
+from handlers.notices import Malformed, read
 from handlers.web import create_app, running_web
 from handlers.webhook import MAX_BYTES
 from tests.store.samples import REPO, a_case, a_notice
@@ -176,7 +176,8 @@ def test_a_secret_in_an_issue_does_not_reach_the_store():
     issue = {**ISSUE, "body": "with ghp_" + "a1B2" * 9}
     payload = {**WHERE, "action": "labeled", "issue": issue, "label": {"name": "chronos"}}
 
-    assert notices_in("issues", payload)[0].text == "Broken\n\nwith [redacted]"
+    (notice,), _ = read("issues", json.dumps(payload).encode())
+    assert notice.text == "Broken\n\nwith [redacted]"
 
 
 @pytest.mark.parametrize(
@@ -188,6 +189,9 @@ def test_a_secret_in_an_issue_does_not_reach_the_store():
         (signed("check_run", b"{"), 400),
         (signed("ping", b"[]"), 400),
         (signed("ping", b"[" * 100_000), 400),
+        (signed("ping", b'{"zen": ' + b"[" * 100_000), 400),
+        (signed("push", b'{"ref": "\xff"}'), 400),
+        (signed("ping", b'{"zen": [1,]}'), 400),
         (signed("", check("failure")), 400),
         (signed("check_run", {"action": "completed"}), 400),
         (signed("check_run", {**check("failure"), "installation": {"id": "7:x"}}), 400),
@@ -225,7 +229,7 @@ def test_any_damaged_payload_gives_typed_notices_or_is_malformed(delivery, data)
         key = data.draw(st.sampled_from(sorted(node)))
     node[key] = data.draw(st.sampled_from([None, 1.5, "x", [], [1], {}, True]))
     try:
-        notices = notices_in(event, payload)
+        notices, _ = read(event, json.dumps(payload).encode())
     except Malformed:
         notices = []
 

@@ -23,6 +23,7 @@ from sandbox.trees import (
     compare,
     entry_of,
     graft,
+    regular_files,
 )
 
 __all__ = [
@@ -158,13 +159,16 @@ class Repository:
         known = {at: files for store, at, files in _listings.copy() if store == self.path}
         if sha in known:
             return dict(known[sha])
-        start = next(filter(self.has, reversed(known)), None)
-        files = dict(known[start]) if start else {}
-        for path, _, new in self.differences(start, sha):
-            if new and new.is_file and _is_plain(path):
-                files[path] = new.id
-            else:
+        if start := next(filter(self.has, reversed(known)), None):
+            files = dict(known[start])
+            for path, _, new in self.differences(start, sha):
                 files.pop(path, None)
+                if new and new.is_file and _is_plain(path):
+                    files[path] = new.id
+        else:
+            with self._reading(f"read the files of {sha}") as git:
+                found = regular_files(_commit(git, sha).tree)
+                files = {path: blob for path, blob in found if _is_plain(path)}
         files = {path: files[path] for path in sorted(files)}
         _listings.append((self.path, sha, files))
         return dict(files)

@@ -1,4 +1,4 @@
-"""Compares and edits git trees, reading only the folders that change."""
+"""Lists, compares and edits git trees. The last two read only the folders that change."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -36,10 +36,23 @@ def entry_of(item: pygit2.Object) -> Entry:
 def _children(git: pygit2.Repository, folder: Entry | None) -> dict[str, Entry]:
     if not folder or folder.mode != FOLDER:
         return {}
-    return {
-        (item.raw_name or b"").decode(errors="surrogateescape"): entry_of(item)
-        for item in git[folder.id].peel(pygit2.Tree)
-    }
+    return {_name(item): entry_of(item) for item in git[folder.id].peel(pygit2.Tree)}
+
+
+def _name(item: pygit2.Object) -> str:
+    return (item.raw_name or b"").decode(errors="surrogateescape")
+
+
+def regular_files(root: pygit2.Tree) -> Iterator[tuple[str, str]]:
+    """The path and blob id of each regular file. Quicker than comparing with an empty tree."""
+    folders = [(root, "")]
+    while folders:
+        folder, prefix = folders.pop()
+        for item in folder:
+            if isinstance(item, pygit2.Tree):
+                folders.append((item, f"{prefix}{_name(item)}/"))
+            elif item.filemode in (REGULAR, EXECUTABLE):
+                yield prefix + _name(item), str(item.id)
 
 
 def _leaf(entry: Entry | None) -> Entry | None:

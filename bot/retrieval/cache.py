@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 _FORMAT = 3
-"""Raise this when terms, vectors or outlines change."""
+"""Raise this when terms, bags or outlines change."""
 _BATCH = 500
 _SCHEMA = """
     PRAGMA synchronous = OFF;

@@ -9,7 +9,7 @@ from bot.domain.context import Context, Piece
 from bot.domain.failure import Frame
 from bot.retrieval.clues import read_clues
 from bot.retrieval.edges import Edges
-from bot.retrieval.index import LARGEST_FILE, Index
+from bot.retrieval.index import LARGEST_FILE, Index, Node
 from bot.retrieval.inquiry import Inquiry
 from bot.retrieval.packing import pack, whole
 from bot.retrieval.roles import Role
@@ -31,6 +31,7 @@ class CodeGraph:
         """With `folder`, the graph holds only that folder, and paths are relative to it."""
         self._index = Index(repo, sha, cache, folder)
         self._edges = Edges(self._index)
+        # A cached bound method would make a cycle, and keep a dropped graph in memory.
         self._retrieve = lru_cache(maxsize=4)(partial(_retrieve, self._index, self._edges))
 
     @property
@@ -87,11 +88,10 @@ class CodeGraph:
             f"used by {symbol}": [e.target for node in definitions for e in edges.leaving(node)],
             f"tests {symbol}": [user for user in users if index.role(user.path) is Role.TEST],
         }
-        pieces = {}
+        pieces: dict[Node, Piece] = {}
         for label, nodes in groups.items():
-            for node in [node for node in dict.fromkeys(nodes) if node not in pieces][
-                :_MOST_RELATED
-            ]:
+            fresh = [node for node in dict.fromkeys(nodes) if node not in pieces]
+            for node in fresh[:_MOST_RELATED]:
                 pieces[node] = whole(index, node, (label,), most=12_000)
         return list(pieces.values())
 

@@ -40,29 +40,27 @@ class Edges:
     def leaving(self, node: Node) -> Iterator[Edge]:
         """What a symbol calls, uses, inherits and contains."""
         for use in node.symbol.uses.split():
-            targets = [target for target in self.resolve(node, use) if target != node]
+            targets = [target for target in self._resolve(node, use) if target != node]
             verb, strength = ("calls", 1) if use.endswith("(") else ("uses", 0.6)
             for target in targets:
                 yield Edge(target, f"{verb} {target.symbol.title}", strength / len(targets))
         if node.symbol.kind == "class":
-            for base in self.bases(node):
+            for base in self._bases(node):
                 yield Edge(base, f"inherits {base.symbol.title}", 1)
-            members = self.members(node)
+            members = self._members(node)
             for member in members:
                 builds = member.symbol.name in _CONSTRUCTORS | {node.symbol.name}
                 strength = 1 if builds else max(len(members), 2) ** -0.5
                 yield Edge(member, f"contains {member.symbol.title}", strength)
 
-    def members(self, node: Node) -> list[Node]:
+    def _members(self, node: Node) -> list[Node]:
         return [n for n in self._index.nodes(node.path) if n.symbol.owner == node.symbol.name]
 
-    def bases(self, node: Node) -> list[Node]:
-        found = (
-            base for name in node.symbol.bases.split() for base in self._global(node, "", name)
-        )
-        local = (base for name in node.symbol.bases.split() for base in self.named(node.path, name))
-        bases = [base for base in local if base != node] or found
-        return [base for base in bases if base.symbol.kind == "class"]
+    def _bases(self, node: Node) -> list[Node]:
+        names = node.symbol.bases.split()
+        local = [base for name in names for base in self.named(node.path, name) if base != node]
+        found = local or [base for name in names for base in self._global(node, "", name)]
+        return [base for base in found if base.symbol.kind == "class"]
 
     def named(self, path: str, name: str) -> list[Node]:
         if path not in self._names:
@@ -72,7 +70,7 @@ class Edges:
             self._names[path] = names
         return self._names[path].get(name, [])
 
-    def member(self, owner: Node, name: str) -> list[Node]:
+    def _member(self, owner: Node, name: str) -> list[Node]:
         """A class's own method of this name, or else the one that it inherits."""
         classes = [owner]
         for current in classes:
@@ -80,7 +78,7 @@ class Edges:
             if own := [node for node in found if node.symbol.owner == current.symbol.name]:
                 return own
             if len(classes) < 12:
-                classes += [base for base in self.bases(current) if base not in classes]
+                classes += [base for base in self._bases(current) if base not in classes]
         return []
 
     def definitions(
@@ -93,7 +91,7 @@ class Edges:
         if scopes:
             owners = self.definitions(scopes[-1], _MOST_MEANINGS, roles)
             classes = [owner for owner in owners if owner.symbol.kind == "class"]
-            if members := [node for owner in classes for node in self.member(owner, name)]:
+            if members := [node for owner in classes for node in self._member(owner, name)]:
                 return members
             paths = [path for path in paths if scopes[-1] in module_of(path).split("/")] or paths
         found = [node for path in paths[:most_files] for node in self.named(path, name)]
@@ -116,18 +114,19 @@ class Edges:
                 for path in group[:_MOST_CALLER_FILES]
                 for user in self._index.nodes(path)
                 if user != node
-                and any(node in self.resolve(user, u) for u in mention.findall(user.symbol.uses))
+                and any(node in self._resolve(user, u) for u in mention.findall(user.symbol.uses))
             ]
         return found
 
-    def resolve(self, user: Node, use: str) -> list[Node]:
+    def _resolve(self, user: Node, use: str) -> list[Node]:
+        """What one of a symbol's `uses` may mean."""
         receiver, dot, name = use.removesuffix("(").rpartition(".")
         local = self.named(user.path, name)
         imported = self._index.outline(user.path).imported
         is_called = use.endswith("(")
         if receiver in _SELF:
             for owner in self.named(user.path, user.symbol.owner):
-                if members := self.member(owner, name):
+                if members := self._member(owner, name):
                     return members
         if not dot:
             if _family(user.path) in {"python", "javascript"}:
@@ -175,6 +174,7 @@ class Edges:
         }
 
     def _global(self, user: Node, receiver: str, name: str) -> list[Node]:
+        """Definitions in other files. The receiver is "" for a bare name, and "?" if unknown."""
         key = (user.path, receiver, name)
         if key not in self._homes:
             self._homes[key] = self._likeliest_homes(*key)

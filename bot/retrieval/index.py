@@ -21,6 +21,8 @@ from sandbox.repository import Repository
 
 LARGEST_FILE = 2 << 20
 _BATCH = 1000
+_MOST_INHERITED = 150
+"""Outlines: about two searches' worth, so that they do not pile up over many commits."""
 _NOT_WORTH_INDEXING = re.compile(
     r"\.(?:po|mo|png|jpe?g|gif|ico|svg|pdf|[ot]tf|woff2?|gz|zip|jar|map|min\.js|min\.css)$"
 )
@@ -49,8 +51,8 @@ class Index:
         self._prefix = prefix = f"{folder}/" if folder else ""
         files = repo.files(sha).items()
         self.blobs = {path[len(prefix) :]: blob for path, blob in files if path.startswith(prefix)}
-        self._outlines: dict[str, Outline] = {}
         earlier = _newest.get((repo.path, folder))
+        self._outlines: dict[str, Outline] = self._inherit_outlines(earlier) if earlier else {}
         same_paths = earlier and earlier.blobs.keys() == self.blobs.keys()
         self.layout: Layout = earlier.layout if earlier and same_paths else Layout(self.blobs)
         self.lexicon: Lexicon = Lexicon(self._bags(earlier))
@@ -101,6 +103,10 @@ class Index:
             [path.removeprefix(self._prefix) for path in paths if path.startswith(self._prefix)]
             for paths in map(orjson.loads, stored.values())
         ]
+
+    def _inherit_outlines(self, earlier: "Index") -> dict[str, Outline]:
+        latest = list(earlier._outlines.copy().items())[-_MOST_INHERITED:]
+        return {path: kept for path, kept in latest if earlier.blobs[path] == self.blobs.get(path)}
 
     def _bags(self, earlier: "Index | None") -> dict[str, Bag]:
         blobs, bags = (earlier.blobs, dict(earlier.lexicon.bags)) if earlier else ({}, {})

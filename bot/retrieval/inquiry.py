@@ -54,8 +54,8 @@ class Inquiry:
         self._nodes = [node for path in shortlist for node in index.nodes(path)]
         self.likeness = Likeness(clues.terms, rarity, self._nodes)
         starts = [*self._pointed, *named, *self._similar(), *self._enter(links, shortlist)]
-        self.walk = Walk(edges, self.likeness, starts)
-        self.walk.widen(budget, width)
+        self._walk = Walk(edges, self.likeness, starts)
+        self._walk.widen(budget, width)
         self._weigh_symbols(seeds.failing_tests(clues) + named)
 
     def scores(self) -> dict[str, float]:
@@ -86,7 +86,7 @@ class Inquiry:
             return float((lead.strength + 0.03) ** reach * likeness * prior / cost)
 
         leads = {node: Lead(node, 0, SIMILAR) for node in self._nodes if self.likeness(node)}
-        leads |= self.walk.leads
+        leads |= self._walk.leads
         tests = self._clues.tests
         certain = [lead for lead in self._pointed if lead.node in tests][:2]
         certain += [lead for lead in self._pointed if lead.node not in tests][:2]
@@ -96,6 +96,7 @@ class Inquiry:
         return list(ranked.values())
 
     def _match_files(self) -> dict[str, float]:
+        """Adds the lexical signals, and returns how rare each term is among the sources."""
         lexicon, layout, clues = self._index.lexicon, self._index.layout, self._clues
         text = lexicon.match(clues.terms, self._sources)
         others = _shares(lexicon.match(clues.terms, layout.having[Role.OTHER]).files)
@@ -106,6 +107,7 @@ class Inquiry:
         return text.rarity
 
     def _link_files(self, changed: Sequence[str]) -> list[Link]:
+        """Adds the signals that tie whole files to the failure, and returns those ties."""
         index, edges, clues = self._index, self._edges, self._clues
         tests = [] if clues.tests else index.layout.having[Role.TEST]
         matching = _shares(index.lexicon.match(clues.terms, tests).files)
@@ -151,7 +153,7 @@ class Inquiry:
         # What likeness alone led to is left out, or likeness would count twice.
         reached = [
             lead
-            for node, lead in self.walk.leads.items()
+            for node, lead in self._walk.leads.items()
             if node.path in sources and lead.trail[:1] != SIMILAR
         ]
         called: defaultdict[str, float] = defaultdict(float)

@@ -1,10 +1,12 @@
 import random
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from bot.retrieval import CodeGraph
 from bot.retrieval.cache import Cache
-from sandbox.repository import Repository
+from sandbox.repository import AUTHOR, Change, Repository
 
 FILES = {f"shop/part{n}.py": f"def work_{chr(97 + n) * 3}():\n    return {n}\n" for n in range(20)}
 ISSUE = "`work_ccc` is wrong"
@@ -18,6 +20,37 @@ def test_a_new_commit_reads_only_what_changed_and_what_it_shows(project, monkeyp
     project.commit({"shop/part9.py": "changed = 1\n"}).retrieve(ISSUE, tokens=0)
 
     assert read - {FILES["shop/part2.py"].encode()} == {b"changed = 1\n"}
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {"shop/part2.py": b"def rest(): ...\n", "shop/part3.py": b"def work_ccc(): ...\n"},
+        {"shop/part2.py": None, "shop/ccc.py": FILES["shop/part2.py"].encode()},
+        {"shop/part2.py": b"\0", "tests/test_part4.py": b"def test_it():\n    work_ccc()\n"},
+    ],
+)
+def test_a_graph_built_on_an_earlier_one_answers_like_a_fresh_one(project, edits):
+    earlier = project.commit(FILES)
+    before = earlier.retrieve(ISSUE)
+    changes = [Change(path, None, text) for path, text in edits.items()]
+    project.sha = project.repo.write(project.sha, changes, "Edit", AUTHOR)
+
+    after = project.graph().retrieve(ISSUE)
+
+    assert earlier.retrieve(f"{ISSUE} ") == before != after
+    del earlier
+    assert CodeGraph(project.repo, project.sha, project.cache / "new").retrieve(ISSUE) == after
+
+
+def test_a_search_is_not_made_twice_and_a_dropped_graph_is_freed_at_once(project):
+    graph = project.commit(FILES)
+    assert graph.retrieve(ISSUE, changed=["a"]) is graph.retrieve(ISSUE, changed=("a",))
+    index = weakref.ref(graph._index)
+
+    graph = project.commit({"shop/part9.py": "changed = 1\n"})
+
+    assert index() is None
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -1,3 +1,4 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -36,6 +37,32 @@ def base(repo):
         "vendor": Entry("1" * 40, SUBMODULE),
     }
     return repo.write_entries(plain, special, "Link", AUTHOR)
+
+
+def test_a_listing_is_the_same_whichever_commit_was_listed_before(repo, base):
+    blob = repo.files(base)["a.py"]
+    entries = {
+        "a.py": Entry(blob, SYMLINK),
+        "link": Entry(blob, EXECUTABLE),
+        "old/c.py": None,
+        "old": Entry(blob, REGULAR),
+        "src/b.py": None,
+        "src/b.py/d.py": Entry(blob, REGULAR),
+    }
+    sha = repo.write_entries(base, entries, "Swap", AUTHOR)
+    copy = Repository(shutil.copytree(repo.path, repo.path.with_name("copy.git")))
+
+    expected = [(path, blob) for path in ("link", "old", "src/b.py/d.py")]
+    assert list(repo.files(sha).items()) == list(copy.files(sha).items()) == expected
+    assert list(copy.files(base)) == sorted(FILES)
+
+
+def test_a_store_that_was_replaced_is_listed_afresh(repo, base):
+    repo.files(base)
+    shutil.rmtree(repo.path)
+    fresh = Repository(repo.path)
+
+    assert list(fresh.files(store(fresh, {"z.py": b""}))) == ["z.py"]
 
 
 def test_a_patch_that_renames_edits_and_deletes_gives_exactly_that_tree(repo, base):

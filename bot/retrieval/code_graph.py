@@ -16,7 +16,7 @@ from bot.retrieval.roles import Role
 from bot.retrieval.walk import Lead
 from sandbox.repository import Repository
 
-TOKENS = 5600
+_TOKENS = 5600
 """The code in a model's first request. A diagnosis takes the same, so one search serves both."""
 _LONGEST_LINE = 300
 _MOST_RELATED = 6
@@ -45,7 +45,7 @@ class CodeGraph:
         frames: Sequence[Frame] = (),
         tests: Sequence[str] = (),
         changed: Sequence[str] = (),
-        tokens: int = TOKENS,
+        tokens: int = _TOKENS,
         width: int = 0,
     ) -> Context:
         """The code most likely to be at fault, within `tokens` at 4 characters each.

@@ -191,6 +191,10 @@ class Edges:
             for path in self._lexicon.declaring(name)
             if path != user and self._index.role(path) in roles and _family(path) == family
         ]
+        if family == "go" and receiver in self._index.outline(user).imported:
+            # `errors.New` is not the `New` of some package here. The root package has any name.
+            folders = {path: posixpath.basename(posixpath.dirname(path)) for path in paths}
+            paths = [p for p in paths if folders[p] in {receiver, ""} or p in self.imports(user)]
         if len(paths) > 1:
             imports = set(self.imports(user))
             packages = tuple(f"{module_of(path)}/" for path in imports)

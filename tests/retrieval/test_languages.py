@@ -141,3 +141,14 @@ def test_every_line_of_broken_source_still_belongs_to_a_symbol(file, cut, junk):
 )
 def test_machine_made_code_is_text_and_is_not_parsed(source):
     assert {symbol.kind for symbol in outline(source, language_of("a.js")).symbols} == {"text"}
+
+
+def test_a_call_into_another_go_module_is_not_taken_for_a_namesake_here(project):
+    files = {
+        "app/cart/cart.go": 'package cart\n\nimport (\n\t"errors"\n\t"x.test/shop/duty"\n)\n\n'
+        'func Total() error {\n\tduty.Levy()\n\treturn errors.New("no")\n}\n',
+        "app/duty/duty.go": "package duty\n\nfunc Levy() {}\n",
+        "app/mail/mail.go": "package mail\n\nfunc New() {}\n",
+    }
+
+    assert [piece.symbol for piece in project.commit(files).related("Total")] == ["Total", "Levy"]

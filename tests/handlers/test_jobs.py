@@ -82,7 +82,7 @@ async def events(store, case_id="c1"):
         return due is None or due > time.time() + 500
 
     await eventually(rests)
-    return [event for event, _ in (await store.audit(case_id))[1]]
+    return [event for event, _ in (await store.history(case_id))[1]]
 
 
 def kinds(values):

@@ -14,10 +14,7 @@ async def test_a_flake_counts_once_for_each_commit(redis):
     await ledger.record(SHOP, "b", "linux", NO_ROUTE, NOW)
     await ledger.record(SHOP, "c", "linux", NO_ROUTE, NOW)
 
-    assert await ledger.flakes(SHOP, since=0) == [
-        Flake(HOME, "linux", 2, NO_ROUTE),
-        Flake(TOTAL, "macos", 1, NO_CURRENCY),
-    ]
+    assert await ledger.flakes(SHOP, since=0) == [Flake(HOME, 2), Flake(TOTAL, 1)]
     assert [flake.test for flake in await ledger.flakes(SHOP, 0, [TOTAL])] == [TOTAL]
     assert await ledger.flakes(replace(SHOP, id=11), 0) == []
 
@@ -37,4 +34,4 @@ async def test_old_and_mended_flakes_no_longer_count(redis):
 
     await ledger.clear(SHOP, TOTAL)
 
-    assert await ledger.flakes(SHOP, NOW - 14 * DAY) == [Flake(HOME, "linux", 1, NO_ROUTE)]
+    assert await ledger.flakes(SHOP, NOW - 14 * DAY) == [Flake(HOME, 1)]

@@ -48,7 +48,7 @@ async def test_of_many_openers_one_wins_and_its_events_are_posted_once(store):
     desk = store.desk(await take(store))
     await desk.decided(a_reply(), case, (Observe(turn=1), Report()))
     assert await desk.queues() == (None, [Observe(turn=1), Report()])
-    assert await store.audit("c1") == (case, [(a_reply(), (Observe(turn=1), Report()))])
+    assert await store.history("c1") == (case, [(a_reply(), (Observe(turn=1), Report()))], case)
 
 
 async def test_an_unknown_case_is_absent_and_leaves_no_keys(store):
@@ -58,7 +58,7 @@ async def test_an_unknown_case_is_absent_and_leaves_no_keys(store):
     assert await store.get("nope") is None
     assert await store.redis.keys() == []
     with pytest.raises(KeyError):
-        await store.audit("nope")
+        await store.history("nope")
 
 
 async def test_recent_cases_come_newest_first_in_pages(store):

@@ -66,11 +66,10 @@ class Memory:
         for lesson in await self._own(repo, [index.merged_via(via)]):
             await self._update(lesson.id, promoted)
 
-    async def forget_case(self, repo: Repo, case_id: str, digests: Iterable[str]) -> int:
-        """Forget what a case taught, and these patches whichever case taught them."""
+    async def of_case(self, repo: Repo, case_id: str, digests: Iterable[str]) -> list[Lesson]:
+        """What a case taught, and these patches whichever case taught them."""
         ids = await index.newest(self._redis, index.own_index(repo), [index.from_case(case_id)])
-        ids += [lesson_id(repo, digest) for digest in digests]
-        return sum([await self.forget(found) for found in ids])
+        return await self._load([*ids, *(lesson_id(repo, digest) for digest in digests)])
 
     async def forget(self, id: str) -> bool:
         return await self._update(id, lambda _: None) is not None

@@ -2,23 +2,27 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice, pairwise
 
 from bot.domain.attempt import Attempt, Proposal, Purpose
 from bot.domain.case import Case, Phase
 from bot.domain.diagnosis import Aftermath, Diagnosis, Precedent, Standing
 from bot.domain.durations import DAY
-from bot.domain.failure import Category
+from bot.domain.failure import Category, Failure
 from bot.domain.subject import Kind
 from bot.github.client import stamp
 from bot.github.records import Issue
-from bot.memory import Lesson
+from bot.lint import fingerprint
+from bot.memory import Lesson, Memory
 from bot.runners import marker
 from bot.runners.site import Site
 from bot.store import Store
+from sandbox.repository import Change, Repository
 
 HISTORY = 300
+MOST_EDITS_READ = 20
 CLOCK_SLACK = 60
 TIMING_RULES = ("sleep", "raised-timeout")
 REVERTED, DEMOTED = "merged:reverted", "merged:demoted"
@@ -38,10 +42,22 @@ class PastDraft:
         subject = self.case.subject
         return subject.number if subject.kind is Kind.PULL else self.pull.number
 
+    @property
+    def is_standing(self) -> bool:
+        """Merged, and not known to have been reverted."""
+        return bool(self.pull.merged_at) and REVERTED not in self.case.done
+
     def precedent(self, standing: Standing) -> Precedent:
         demand = self.case.failure.headline if self.case.failure else ""
-        pull, fingerprint = self.pull, self.attempt.proposal.fingerprint
-        return Precedent(fingerprint, standing, demand, pull.number, pull.html_url, pull.merged_at)
+        pull, patch = self.pull, self.attempt.proposal.fingerprint
+        return Precedent(patch, standing, demand, pull.number, pull.html_url, pull.merged_at)
+
+    def was_for(self, failure: Failure) -> bool:
+        before = self.case.failure
+        return before is not None and (
+            failure.signature == before.signature
+            or not set(failure.failing_tests).isdisjoint(before.failing_tests)
+        )
 
     def is_reverted_by(self, message: str) -> bool:
         """As git and GitHub word a revert, whichever way the draft was merged."""
@@ -54,6 +70,29 @@ class PastDraft:
             or f'Revert "Merge pull request #{number} ' in message
             or any(f'Revert "{t}{end}"' in message for t in titles for end in ("", f" (#{number})"))
         )
+
+    def is_undone_in(self, mirror: Repository, sha: str) -> bool:
+        """Whether this history made the change, and then a commit took it back, in any words.
+
+        That commit changes no other code in the fix's files. Where one does, as a move or a
+        rewrite does, the bug has more likely come back by accident, and the fix is still wanted.
+        """
+        fix, paths = self.attempt.proposal.fingerprint, self.attempt.proposal.paths
+        taken_back = False
+        for changes in islice(_edits_to(paths, mirror, sha), MOST_EDITS_READ):
+            backwards = fingerprint([Change(c.path, c.after, c.before) for c in changes])
+            if backwards.digest == fix.digest:
+                taken_back = True
+            elif backwards.undoes(fix) or fingerprint(changes).digest == fix.digest:
+                return taken_back  # This is the commit that made it.
+        return False
+
+
+def _edits_to(paths: tuple[str, ...], mirror: Repository, sha: str) -> Iterator[list[Change]]:
+    """What each commit did to these files, newest first."""
+    for new, old in pairwise(commit.sha for commit in mirror.history(sha, HISTORY)):
+        if edited := [path for path in paths if mirror.entry(old, path) != mirror.entry(new, path)]:
+            yield [Change(path, mirror.read(old, path), mirror.read(new, path)) for path in edited]
 
 
 async def past_drafts(site: Site) -> list[PastDraft]:
@@ -85,7 +124,7 @@ async def demote(site: Site, number: int, why: str) -> None:
 
 async def reject_reverted(site: Site, drafts: Iterable[PastDraft], sha: str) -> set[int]:
     """Records the drafts that this commit's history reverts, before a force-push hides it."""
-    merged = [draft for draft in drafts if draft.pull.merged_at and REVERTED not in draft.case.done]
+    merged = [draft for draft in drafts if draft.is_standing]
     if not merged:
         return set()
     history = await asyncio.to_thread((await site.fetch(sha)).history, sha, HISTORY)
@@ -96,6 +135,25 @@ async def reject_reverted(site: Site, drafts: Iterable[PastDraft], sha: str) -> 
             reverted.add(draft.pull.number)
             await _reject(site, draft, REVERTED, "It was merged, then reverted.")
     return reverted
+
+
+async def _reject_undone(
+    site: Site, drafts: Iterable[PastDraft], case: Case, diagnosis: Diagnosis
+) -> set[int]:
+    """Records the drafts reverted by hand, among those that this case could come to offer again."""
+    suspected = {*diagnosis.changed, *(suspect.path for suspect in diagnosis.suspects)}
+    has_landed = case.subject.kind not in (Kind.PULL, Kind.QUEUE)
+    undone = set()
+    for draft in drafts:
+        is_near = draft.was_for(diagnosis.failure) or suspected & set(draft.attempt.proposal.paths)
+        # Another pull request only proposes to take the fix back.
+        counts = has_landed or draft.case.subject.key == case.subject.key
+        if not (draft.is_standing and is_near and counts):
+            continue
+        if await asyncio.to_thread(draft.is_undone_in, await site.fetch(case.base), case.base):
+            undone.add(draft.pull.number)
+            await _reject(site, draft, REVERTED, "It was merged, then a commit took it back.")
+    return undone
 
 
 def lesson_of(case: Case, attempt: Attempt, standing: Standing) -> Lesson | None:
@@ -126,6 +184,8 @@ async def with_precedents(site: Site, case: Case, diagnosis: Diagnosis) -> Diagn
         if draft.case.id != case.id and not await site.note(forgotten(draft.case.id))
     ]
     reverted = await reject_reverted(site, drafts, case.base)
+    others = (draft for draft in drafts if draft.pull.number not in reverted)
+    reverted |= await _reject_undone(site, others, case, diagnosis)
     precedents, in_force = [], []
     for draft in drafts:
         merged_at = draft.pull.merged_at
@@ -153,14 +213,21 @@ def forgotten(case_id: str) -> str:
     return f"forgotten:{case_id}"
 
 
-async def mark_forgotten(store: Store, repo_id: int, case_id: str) -> None:
+async def _mark_forgotten(store: Store, repo_id: int, case_id: str) -> None:
     await store.set_note(repo_id, forgotten(case_id), "yes", days=3650)
 
 
+async def forget_lesson(store: Store, lesson: Lesson) -> None:
+    if lesson.standing is Standing.REJECTED:
+        await _mark_forgotten(store, lesson.repo.id, lesson.case_id)
+    await Memory(store.redis).forget(lesson.id)
+
+
 async def forget(site: Site, case: Case) -> None:
-    await mark_forgotten(site.store, site.repo.id, case.id)
+    await _mark_forgotten(site.store, site.repo.id, case.id)
     digests = [attempt.proposal.fingerprint.digest for attempt in case.attempts]
-    await site.memory.forget_case(site.repo, case.id, digests)
+    for lesson in await site.memory.of_case(site.repo, case.id, digests):
+        await forget_lesson(site.store, lesson)
 
 
 async def _watch(
@@ -184,15 +251,8 @@ async def _aftermath(
     merge = (await site.github.pull(draft.carrier)).merge_commit_sha
     if merge and not await site.is_ancestor(merge, case.base):
         return None
-    precedent, failure, before = (
-        draft.precedent(Standing.TRUSTED),
-        diagnosis.failure,
-        draft.case.failure,
-    )
-    if before and (
-        failure.signature == before.signature
-        or set(failure.failing_tests) & set(before.failing_tests)
-    ):
+    precedent = draft.precedent(Standing.TRUSTED)
+    if draft.was_for(diagnosis.failure):
         link = "It is the failure that the change was meant to mend."
         return Aftermath(precedent, link, recurred=True)
     green = diagnosis.last_green

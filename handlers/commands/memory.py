@@ -11,7 +11,7 @@ from functools import partial
 from bot.domain.diagnosis import Standing
 from bot.explain.defusing import clean_line, revealed
 from bot.memory import Lesson, Memory
-from bot.runners.precedents import mark_forgotten
+from bot.runners.precedents import forget_lesson
 from bot.store import Store
 from handlers.commands import BadInput
 from handlers.process import run_with_store
@@ -87,9 +87,7 @@ async def _show(store: Store, args: argparse.Namespace) -> None:
 
 async def _forget(store: Store, args: argparse.Namespace) -> None:
     lesson = await _named(store, args.id)
-    await Memory(store.redis).forget(lesson.id)
-    if lesson.standing is Standing.REJECTED:
-        await mark_forgotten(store, lesson.repo.id, lesson.case_id)
+    await forget_lesson(store, lesson)
     print(f"Forgot {lesson.id} ({lesson.standing}).")
 
 

@@ -142,7 +142,8 @@ async def test_forgetting_a_case_leaves_no_trace_of_it(memory, redis):
     await memory.promote(PUBLIC, 3, NOW + DAY)
     await memory.record(lesson("reused", case_id="earlier"))
 
-    assert await memory.forget_case(SHOP, "first", ["taught", "reused", "unknown"]) == 2
+    for found in await memory.of_case(SHOP, "first", ["reused", "unknown"]):
+        assert await memory.forget(found.id)
     assert await redis.keys() == []
 
 

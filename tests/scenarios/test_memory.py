@@ -20,6 +20,36 @@ def fixed_and_merged(world, repo, days_ago=0):
     return repo.drafts[0].merge("squash", days_ago=days_ago)
 
 
+def chronos(world, folder, *arguments):
+    main = "from handlers.cli import main; raise SystemExit(main())"
+    environment = {
+        "PATH": os.environ["PATH"],
+        "PYTHONPATH": str(Path(__file__).parents[2]),
+        "REDIS_URL": world.settings.redis_url,
+    }
+    command = [sys.executable, "-c", main, *arguments]
+    return subprocess.check_output(command, cwd=folder, env=environment)
+
+
+def test_a_fix_taken_back_by_hand_is_not_offered_again_until_that_is_forgotten(world, tmp_path):
+    repo = world.repo()
+    fixed_and_merged(world, repo, days_ago=2)
+    world.settle()
+
+    world.model.always(the_fix)
+    by_hand = {DIVIDE: "def divide(a, b):\n    return a // b  # whole\n", "NEWS.md": "Whole.\n"}
+    red = repo.push("main", by_hand, "Go back to whole numbers")
+    world.settle()
+    assert "rejected in an earlier case" in escalations(repo)[0]
+    (lesson,) = lessons(world)
+    assert (lesson.standing, "took it back" in lesson.note) == (Standing.REJECTED, True)
+
+    chronos(world, tmp_path, "memory", "forget", lesson.id)
+    repo.comment_on(red, "/chronos retry")
+    world.settle()
+    assert (world.cases[-1].outcome, standings(world)) == (Outcome.FIXED, [Standing.CANDIDATE])
+
+
 def test_a_recurring_failure_is_fixed_with_no_model_call_after_the_code_moved(world):
     repo = world.repo()
     fixed_and_merged(world, repo, days_ago=2)
@@ -123,14 +153,7 @@ def test_the_stored_events_of_a_case_replay_to_the_same_decisions(world, tmp_pat
     fixed_and_merged(world, repo)
     world.settle()
 
-    main = "from handlers.cli import main; raise SystemExit(main())"
-    environment = {
-        "PATH": os.environ["PATH"],
-        "PYTHONPATH": str(Path(__file__).parents[2]),
-        "REDIS_URL": world.settings.redis_url,
-    }
-    command = [sys.executable, "-c", main, "case", world.case.id, "--json"]
-    report = json.loads(subprocess.check_output(command, cwd=tmp_path, env=environment))
+    report = json.loads(chronos(world, tmp_path, "case", world.case.id, "--json"))
 
     assert (report["same_decisions"], report["outcome"]) == (True, "fixed")
     timeline = "\n".join(report["timeline"])

@@ -6,7 +6,6 @@ from bot.domain.attempt import Attempt, Nature, Proposal, Purpose, Strategy, Ver
 from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
 from bot.domain.effects import News
 from bot.domain.patch import Severity
-from bot.domain.paths import matches
 from bot.domain.subject import Kind, Place
 
 
@@ -77,8 +76,8 @@ def obeys_steering(move: Move) -> bool:
     """Asked again before the push and before the offer, since a reply can come at any time."""
     proposal, scope = move.attempt.proposal, move.case.scope
     for path in proposal.paths:
-        outside = scope.only and proposal.purpose is Purpose.FIX and not matches(path, scope.only)
-        if outside or matches(path, scope.avoid):
+        # "Only change x" is about the fix. A reproducing test or a probe has to go elsewhere.
+        if scope.forbids(path) or (proposal.purpose is Purpose.FIX and not scope.allows(path)):
             refuse(move, f"Refused (scope): a maintainer ruled out changes to `{path}`.")
             return False
     for code in scope.keep:

@@ -7,8 +7,9 @@ from bot.control import strategies
 from bot.control.move import PLAN, Move
 from bot.domain.attempt import Verdict
 from bot.domain.case import Allowance, Case, Guard, Outcome, Phase
+from bot.domain.diagnosis import Standing
 from bot.domain.effects import Acknowledge, Forget, News
-from bot.domain.steering import Instruction, Reply, Verb
+from bot.domain.steering import ANYWHERE, Instruction, Reply, Scope, Verb
 from bot.domain.subject import Place
 
 
@@ -132,6 +133,8 @@ def _renew(move: Move, reply: Reply) -> None:
         faults=0,
         done=tuple(key for key in case.done if key.startswith(kept) or not key.startswith(PLAN)),
     )
+    if case.diagnosis and any(p.standing is Standing.REJECTED for p in case.diagnosis.precedents):
+        move.update(diagnosed="")  # The rejection may have been forgotten since.
     if case.phase not in (Phase.INVESTIGATING, Phase.TESTING):
         move.abandon_attempt("A maintainer asked for something else.")
         move.enter(Phase.TRIAGE)
@@ -141,13 +144,7 @@ def _renew(move: Move, reply: Reply) -> None:
 
 
 def _effect_of_guidance(case: Case, instruction: Instruction, working: bool) -> str:
-    scope, sentences = instruction.scope, []
-    if scope.avoid:
-        sentences.append(f"No patch will touch {_listed(scope.avoid)}.")
-    if scope.only:
-        sentences.append(f"Patches will stay within {_listed(scope.only)}.")
-    if scope.keep:
-        sentences.append(f"No patch will remove {_listed(scope.keep)}.")
+    sentences = _change_of_limits(case.scope, instruction.scope)
     if case.facts and not case.facts.has_model:
         sentences.append("No model is set, so only limits on scope can change what Chronos tries.")
         return " ".join(sentences)
@@ -166,9 +163,30 @@ def _effect_of_guidance(case: Case, instruction: Instruction, working: bool) -> 
     return " ".join(sentences)
 
 
+def _change_of_limits(before: Scope, stated: Scope) -> list[str]:
+    """After a lifting, every limit on paths that is left is named, in case more was meant."""
+    after, sentences = before.then(stated), []
+    freed = [glob for glob in before.avoid if glob not in after.avoid]
+    freed += [glob for glob in after.lifted if glob not in before.lifted]
+    freed += [glob for glob in after.only if glob not in (*before.only, *stated.only)]
+    if ANYWHERE in stated.lifted and (before.avoid or before.only):
+        sentences.append("The earlier limits on paths are lifted.")
+    elif freed:
+        sentences.append(f"A patch may now touch {_listed(freed)}.")
+    shown = after if stated.lifted else stated
+    if shown.avoid:
+        exceptions = f", except {_listed(shown.lifted)}" if shown.lifted else ""
+        sentences.append(f"No patch will touch {_listed(shown.avoid)}{exceptions}.")
+    if shown.only:
+        sentences.append(f"Patches will stay within {_listed(shown.only)}.")
+    if stated.keep:
+        sentences.append(f"No patch will remove {_listed(stated.keep)}.")
+    return sentences
+
+
 def _attempts(case: Case) -> str:
     return f"{case.policy.attempts} attempt{'s' * (case.policy.attempts > 1)}"
 
 
 def _listed(items: Sequence[str]) -> str:
-    return ", ".join(f"`{item}`" for item in items)
+    return ", ".join(f"`{item}`" for item in dict.fromkeys(items))

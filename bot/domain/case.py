@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import reduce
 
 from bot.domain.attempt import Attempt, Hypothesis, Purpose, Regression, Strategy, Verdict
 from bot.domain.diagnosis import Diagnosis
@@ -200,13 +201,8 @@ class Case:
 
     @property
     def scope(self) -> Scope:
-        """Every limit stated so far. A later "only" replaces an earlier one."""
-        scopes = [reply.instruction.scope for reply in self.guidance]
-        return Scope(
-            avoid=tuple(glob for scope in scopes for glob in scope.avoid),
-            only=next((scope.only for scope in reversed(scopes) if scope.only), ()),
-            keep=tuple(code for scope in scopes for code in scope.keep),
-        )
+        """The limits that replies have stated and not lifted."""
+        return reduce(Scope.then, (reply.instruction.scope for reply in self.guidance), Scope())
 
     @property
     def flake_rate(self) -> float:

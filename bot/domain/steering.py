@@ -1,9 +1,12 @@
 """What a maintainer said to Chronos."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
 from bot.domain.paths import matches
+
+ANYWHERE = "*"
 
 
 class Verb(StrEnum):
@@ -30,9 +33,50 @@ class Scope:
     """Globs that a patch must stay within."""
     keep: tuple[str, ...] = ()
     """Code that no patch may remove."""
+    lifted: tuple[str, ...] = ()
+    """Globs that a patch may touch after all. ANYWHERE lifts every earlier limit on paths."""
+
+    def forbids(self, path: str) -> bool:
+        exceptions = [glob for glob in self.lifted if matches(path, [glob])]
+        limits = (glob for glob in self.avoid if matches(path, [glob]))
+        return not all(any(_is_part(glob, limit) for glob in exceptions) for limit in limits)
 
     def allows(self, path: str) -> bool:
-        return not matches(path, self.avoid) and (not self.only or matches(path, self.only))
+        return not self.forbids(path) and (not self.only or matches(path, self.only))
+
+    def then(self, later: "Scope") -> "Scope":
+        """The limits after another reply, with `lifted` reduced to the exceptions from `avoid`.
+
+        A limit goes only if it is named: leave to touch `src/` does not open `src/api/`.
+        """
+        earlier = Scope(keep=self.keep) if ANYWHERE in later.lifted else self
+        opened = tuple(glob for glob in (*later.lifted, *later.only) if glob != ANYWHERE)
+        avoid = [glob for glob in earlier.avoid if not any(_names(o, glob) for o in opened)]
+        avoid += later.avoid
+        still_open = (glob for glob in earlier.lifted if not _is_within(glob, later.avoid))
+        exceptions = (g for g in (*still_open, *opened) if any(_is_part(g, a) for a in avoid))
+        only = later.only or earlier.only
+        if only:
+            only += tuple(glob for glob in opened if not _is_within(glob, only))
+        keep = (*(code for code in earlier.keep if code not in later.lifted), *later.keep)
+        return Scope(_distinct(avoid), only, _distinct(keep), _distinct(exceptions))
+
+
+def _names(short: str, glob: str) -> bool:
+    """People come back to `src/api/` as `api`."""
+    return f"/{glob.strip('/')}".endswith(f"/{short.strip('/')}")
+
+
+def _is_within(glob: str, others: Iterable[str]) -> bool:
+    return matches(f"{glob.strip('/')}/", others)
+
+
+def _is_part(glob: str, whole: str) -> bool:
+    return _is_within(glob, [whole]) and not _is_within(whole, [glob])
+
+
+def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(texts))
 
 
 @dataclass(frozen=True)

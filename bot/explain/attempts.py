@@ -187,7 +187,12 @@ def cost(case: Case) -> Line:
 
 def guidance(case: Case) -> Fold:
     scope = case.scope
-    limits = {"Not to be touched": scope.avoid, "Only": scope.only, "To be kept": scope.keep}
+    limits = {
+        "Not to be touched": scope.avoid,
+        "Except": scope.lifted,
+        "Only": scope.only,
+        "To be kept": scope.keep,
+    }
     said = [
         (links.link(case, Code(reply.author), reply.url), ": ", reply.instruction.text)
         for reply in case.guidance

@@ -33,7 +33,13 @@ _COURTESY = re.compile(
     r"|looks? (?:good|great|fine|right)|to me|nice|great|good|cool|awesome|perfect|neat|wow"
     r"|work|job|catch|find|bot|chronos|fix|one|a lot|so much|very much|well done|ship it|now"
     r"|for (?:the|this|that|your)(?: help)?|merging|merged|approved?|got it|makes sense"
-    r"|(?:this|that|it) (?:works|worked))\b)*+"
+    r"|(?:this|that|it) (?:works|worked)|hm+|huh|ah|oh|oops|lol|haha|interesting|weird|odd|i see"
+    r"|(?:i'?ll|i will|will|let me) (?:(?:take|have) a )?(?:look|check|review)(?: at| into)?"
+    r"(?: it| this| that)?|later|today|tonight|tomorrow|soon|(?:this|next) week|on \w+day)\b)*+"
+)
+_AUTO_REPLY = re.compile(
+    r"(?i)\b(?:i am|i'm|i will be|i'll be) (?:currently )?out of (?:the )?office\b"
+    r"|\bauto(?:matic|mated)?[ -](?:reply|response):|\bthis is an auto\w*[ -](?:reply|response)"
 )
 _YES = (
     r"(?:\+1|:\+1:|:shipit:|\U0001f44d|\b(?:yes|yeah|yep|yup|sure|ok|okay|fine|lgtm|sgtm|agreed"
@@ -57,8 +63,10 @@ _REQUEST = re.compile(
     r"|(?:maybe|perhaps|try|use|don'?t|do not|keep|leave|only)\b)"
 )
 _POLITE = r"(?:(?:please|pls|(?:can|could|would) you|let'?s|ok|now)[\s,]+)*"
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _TRY = re.compile(
-    rf"(?is){_POLITE}try\s+(?:hypothesis |option |number |no\. ?)?#?([0-9]{{1,3}})"
+    rf"(?is){_POLITE}(?:try|go with|follow)\s+(?:hypothesis |option |number |no\. ?|#|the )*"
+    rf"([0-9]{{1,3}}|{'|'.join(_ORDINALS)})(?: one| hypothesis| option)?"
     r"(?:\s+(?:please|instead|next|first))*"
     r"(?:[ \t]*(?:$|[\n,;:]|[.!?](?!\d))|\s+(?=but |and |with |using |-))(.*)"
 )
@@ -149,7 +157,7 @@ def _command(before: str, after: str, slash: bool) -> Instruction | None:
         words = _PUNCTUATION.sub("", rest) if argument else ""
         return _instruction(Verb(word), f"{before}{words}\n{below}")
     if tried := _TRY.fullmatch(after):
-        return _instruction(Verb.TRY, before + _PUNCTUATION.sub("", tried[2]), number=int(tried[1]))
+        return _try(tried, before)
     if word == Verb.APPROVE:
         return _approval(argument)
     if word == Verb.STOP and slash and not _STOP_DOING.match(argument):
@@ -165,6 +173,12 @@ def _command(before: str, after: str, slash: bool) -> Instruction | None:
     return None
 
 
+def _try(tried: re.Match[str], before: str = "") -> Instruction:
+    which = tried[1].lower()
+    number = _ORDINALS.index(which) + 1 if which in _ORDINALS else int(which)
+    return _instruction(Verb.TRY, before + _PUNCTUATION.sub("", tried[2]), number)
+
+
 def _approval(argument: str) -> Instruction:
     """A mistyped code or a condition must not become an approval of whatever is held."""
     if code := re.match(r"(?i)`?([0-9a-f]{7,40})`?(?:[,.;!]|\s+-|$)", argument):
@@ -178,14 +192,16 @@ def _plain(text: str, *, addressed: bool) -> Instruction | None:
     text = text.strip()
     if addressed and text.lower().strip(_EDGE) in ("approve", "approved"):
         return Instruction(Verb.UNKNOWN, text)  # its answer shows the command
-    if _COURTESY.fullmatch(text):
+    if _COURTESY.fullmatch(text) or (not addressed and _AUTO_REPLY.search(text)):
         return None
+    if addressed and re.fullmatch(rf"(?i){_POLITE}fix(?: it| this| that)?(?:\W+please)?\W*", text):
+        return Instruction(Verb.FIX)
     if re.fullmatch(rf"(?i){_POLITE}stop(?:\W+(?:please|now))*\W*", text):
         return Instruction(Verb.STOP)
     if bare := re.fullmatch(rf"(?i){_POLITE}(retry|try again|explain|help)(?:\W+please)?\W*", text):
         return Instruction(Verb(bare[1].lower().replace("try again", "retry")))
     if tried := _TRY.fullmatch(text):
-        return _instruction(Verb.TRY, _PUNCTUATION.sub("", tried[2]), number=int(tried[1]))
+        return _try(tried)
     return _instruction(Verb.ASK if _is_question(text[:MAX_TEXT]) else Verb.GUIDE, text)
 
 

@@ -1,17 +1,22 @@
-"""Finds the limits that a maintainer's words put on a patch."""
+"""Finds the limits that a maintainer's words put on a patch, or take off it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from bot.domain.steering import Scope
+from bot.domain.steering import ANYWHERE, Scope
 
 _MOST = 20
-_NOT = r"(?:don'?t|do not|never|(?:must|should)(?:n'?t| not)|not to|without|stop|avoid|no)"
-_FILLER = r"(?:(?:ever|even|please|you|to|make|making|any|more) ){0,5}"
+_NOT = (
+    r"(?:don'?t|do not|never|(?:must|should)(?:n'?t| not)|not to|without|stop|avoid|no|let'?s not"
+    r"|you (?:can'?t|cannot|may not)|not allowed to|refrain from"
+    r"|(?:rather|prefer)(?: that| if)?(?: you| we)? (?:didn'?t|did not|not))"
+)
+_FILLER = r"(?:(?:ever|even|please|you|to|want|make|making|any|more) ){0,5}"
 _CHANGE = (
     r"(?:touch(?:ing)?|chang(?:es?|ing)|edit(?:s|ing)?|modify(?:ing)?|alter(?:ing)?"
     r"|updat(?:e|ing)|rewrit(?:e|ing)|patch(?:ing)?|mess(?:ing)? with)"
 )
+_CHANGED = r"(?:changed|touched|edited|modified|altered)"
 _REMOVE = r"(?:remov(?:e|ing)|delet(?:e|ing)|drop(?:ping)?|tak(?:e|ing) out|get(?:ting)? rid of)"
 _LEAD = (
     r"(?:(?:the|any|anything|all|our|my|that|this|of|to|in|inside|under|within|files?|code"
@@ -34,17 +39,58 @@ _AVOID = _phrases(
     rf"{_NOT} {_FILLER}{_CHANGE} (?:(?:or|and) {_CHANGE} )?{_LIST}",
     rf"(?:leave|keep) {_LIST} {_UNTOUCHED}",
     rf"(?:(?:stay|keep) (?:out of|away from)|hands off|avoid) {_LIST}",
-    rf"{_LIST} (?:(?:is|are) off[ -]limits|(?:must|should)(?:n'?t| not) (?:change"
-    rf"|be (?:changed|touched)))",
+    rf"(?:can|may|free to) {_CHANGE} (?:anything|any files?) (?:except|but|other than) {_LIST}",
+    rf"{_LIST} (?:(?:is|are)(?: still)? (?:off[ -]limits|frozen|out of scope)"
+    rf"|(?:(?:must|should)(?:n'?t| not)|cannot|can'?t) (?:change|be {_CHANGED})"
+    rf"|(?:must|should|has to|needs to) (?:stay|remain) {_UNTOUCHED})",
 )
 _ONLY = _phrases(
     rf"(?:only {_CHANGE}|{_CHANGE} only|(?:stay|keep it) (?:in|inside|within)) {_LIST}",
     rf"{_CHANGE} {_LIST} only\b",
+    rf"(?:changes?|patch|fix|edits) (?:should|must) be (?:limited|restricted|confined) to {_LIST}",
+    rf"only {_LIST} (?:should|may|must|needs? to) (?:change|be {_CHANGED})",
     rf"(?:limit|restrict|confine|keep) (?:\w+ ){{0,2}}(?:changes?|patch|fix|edits|yourself"
     rf"|it) (?:to|in|within|inside) {_LIST}",
     rf"(?:{_NOT} {_FILLER}{_CHANGE} (?:anything |any files? |files )?|{_CHANGE} nothing )"
     rf"(?:outside|except|but|other than) (?:for )?{_LIST}",
 )
+_ANY_PATH = r"(?:anything|any files?|whatever(?: files?)? you (?:need|want|like)(?: to)?)"
+_MAY = (
+    r"(?:you (?:can|may)|you(?:'re| are)(?: now)? (?:allowed|free) to|feel free to|go ahead and"
+    r"|(?:it'?s |it is )?(?:now )?(?:ok|okay|fine) to)(?: now| also)?"
+)
+# To lift a limit, a phrase must be a whole clause: other words around it could mean anything.
+_CLAUSE = (
+    r"(?:^|(?<=[,;:!.] )|(?<=[-\u2013\u2014] ))(?:(?:ok|okay|yes|actually|but|and|so|now) ){{0,3}}"
+    r"(?:{})(?: (?:now|again|too|as well|after all|then))*"
+    r"(?=$|[,;]|[.!](?: |$)| but | [-\u2013\u2014])"
+)
+_LIFT_ALL = re.compile(
+    _CLAUSE.format(
+        rf"{_MAY} {_CHANGE} {_ANY_PATH}"
+        r"|(?:lift|drop|ignore|forget) (?:all )?(?:the|my|all) (?:earlier |previous )?"
+        r"(?:path (?:limits?|restrictions?)|(?:limits?|restrictions?) on (?:paths|files))"
+    ),
+    re.IGNORECASE,
+)
+_LIFT = [
+    re.compile(_CLAUSE.format(phrase), re.IGNORECASE)
+    for phrase in (
+        rf"{_MAY} {_CHANGE} {_LIST}",
+        rf"{_LIST} (?:(?:is|are) (?:now )?(?:fair game|(?:ok|okay|fine) to {_CHANGE}"
+        rf"|no longer off[ -]limits)|(?:can|may) (?:now )?be {_CHANGED})",
+        rf"(?:lift|drop|ignore|forget) (?:the|my) (?:limit|restriction|ban) on {_LIST}",
+    )
+]
+_IF_NEEDED = re.compile(
+    r"(?i),? if (?:needed|necessary|need be|you (?:need to|have to|must|want|like)"
+    r"|(?:it|that) helps)(?![ \w])"
+)
+_CONDITION = re.compile(
+    r"(?i)\?|\b(?:if|once|when|after(?! all)|until|unless|later|yet|tomorrow|next|provided|long as"
+    r"|except|not|but only|(?:anything|files?) but|other than|maybe|said|says)\b"
+)
+_BULLETS = re.compile(r"(?m):\n+((?: ?[-*+] .+(?:\n|\Z))+)")
 _KEEP_WORDS = (
     rf"(?:keep|preserve|retain|{_NOT} {_FILLER}{_REMOVE})"
     r"(?! (?:going|trying|looking|working|on|in mind|out|away|an eye|it (?:in|simple|small"
@@ -72,19 +118,32 @@ _TESTS = ("test/", "tests/", "__tests__/", "test_*", "*_test.*", "*.test.*", "*.
 
 def scope_of(text: str) -> Scope:
     text = re.sub(r"(?ms)^ *```.*?(?:^ *```|\Z)", "", text).replace("\u2019", "'")
-    text = re.sub(r"[ \t]+", " ", text)
+    text = _BULLETS.sub(_in_one_line, re.sub(r"[ \t]+", " ", text))
     untouchable = list(_items(_AVOID, text))
     avoid = [glob for item in untouchable for glob in _globs(item)]
     # Code that is not to be touched is code to keep. A bare name may be either code or a file.
     quoted = (item.split("`")[1] for item in (*untouchable, *_items(_KEEP, text)) if "`" in item)
     keep = [code for code in quoted if not _is_path(code)]
     only = [glob for item in _items(_ONLY, text) if _is_place(item) for glob in _globs(item)]
-    return Scope(avoid=_distinct(avoid), only=_distinct(only), keep=_distinct(keep))
+    return Scope(_distinct(avoid), _distinct(only), _distinct(keep), _distinct(_lifted(text)))
 
 
 def asks_to_keep(text: str) -> bool:
     """Whether an inline comment wants the lines that it points at to stay."""
     return next(_affirmed(_KEEP_THIS, text.replace("\u2019", "'")), None) is not None
+
+
+def _in_one_line(bullets: re.Match[str]) -> str:
+    return " " + ", ".join(line.strip()[2:] for line in bullets[1].splitlines()) + "\n"
+
+
+def _lifted(text: str) -> Iterator[str]:
+    for sentence in re.split(r"(?<=[.?!]) |\n", _IF_NEEDED.sub("", text)):
+        # "But don't touch x" is a limit of its own, and no condition.
+        if not _CONDITION.search(re.sub(r"(?i)\bdo not\b", "", sentence)):
+            if _LIFT_ALL.search(sentence.strip()):
+                yield ANYWHERE
+            yield from (glob for item in _items(_LIFT, sentence.strip()) for glob in _globs(item))
 
 
 def _affirmed(phrase: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
@@ -139,5 +198,5 @@ def _is_path(name: str) -> bool:
     return bool(_PATH.fullmatch(name) and re.search(rf"[/*]|\.(?:{files})$|^[A-Z]\w+file$", name))
 
 
-def _distinct(texts: list[str]) -> tuple[str, ...]:
+def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(str.strip, texts))))[: _MOST * 2]

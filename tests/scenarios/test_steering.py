@@ -131,7 +131,7 @@ def test_a_reply_to_an_escalation_buys_one_allowance_and_no_more(world):
     assert (world.case.outcome, pull.labels) == (Outcome.FIXED, [])
 
 
-def test_two_hints_during_an_attempt_are_used_in_order_and_a_limit_is_enforced(world):
+def test_two_hints_during_an_attempt_are_used_in_order_and_a_limit_holds_until_lifted(world):
     repo = world.repo()
     strays = patch(
         edit(DIVIDE, "return a // b", "return a / b"), edit(ADD, "return a + b", "return b + a")
@@ -156,6 +156,11 @@ def test_two_hints_during_an_attempt_are_used_in_order_and_a_limit_is_enforced(w
     assert [run.conclusion for run in draft.runs] == ["failure", "success"]
     assert all(repo.read(run.head_sha, ADD) == FILES[ADD] for run in draft.runs)
     assert f"a maintainer ruled out changes to `{ADD}`" in visible(draft.body)
+
+    world.model.answers(strays)
+    lifting = draft.comment("OK, you can touch add.py now.")
+    assert f"A patch may now touch `{ADD}`." in heard(world, repo, lifting)
+    assert draft.changed_files == [ADD, DIVIDE]
 
 
 def test_a_hint_that_a_green_attempt_overtook_is_not_lost(world):

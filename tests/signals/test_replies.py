@@ -1,9 +1,11 @@
+from functools import reduce
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.domain.paths import matches
-from bot.domain.steering import Instruction, Scope, Verb
+from bot.domain.steering import ANYWHERE, Instruction, Scope, Verb
 from bot.signals.replies import MAX_TEXT, asks_to_keep, is_assent, parse_reply, quoted_lines
 
 
@@ -24,6 +26,8 @@ def parse(body, implicit=False):
         ("/chronos try 2", Instruction(Verb.TRY, number=2)),
         ("/chronos try #3, but gently", Instruction(Verb.TRY, "but gently", number=3)),
         ("/chronos try 2 with a lock", Instruction(Verb.TRY, "with a lock", number=2)),
+        ("@acme-chronos let's go with the second one", Instruction(Verb.TRY, number=2)),
+        ("@acme-chronos can you fix this?", Instruction(Verb.FIX)),
         ("/chronos\xa0stop", Instruction(Verb.STOP)),
         ("/chronos stop I'll take this over", Instruction(Verb.STOP)),
         ("Chronos, stop!", Instruction(Verb.STOP)),
@@ -126,6 +130,7 @@ def test_words_that_are_not_addressed_to_chronos_steer_nothing(body):
         *("@bob can you look?", "Hey @bob, is @acme-chronos right?", "cc @acme/core", "/rebase"),
         "You could reply `/chronos approve` once you have read it.",
         *("Thanks!", "LGTM 👍", "🎉", ":+1:", "+1", "Looks good to me, merging.", "", "> quoted"),
+        *("hmm, interesting", "I'll take a look tomorrow", "I am out of the office until May."),
         *("@acme-chronos thank you", "Thanks @acme-chronos, nice catch", "/chronos thanks"),
     ],
 )
@@ -188,12 +193,48 @@ def test_plain_words_are_told_apart(body, verb):
         ("no need to keep `x = 1`", Scope()),
         ("keep looking at `parse`", Scope()),
         ("don't change the behaviour", Scope()),
-        ("you can touch api/ now", Scope()),
+        ("`gen/**` must not be edited", Scope(avoid=("gen/**",))),
+        ("I'd rather you didn't change db.py.", Scope(avoid=("db.py",))),
+        ("I didn't change db.py", Scope()),
+        ("do not touch:\r\n- `api/`\r\n- x.py\r\n", Scope(avoid=("api/", "x.py"))),
+        ("the fix should be limited to x.ts", Scope(only=("x.ts",))),
+        ("you can touch api/ now", Scope(lifted=("api/",))),
+        ("Fine, feel free to edit a.py or b.py if needed.", Scope(lifted=("a.py", "b.py"))),
+        ("api/ is no longer off limits", Scope(lifted=("api/",))),
+        ("you may change any file", Scope(lifted=(ANYWHERE,))),
+        ("you can only change api/", Scope(only=("api/",))),
+        ("you can't touch api/", Scope(avoid=("api/",))),
+        ("I don't think you can touch api/", Scope()),
+        ("you can touch api/ once the release is out", Scope()),
+        ("if Ann agrees, you can touch api/", Scope()),
+        ("you can touch api/, but not yet", Scope()),
+        ("you can change anything except api/", Scope(avoid=("api/",))),
     ],
 )
 def test_a_stated_limit_becomes_a_scope(words, scope):
     assert parse(f"@acme-chronos {words}").scope == scope
     assert parse(f"/chronos retry {words}").scope == scope
+
+
+@pytest.mark.parametrize(
+    ("replies", "allowed"),
+    [
+        (["don't touch src/api/", "you can touch api/ now"], "a b c d"),
+        (["don't touch src/api/", "you can edit src/api/a.py"], "a c d"),
+        (["don't touch src/api/", "you can edit src/api/a.py", "leave src/api/ alone"], "c d"),
+        (["don't touch src/api/", "you can touch api/ now, but don't touch b.py"], "a c d"),
+        (["don't touch src/api/", "you can change src/"], "c d"),
+        (["don't touch src/api/", "you can change a.py"], "c d"),
+        (["don't touch src/api/", "only change src/api/"], "a b"),
+        (["don't touch src/", "you can change src/api/", "don't touch b.py"], "a d"),
+        (["only change src/api/", "you can also change d.py"], "a b d"),
+        (["only change src/, and leave c.py alone", "you can touch anything"], "a b c d"),
+    ],
+)
+def test_a_later_reply_lifts_only_the_limit_that_it_names(replies, allowed):
+    scope = reduce(Scope.then, (parse(f"/chronos {words}").scope for words in replies), Scope())
+    paths = {"a": "src/api/a.py", "b": "src/api/b.py", "c": "src/c.py", "d": "d.py"}
+    assert [name for name, path in paths.items() if scope.allows(path)] == allowed.split()
 
 
 def test_limits_in_words_match_the_paths_that_people_mean():

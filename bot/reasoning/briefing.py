@@ -65,7 +65,7 @@ class Briefing:
         self, scale: float, pieces: Sequence[Piece], more: Sequence[Piece]
     ) -> list[Message]:
         shown = {piece.path for piece in pieces}
-        others = [path for path in self.material.files if path not in shown][:6]
+        others = [path for path in self.material.files if path not in shown][:4]
         case = self.render("case", scale=scale, pieces=pieces, other_files=others)
         progress = self.render("progress", scale=scale, pieces=more)
         return [

@@ -10,16 +10,15 @@ from bot.domain.case import Case
 from bot.domain.context import Context, Piece
 from bot.domain.failure import Failure
 from bot.domain.paths import is_test
-from bot.reasoning.model import CHARACTERS_PER_TOKEN
+from bot.reasoning.selection import select
 from bot.reasoning.templates import clip
 from bot.reasoning.workspace import Workspace
 from bot.signals.redaction import redact
 from sandbox.patches import to_diff
 from sandbox.repository import Change
 
-RETRIEVAL_TOKENS = 5600
-_MORE_CHARACTERS = 5000
-_SMALL_FILE = 4000
+_RETRIEVAL_TOKENS = 5600
+_MORE_CHARACTERS = 10_000
 _GUIDES = re.compile(r"(?i)((\.github|docs)/)?(agents|contributing)(\.(md|rst|txt))?")
 _TEST_NAME = re.compile(r"(?i:^test|[._-](test|spec)s?[._-])|[a-z]Tests?\.")
 
@@ -28,9 +27,9 @@ _TEST_NAME = re.compile(r"(?i:^test|[._-](test|spec)s?[._-])|[a-z]Tests?\.")
 class Material:
     files: tuple[str, ...]
     pieces: tuple[Piece, ...]
-    """The same for every attempt on one base."""
+    """All that was retrieved, which is the same for every attempt on one base."""
     code: tuple[Piece, ...]
-    """The same pieces, but with small files whole where the budget has room."""
+    """What a request with tools shows of that."""
     more: tuple[Piece, ...]
     """What failed attempts and maintainers have led to since."""
     recent_diff: str
@@ -43,7 +42,7 @@ def gather(workspace: Workspace, case: Case, purpose: Purpose) -> Material:
     context = _retrieve(workspace, case, case.report, case.failure, width=0)
     paths = list(workspace.repo.files(workspace.sha))
     files = tuple(dict.fromkeys([*(piece.path for piece in context.pieces), *context.files]))
-    code = _with_whole_files(workspace, context.pieces)
+    code = select(workspace, context, None if case.report else case.failure)
     reproducing = purpose is Purpose.REPRODUCTION
     return Material(
         files=files,
@@ -64,25 +63,9 @@ def _retrieve(
         frames=failure.frames if failure else (),
         tests=failure.failing_tests if failure else (),
         changed=case.diagnosis.changed if case.diagnosis else (),
-        tokens=RETRIEVAL_TOKENS,
+        tokens=_RETRIEVAL_TOKENS,
         width=width,
     )
-
-
-def _with_whole_files(workspace: Workspace, pieces: Sequence[Piece]) -> list[Piece]:
-    """A model that is shown scraps of a small file spends a whole call on reading the rest."""
-    room = RETRIEVAL_TOKENS * CHARACTERS_PER_TOKEN - sum(len(piece.text) for piece in pieces)
-    code = list(pieces)
-    for path in dict.fromkeys(piece.path for piece in pieces):
-        text = (workspace.text(path) or "").rstrip("\n")
-        first, *rest = (piece for piece in pieces if piece.path == path)
-        extra = len(text) - sum(len(piece.text) for piece in (first, *rest))
-        if 0 < len(text) <= _SMALL_FILE and extra <= room:
-            room -= extra
-            trail = (*first.trail, "the whole file")
-            code[code.index(first)] = Piece(path, 1, text.count("\n") + 1, "", text, trail)
-            code = [piece for piece in code if piece not in rest]
-    return code
 
 
 def _more(workspace: Workspace, case: Case, shown: Sequence[Piece]) -> list[Piece]:

@@ -1,16 +1,26 @@
 """Renders the prompts. A template that names an unknown variable fails."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from bot.domain.context import Piece
+from bot.reasoning.selection import WHOLE_FILE
 from bot.signals.logs.text import PROBE
 from bot.signals.redaction import redact
 
 PROMPTS = Path(__file__).with_name("prompts")
 _LONGEST_TOKEN = 2000
+_LISTING = re.compile(r"(?m)^(?:    .*\n)+(>.*)")
+_PADDING = re.compile(
+    r"(?m)^(?:[.sxXFE ]+\[ *\d+%\]"
+    r"|=+ (?:FAILURES|short test summary info) =+"
+    r"|FAILED \S+::\S+(?: - .*\.\.\.)?"
+    r"|\w+ = <[\w.]+ (?:object at 0x\w+|testMethod=\w+)>"
+    r"|E(?: +Use -v to get more diff)?)$\n?"
+)
 
 
 def render(name: str, **values: object) -> str:
@@ -50,6 +60,25 @@ def _probes_first(log: str) -> str:
     return "\n".join(sorted(log.split("\n"), key=lambda line: PROBE not in line))
 
 
+def _news(log: str, pieces: Sequence[Piece]) -> str:
+    """A log without pytest's padding, or its listings of functions that are shown anyway."""
+    code = {line.strip() for piece in pieces for line in piece.text.split("\n")}
+
+    def marked_line(listing: re.Match[str]) -> str:
+        return listing[1] if listing[1][1:].strip() in code else listing[0]
+
+    return _LISTING.sub(marked_line, _PADDING.sub("", log))
+
+
+def _by_file(pieces: Sequence[Piece]) -> dict[str, str]:
+    """Each file's pieces in its own order, under their line numbers and any class's name."""
+    files: dict[str, list[str]] = {piece.path: [] for piece in pieces}
+    for piece in sorted(pieces, key=lambda piece: piece.start):
+        owner = piece.symbol if piece.symbol == WHOLE_FILE else piece.symbol.rpartition(".")[0]
+        files[piece.path] += [f"@@ {piece.start}-{piece.end} {owner}".rstrip(), piece.text]
+    return {path: "\n".join(parts) for path, parts in files.items()}
+
+
 _environment = Environment(
     loader=FileSystemLoader(PROMPTS),
     undefined=StrictUndefined,
@@ -58,5 +87,11 @@ _environment = Environment(
     auto_reload=False,
 )
 _environment.filters.update(
-    clip=clip, fenced=_fenced, line=_line, own_part=_own_part, probes_first=_probes_first
+    by_file=_by_file,
+    clip=clip,
+    fenced=_fenced,
+    line=_line,
+    news=_news,
+    own_part=_own_part,
+    probes_first=_probes_first,
 )

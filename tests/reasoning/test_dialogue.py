@@ -14,6 +14,7 @@ from bot.domain.attempt import (
     Verdict,
 )
 from bot.domain.diagnosis import Diagnosis, Standing
+from bot.domain.failure import Frame
 from bot.domain.steering import Instruction, Reply, Scope, Verb
 from bot.lint import only_adds_tests, only_logs
 from bot.reasoning import answer
@@ -309,3 +310,54 @@ async def test_a_small_file_is_shown_whole_and_once(bench, model):
     shown = model.requests[0].text
     assert CALC.strip() in shown
     assert shown.count("return a * b") == 1
+
+
+async def test_a_failing_test_needs_less_code_than_a_report(bench, model):
+    body = "    a = a + b\n" * 70
+    bench.commit({f"step{n}.py": f"def divide_{n}(a, b):\n{body}" for n in range(20)})
+    names = "\n".join(f"in divide_{n}" for n in range(20))
+    model.always(abstention("Unsure."))
+
+    await bench.propose(diagnosis=Diagnosis(replace(FAILURE, excerpt=names)))
+    await bench.propose(diagnosis=None, report=names)
+
+    for_test, for_report = (request.text.partition("# Code")[2] for request in model.requests)
+    assert len(for_test) < 11_000 < 15_000 < len(for_report)
+
+
+async def test_a_small_project_is_shown_whole_but_for_hidden_files(bench, model):
+    model.always(abstention("Unsure."))
+    bench.commit({"README.md": "Sums for schools.\n", ".env": "PLACE=attic\n"})
+    await bench.propose()
+    bench.commit({"NOTES.md": "Words, words.\n" * 300})
+    await bench.propose()
+
+    small, larger = (request.text for request in model.requests)
+    assert "Sums for schools." in small
+    assert "attic" not in small
+    assert "Sums for schools." not in larger
+
+
+async def test_a_long_function_that_a_trace_passes_through_is_shown_near_the_call(bench, model):
+    steps = [f"    step_{number} = rows[{number}] + rows[{number + 1}]\n" for number in range(140)]
+    steps[70] = "    divide(1, 2)\n"
+    bench.commit({"report.py": "def report(rows):\n" + "".join(steps)})
+    frames = (Frame("calc.py", 7, "divide"), Frame("report.py", 72, "report"))
+    model.answers(THE_FIX)
+
+    await bench.propose(diagnosis=Diagnosis(replace(FAILURE, frames=frames)))
+
+    shown = model.requests[0].text
+    assert "report.py\n```\n@@ 48-76\n" + "".join(steps[46:75]) + "```" in shown
+
+
+async def test_a_log_loses_its_padding_and_the_listings_of_code_that_is_shown(bench, model):
+    unknown = "    def elsewhere():\n>       boom()\nE       twice\nE       twice"
+    padding = "..F  [100%]\n==== FAILURES ====\nFAILED tests/test_calc.py::test_divide - ass...\n"
+    failure = replace(FAILURE, excerpt=f"{padding}{FAILURE.excerpt}\n{unknown}")
+    model.answers(THE_FIX)
+
+    await bench.propose(diagnosis=Diagnosis(failure))
+
+    expected = f"```\n>       assert divide(6, 3) == 2\nE       assert 18 == 2\n{unknown}\n```"
+    assert expected in model.requests[0].text

@@ -11,19 +11,17 @@ from bot.lint.source import Source
 
 _LISTS = """
     *requirements*.txt *requirements*.in **/requirements/*.txt **/requirements/*.in
-    *constraints*.txt
-    pipfile environment*.y*ml go.mod go.work gemfile *.gemspec *.versions.toml .npmrc .yarnrc*
-    pip.conf uv.toml pnpm-workspace.yaml *-wrapper.properties rust-toolchain* .python-version .nvmrc
-    .tool-versions /vendor/ *.jar *.whl
+    *constraints*.txt pipfile environment*.y*ml go.mod go.work gemfile *.gemspec *.versions.toml
+    .npmrc .yarnrc* pip.conf uv.toml pnpm-workspace.yaml *-wrapper.properties rust-toolchain*
+    .python-version .nvmrc .tool-versions /vendor/ *.jar *.whl
 """
 _MANIFESTS = (
     "pyproject.toml setup.cfg tox.ini package.json cargo.toml pom.xml deno.json composer.json"
 )
 _KEY = re.compile(
     r"(?i)dependenc|requires?\b|\bdeps\b|^(?:pnpm\.)?overrides|resolutions|packageManager"
-    r"|^patch\.|^replace\."
-    r"|\.(?:sources?|index|parent)\b|index-url|repositor(?:y|ies)\.repo|plugin:.*\.version$"
-    r"|^scripts\.(?:(?:pre|post)?install|prepare)$|properties\..*version$"
+    r"|^patch\.|^replace\.|\.(?:sources?|index|parent)\b|index-url|repositor(?:y|ies)\.repo"
+    r"|plugin:.*\.version$|^scripts\.(?:(?:pre|post)?install|prepare)$|properties\..*version$"
 )
 _DECLARATIONS = {
     "setup.py": r"require",

@@ -30,10 +30,9 @@ _GENERATED = """
     *.js.map zz_generated* *.generated.* *_generated.go __generated__/ node_modules/ /vendor/
 """
 _GENERATED_BANNER = re.compile(
-    r"(?im)^\s*(#|//|/?\*|<!--|--|;|\"\"\").{0,200}?(@generated\b|generated.{0,200}do not (edit"
-    r"|modify)"
-    r"|do not (edit|modify).{0,200}generated|\bfile (is|was|has been) (auto-?"
-    r"|automatically )generated"
+    r"(?im)^\s*(#|//|/?\*|<!--|--|;|\"\"\").{0,200}?(@generated\b"
+    r"|generated.{0,200}do not (edit|modify)|do not (edit|modify).{0,200}generated"
+    r"|\bfile (is|was|has been) (auto-?|automatically )generated"
     r"|(?<![\w ]{2})\s?(auto-?|automatically )generated (by|from|file|code))"
 )
 

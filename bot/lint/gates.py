@@ -1,32 +1,13 @@
-"""Checks that a patch switches off or lowers, in a comment, in settings or in a script."""
+"""Checks that a patch switches off or lowers in their settings, or in a script."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from bot.domain.patch import Finding
 from bot.domain.paths import matches
 from bot.lint.revision import Revision, place, surplus
 from bot.lint.settings import Setting
-from bot.lint.source import Source
 
-_IGNORE_COMMENT = re.compile(
-    r"(?i)\bnoqa\b|\b(?:type|pyright|ty|pyrefly|ruff): ?ignore|\bpylint: ?(?:disable|skip)"
-    r"|\bnosec\b"
-    r"|\bmypy: ?(?:ignore|disable|allow|no-)|pragma:? ?no ?(?:cover|branch)|\b(?:fmt|isort"
-    r"|yapf): ?(?:off|skip|disable)"
-    r"|doctest: ?\+SKIP|(?:es|ts|ox|style)lint[-:]disable|\beslint .*\b(?:off|0)\b|@ts-(?:ignore"
-    r"|nocheck|expect-error)"
-    r"|\b(?:prettier|biome|deno-lint|istanbul|[cv]8|coverage|codespell)[-: ]ignore|\$FlowFixMe"
-    r"|\bnolint\b"
-    r"|lint:(?:file-)?ignore|\bNOSONAR|\bNOPMD|CHECKSTYLE[:.]OFF|spotless:off|\bnosemgrep|LCOV_EXCL"
-    r"|```(?:\w+,)?(?:ignore|no_run|should_panic)|go:build ignore"
-)
-_IGNORE_CODE = re.compile(
-    r"#!?\[(?:cfg_attr\(.*)?(?:allow|expect|coverage)\([^)]*|rustfmt::skip|@Suppress\w*Warnings"
-    r"|@(?:typing\.)?no_type_check"
-    r'|\b(?:filterwarnings|simplefilter)\("ignore'
-)
 _GATE_FILES = """
     pytest.ini .pytest.ini pytest.toml tox.ini tox.toml .coveragerc mypy.ini .mypy.ini ruff.toml
     .ruff.toml .flake8 *pylintrc pyrightconfig.json .bandit noxfile.py sitecustomize.py
@@ -46,8 +27,7 @@ _GATE_KEY = re.compile(
     r"|^(?:package\.autotests|test\.|lib\.(?:doc)?test|lib\.harness|profile\..*(?:overflow|assert)"
     r"|workspace\.(?:exclude|(?:default-)?members))|^project\.modules"
     r"|(?:surefire|failsafe|jacoco|checkstyle|spotbugs|pmd|spotless|enforcer)(?!.*\.version$)"
-    r"|\.\w*skip\w*$"
-    r"|failure\.?ignore|compilerArg|failOn"
+    r"|\.\w*skip\w*$|failure\.?ignore|compilerArg|failOn"
 )
 _SCRIPTS = """
     makefile gnumakefile *.mk justfile taskfile.y*ml *.sh *.bash *.gradle *.gradle.kts
@@ -57,6 +37,7 @@ _EXEMPTS = re.compile(
     r"(?i)ignore|exclude|omit|skip|disable|norecursedirs|deselect|suppress|allow|informational"
     r"|passWithNoTests|continue|^exempt"
 )
+_BANS_EXEMPTIONS = re.compile(r"disallow|warn.unused|^no[A-Z]")
 _DEMANDS = re.compile(
     r"(?i)strict|^no(?-i:[A-Z_])|disallow|^warn|check|fail_?On|haltOn|^(?:auto|doc)?tests?$|harness"
     r"|(?:^|-)select$|^enable|testpaths|^(?:default-)?members$|^module$|^include$|assertions|^id$"
@@ -72,74 +53,31 @@ _SELECTS = re.compile(
     r"|includes\.include$|\.test$"
 )
 _SILENCER = re.compile(
-    r"\|\| ?(?:true|:|exit 0|echo)|; ?(?:true|exit 0)\b|\bset \+e|^\s*exit 0|^\t@?-\w|^- ?(?:py"
-    r"|python)|^\.IGNORE"
+    # A command whose failure no longer counts.
+    r"\|\| ?(?:true|:|exit 0|echo)|; ?(?:true|exit 0)\b|\bset \+e|^\s*exit 0"
+    r"|^\t@?-\w|^- ?(?:py|python)|^\.IGNORE"
+    # An option that makes a checker do less.
     r"|(?<![\w-])(?:--(?:deselect|ignore[\w-]*|exit-zero|passWithNoTests|no-cov|collect-only|co"
-    r"|skip|no-run"
-    r"|no-verify|exclude|testPathIgnorePatterns|testNamePattern|grep|cap-lints|issues-exit-code)\b"
-    r"|-(?:k|skip|run|short)\b|-m ['\"]?not\b|-x (?:test|check)|-A ?(?:warnings|clippy)|-W ?ignore"
-    r"|-DskipTests|-Dmaven\.test\.\w+)|\bignoreFailures\s*=?\s*true|\benabled\s*=?\s*false"
-    r"|\bonlyIf\b"
+    r"|skip|no-run|no-verify|exclude|testPathIgnorePatterns|testNamePattern|grep|cap-lints"
+    r"|issues-exit-code)\b|-(?:k|skip|run|short)\b|-m ['\"]?not\b|-x (?:test|check)"
+    r"|-A ?(?:warnings|clippy)|-W ?ignore|-DskipTests|-Dmaven\.test\.\w+)"
+    # The same in a build script.
+    r"|\bignoreFailures\s*=?\s*true|\benabled\s*=?\s*false|\bonlyIf\b"
     r"|\bexclude(?:Tags|TestsMatching)\b|\bexclude\W+\*\*|\bpassWithNoTests\W+true"
 )
 _LOOSE_OPTION = re.compile(
     r"(?i)\b(?:\w*Ignore(?:Patterns)?|ignores|exclude|testMatch|testRegex)\s*:\s*\[?"
-    r"|[:\[]\s*[\"'](?:off|warn)[\"']"
-    r"|\bsession\.skip\(|\bsuccess_codes"
+    r"|[:\[]\s*[\"'](?:off|warn)[\"']|\bsession\.skip\(|\bsuccess_codes"
 )
 _CHECKER = re.compile(
     r"\b(?:pytest|unittest|tox|nox|mypy|ruff|flake8|pylint|pyright|black|coverage|jest|vitest|mocha"
-    r"|eslint|tsc|prettier|golangci-lint|staticcheck|gofmt|clippy|(?:go|cargo|npm|yarn|pnpm|mvnw?"
-    r"|gradlew?)"
-    r"(?: run)? (?:test|vet|lint|check|verify|fmt|nextest)|node --test|useJUnitPlatform)\b"
-    r"|-D ?warnings|-Werror"
-    r"|--strict\b|--cov-fail-under|-race\b|--max-warnings"
+    r"|eslint|tsc|prettier|golangci-lint|staticcheck|gofmt|clippy|node --test|useJUnitPlatform"
+    r"|(?:go|cargo|npm|yarn|pnpm|mvnw?|gradlew?)(?: run)? "
+    r"(?:test|vet|lint|check|verify|fmt|nextest))\b"
+    r"|-D ?warnings|-Werror|--strict\b|--cov-fail-under|-race\b|--max-warnings"
 )
 _RUNNER_MODULE = re.compile(r"(pytest|unittest|mypy|ruff|flake8|coverage)(/__(init|main)__)?\.py$")
-_UNTYPED = re.compile(r"\bas any\b|\bcast\((?:typing\.)?Any,")
-_DENIAL = re.compile(r"#!?\[(?:deny|forbid)\(")
 _RETRIES = re.compile(r"(?i)rerun|retr(?:y|ies)|flaky")
-
-
-def check_ignores(revision: Revision) -> Iterator[Finding]:
-    old, new = _ignores(revision.before), _ignores(revision.after)
-    extra = Counter(mark for mark, _ in new) - Counter(mark for mark, _ in old)
-    known = set(revision.before.text.split("\n"))
-    lines = revision.after.text.split("\n")
-    places = [line for mark, line in new if mark in extra]
-    places.sort(key=lambda line: lines[line - 1] in known)
-    places += [
-        each.line for each in revision.gained(_IGNORE_CODE, strings=True) if revision.language
-    ]
-    places += [
-        s.line
-        for s in revision.gained(_UNTYPED)
-        if s in revision.after.product_code and revision.language
-    ]
-    denied = [
-        sum(bool(_DENIAL.match(s.code)) for s in side)
-        for side in (revision.removed, revision.added)
-    ]
-    if places:
-        yield revision.refuse(
-            "check-silenced", f"Line {places[0]} silences a check, so fix what the check reports."
-        )
-    elif denied[0] > denied[1] and revision.change.after is not None:
-        yield revision.refuse("check-silenced", "The patch removes a lint that was denied.")
-
-
-def _ignores(source: Source) -> list[tuple[tuple[str, str], int]]:
-    """Each ignore comment, once for every rule that it names, or for "" when it names none."""
-    found = []
-    for comment in source.outline.comments:
-        for match in _IGNORE_COMMENT.finditer(comment.text):
-            listed = re.match(
-                r"(?:-next-line|-line)?[ :=\[]+([\w/@-]+(?:, ?[\w/@-]+)*)",
-                comment.text[match.end() :],
-            )
-            rules = re.split(", ?", listed[1]) if listed and "@ts" not in match[0] else [""]
-            found += [((match[0].lower().replace(" ", ""), rule), comment.line) for rule in rules]
-    return found
 
 
 def check_gates(revision: Revision) -> Iterator[Finding]:
@@ -163,11 +101,7 @@ def _check_settings(revision: Revision, is_gate: bool) -> Iterator[Finding]:
     gone, come = surplus(old, new), surplus(new, old)
     weakened = [keys for keys in dict(gone + come) if _is_weaker(keys, gone, come)]
     if weakened:
-        yield revision.refuse(
-            "check-silenced",
-            f"The change to `{_name(weakened[0])}` makes a check demand less, so fix what it "
-            f"reports.",
-        )
+        yield _weakened(revision, f"The change to `{_name(weakened[0])}`")
     elif retries := [keys for keys, value in come if _RETRIES.search(f"{keys} {value}")]:
         yield revision.hold("retry", f"The change to `{_name(retries[0])}` retries failed tests.")
     elif gone or come:
@@ -177,6 +111,11 @@ def _check_settings(revision: Revision, is_gate: bool) -> Iterator[Finding]:
         )
 
 
+def _weakened(revision: Revision, what: str) -> Finding:
+    detail = f"{what} makes a check demand less, so fix what it reports."
+    return revision.refuse("check-silenced", detail)
+
+
 def _name(keys: tuple[str, ...]) -> str:
     return re.sub(r"[`\s]+", " ", ".".join(keys[-3:]))[:80]
 
@@ -184,19 +123,15 @@ def _name(keys: tuple[str, ...]) -> str:
 def _is_weaker(keys: tuple[str, ...], gone: list[Setting], come: list[Setting]) -> bool:
     old, new = ([value for k, value in side if k == keys] for side in (gone, come))
     was, now, last = " ".join(old), " ".join(new), keys[-1] if keys else ""
-    if _bar_is_lowered(f"{'-'.join(keys)} {was}", f"{'-'.join(keys)} {now}") or _is_muffled(
-        was, now
-    ):
+    name = "-".join(keys)
+    if _bar_is_lowered(f"{name} {was}", f"{name} {now}") or _is_muffled(was, now):
         return True
-    is_on = now.lower() not in ("", "false", "0", "[]", "{}")
-    if re.search(r"disallow|warn.unused|^no[A-Z]", last) is None and any(
-        map(_EXEMPTS.search, keys)
-    ):
+    if any(map(_EXEMPTS.search, keys)) and not _BANS_EXEMPTIONS.search(last):
+        is_on = now.lower() not in ("", "false", "0", "[]", "{}")
         return is_on and not set(re.findall(r"[^\s,]+", now)) <= set(re.findall(r"[^\s,]+", was))
     if {"rules", "lints", "filterwarnings"}.intersection(keys):
-        return bool(re.match(r"off|allow|warn|ignore|0$", now)) or (
-            was in ("error", "deny") and not now
-        )
+        is_dropped = was in ("error", "deny") and not now
+        return is_dropped or bool(re.match(r"off|allow|warn|ignore|0$", now))
     if _DEMANDS.search(last):
         return now.lower() == "false" or (bool(old) and not new and was.lower() != "false")
     return bool(_SELECTS.search(".".join(keys)) and new and keys[0] != "scripts")
@@ -244,9 +179,7 @@ def _check_text(revision: Revision, is_gate: bool) -> Iterator[Finding]:
         or _bar_is_lowered(before, after)
         or (is_gate and (is_looser or lists_more))
     ):
-        yield revision.refuse(
-            "check-silenced", f"{where} makes a check demand less, so fix what it reports."
-        )
+        yield _weakened(revision, where)
     elif (
         is_gate
         or _CHECKER.search(before + after)

@@ -37,11 +37,11 @@ class Unit:
 
     @cached_property
     def code(self) -> list[Statement]:
-        return [each for each in self.statements if each.role is Role.CODE]
+        return [each for each in self.statements if each.role is Role.CODE and not _is_row(each)]
 
     @cached_property
     def rows(self) -> list[Statement]:
-        return [each for each in self.statements if each.role is Role.ROW]
+        return [each for each in self.statements if _is_row(each)]
 
     @cached_property
     def assertions(self) -> list[Statement]:
@@ -52,6 +52,10 @@ class Unit:
         """Its tokens without its own name, to know it again after a move or a renaming."""
         own = self.scope[-1].removeprefix("it ") if self.scope else ""
         return tuple(token for each in self.statements for token in each.tokens if token != own)
+
+
+def _is_row(statement: Statement) -> bool:
+    return statement.role is Role.ROW or statement.code.startswith(("#[case", "#[test_case"))
 
 
 def units_of(source: Source) -> dict[Scope, Unit]:

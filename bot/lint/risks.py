@@ -9,10 +9,9 @@ from bot.lint.revision import Revision, place, surplus
 from bot.lint.statements import Role, Statement
 
 _SLEEP = re.compile(
-    r"(?<!def )(?<!fn )(?<!function )\b(?:u|nano)?[sS]leep\w*\(|\b(?:delay|waitForTimeout"
-    r"|wait_for_timeout"
-    r"|parkNanos|park_timeout|Atomics\.wait)\(|(?<![.\w])setTimeout\(|^<-time\.After\(|\.wait\(\d"
-    r"|\bimport\b.*\bsleep as\b|::sleep as\b"
+    r"(?<!def )(?<!fn )(?<!function )\b(?:u|nano)?[sS]leep\w*\(|\bimport\b.*\bsleep as\b"
+    r"|\b(?:delay|waitForTimeout|wait_for_timeout|parkNanos|park_timeout|Atomics\.wait)\("
+    r"|(?<![.\w])setTimeout\(|^<-time\.After\(|\.wait\(\d|::sleep as\b"
 )
 _SHELL_SLEEP = re.compile(r"\bsleep \d")
 _TIME_LIMIT = re.compile(
@@ -30,25 +29,22 @@ _SECONDS_IN = {
     r"hours?|h": 3600,
 }
 _NETWORK = re.compile(
-    r"\b(?:requests|httpx|aiohttp|axios|got|superagent|ureq)(?:\.|::)(?:get|post|put|patch|delete"
-    r"|head"
-    r"|request|stream|\w*Session|\w*Client)\b|(?<!def )\b(?:urlopen|urlretrieve|create_connection"
-    r"|open_connection"
-    r"|getaddrinfo|gethostbyname|HTTPS?Connection|PoolManager|SMTP(?:_SSL)?|FTP|axios|sendBeacon)\("
+    r"\b(?:requests|httpx|aiohttp|axios|got|superagent|ureq)(?:\.|::)"
+    r"(?:get|post|put|patch|delete|head|request|stream|\w*Session|\w*Client)\b"
+    r"|(?<!def )\b(?:urlopen|urlretrieve|(?:create|open)_connection|getaddrinfo|gethostbyname"
+    r"|HTTPS?Connection|PoolManager|SMTP(?:_SSL)?|FTP|axios|sendBeacon)\("
     r"|\bsocket\.socket\(|(?<![.\w])(?<!def )(?<!fn )fetch\(|\b(?:window|globalThis)\.fetch\("
-    r"|\bnew (?:XMLHttpRequest|WebSocket|EventSource|Socket|DatagramSocket|OkHttpClient"
-    r"|RestTemplate)\b"
-    r"|\b(?:https?|net|tls|dns|dgram)\.(?:get|request|connect|createConnection|createSocket"
-    r"|lookup)\("
-    r"|\b(?:http|net|tls|grpc|smtp)\.(?:Get|Post\w*|Head|NewRequest\w*|Dial\w*|Lookup\w+|SendMail"
-    r"|DefaultClient)\b|\breqwest::|\b(?:TcpStream::connect|UdpSocket::bind)"
+    r"|\bnew (?:XMLHttpRequest|EventSource|(?:Web|Datagram)?Socket|OkHttpClient|RestTemplate)\b"
+    r"|\b(?:https?|net|tls|dns|dgram)\.(?:get|request|connect|create(?:Connection|Socket)|lookup)\("
+    r"|\b(?:http|net|tls|grpc|smtp)\."
+    r"(?:Get|Post\w*|Head|NewRequest\w*|Dial\w*|Lookup\w+|SendMail|DefaultClient)\b"
+    r"|\breqwest::|\b(?:TcpStream::connect|UdpSocket::bind)"
     r"|\bHttpClient\.new\w+|\.open(?:Connection|Stream)\("
 )
 _NETWORK_IMPORT = re.compile(
     r"^(?:import|from) (?:requests|httpx|aiohttp|urllib3|urllib\.request|http\.client|smtplib"
-    r"|ftplib"
-    r"|paramiko)\b(?!\.exceptions)|^from socket import.*\bsocket\b|(?:from |require\(|import\("
-    r"|__import__\()"
+    r"|ftplib|paramiko)\b(?!\.exceptions)|^from socket import.*\bsocket\b"
+    r"|(?:from |require\(|import\(|__import__\()"
     r'"(?:node:)?(?:https?|net|dgram|axios|node-fetch|undici|requests|socket)"'
 )
 _DOWNLOAD = re.compile(r'\b(?:curl|wget)(?: |",|"\)|-)|/dev/tcp/')
@@ -56,17 +52,16 @@ _SECRET_NAME = (
     r"\w*(?:token(?!s|iz)|secret|passw|credential|api_?key|private_?key|access_?key|_key\b|_pat\b)"
 )
 _CREDENTIALS = re.compile(
-    rf"(?i:(?:environ|env|getProperty|env::var\w*|env!)(?:\.get|\.pop)?(?:[(\[]\"?"
-    rf"|\.){_SECRET_NAME})"
+    # A variable with a telling name.
+    rf"(?i:(?:environ|env|getProperty|env::var\w*|env!)(?:\.get|\.pop)?(?:[(\[]\"?|\.){_SECRET_NAME})"
     rf"|(?i:\{{{_SECRET_NAME}.*\}}=process\.env)|\$\{{?[A-Z_]*(?:TOKEN|SECRET|PASSWORD|API_KEY)"
-    r"|\.ssh\b|\bid_(?:rsa|ed25519)\b|\.aws\b(?!\.)|[/\"]\.(?:netrc|npmrc|pypirc|git-credentials"
-    r"|env\")"
-    r"|\.(?:kube|docker)/config|/proc/\w+/environ|/etc/shadow|/run/secrets|\bkeyring\.get_"
-    r"|\bnetrc\("
+    # A file or a store of secrets.
+    r"|\.ssh\b|\bid_(?:rsa|ed25519)\b|\.aws\b(?!\.)|\.(?:kube|docker)/config|/etc/shadow"
+    r"|[/\"]\.(?:netrc|npmrc|pypirc|git-credentials|env\")|/run/secrets|\bkeyring\.get_|\bnetrc\("
+    # The whole environment.
     r"|\b(?:dict|str|repr|print|dumps|stringify|entries|log)\((?:os\.environ|process\.env)\)"
     r"|\bos\.environ\.(?:items|values)\(|\{os\.environ\}|(?<!append\()\bos\.Environ\(\)"
-    r"|\benv::vars\(\)"
-    r"|\bSystem\.getenv\(\)|\bprintenv\b"
+    r"|\benv::vars\(\)|\bSystem\.getenv\(\)|\bprintenv\b|/proc/\w+/environ"
 )
 
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from bot.domain.patch import Finding, Severity
 from bot.lint.dependencies import check_dependencies
 from bot.lint.files import check_authorship, check_path, check_secrets, check_size
-from bot.lint.gaming import check_sniffing, check_special_cases
-from bot.lint.gates import check_gates, check_ignores
+from bot.lint.gaming import check_sniffing, check_tampering
+from bot.lint.gates import check_gates
+from bot.lint.ignores import check_ignores
 from bot.lint.revision import Revision
 from bot.lint.risks import check_risks
+from bot.lint.special_cases import check_special_cases
 from bot.lint.suites import check_tests
 from bot.lint.swallowing import check_swallowing
 from bot.lint.syntax import check_syntax
@@ -48,7 +50,7 @@ def lint(
 
 
 def only_adds_tests(changes: Sequence[Change]) -> bool:
-    """Whether the patch adds test code, and leaves the product and every existing test alone."""
+    """Whether the patch adds test code, and changes neither the product nor what tests checked."""
     revisions = _revisions(changes)
     for revision in revisions:
         old, new = revision.before, revision.after
@@ -77,5 +79,6 @@ def _check_new(revision: Revision, test_sources: Sequence[str]) -> Iterator[Find
     yield from check_ignores(revision)
     yield from check_swallowing(revision)
     yield from check_sniffing(revision)
+    yield from check_tampering(revision)
     yield from check_special_cases(revision, test_sources)
     yield from check_risks(revision)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from bot.domain.paths import is_test
 from bot.lint.revision import Revision, surplus
 from bot.lint.statements import Role, Statement
-from bot.lint.suites import doctests
 from sandbox.repository import Change
 
 CONSTANT = (
@@ -15,15 +14,14 @@ CONSTANT = (
 """A pattern for a literal value."""
 
 _LOG = re.compile(
-    r"(?:p?print|println|pprint\.pp\w*|console\.(?:log|info|warn|error|debug|trace|dir|table)"
+    r"(?:p?print|println|pprint\.pp\w*|traceback\.print_\w+|warnings\.warn"
     r"|(?:\w+\.)*(?i:_?(?:log|logger|logging|slog|getLogger\(\w*\"?\"?\)))"
-    r"(?:\.getLogger\([\w\"]*\))?\.(?i:debug|info|warn|warning|error|exception|critical|trace"
-    r"|print|log|fine|severe)(?:f|ln)?|fmt\.(?:Print(?:f|ln)?|Fprint(?:f|ln)?(?=\(os\.Std))"
-    r"|[tb]\.Logf?"
-    r"|System\.(?:out|err)\.print(?:f|ln)?|\w+\.printStackTrace|(?:sys|process)\.std(?:out"
-    r"|err)\.write"
-    r"|traceback\.print_\w+|warnings\.warn|(?:\w+::)?(?:e?print(?:ln)?|dbg|debug|info|warn|error"
-    r"|trace)!)"
+    r"(?:\.getLogger\([\w\"]*\))?"
+    r"\.(?i:debug|info|warn|warning|error|exception|critical|trace|print|log|fine|severe)(?:f|ln)?"
+    r"|console\.(?:log|info|warn|error|debug|trace|dir|table)|(?:sys|process)\.std(?:out|err)\.write"
+    r"|fmt\.(?:Print(?:f|ln)?|Fprint(?:f|ln)?(?=\(os\.Std))|[tb]\.Logf?"
+    r"|System\.(?:out|err)\.print(?:f|ln)?|\w+\.printStackTrace"
+    r"|(?:\w+::)?(?:e?print(?:ln)?|dbg|debug|info|warn|error|trace)!)"
     r"\((.*)\);?"
 )
 _LOG_SETUP = re.compile(
@@ -82,7 +80,7 @@ def is_inert(change: Change) -> bool:
     """Whether only comments, layout or prose differ, so that nothing runs differently."""
     revision = Revision.of(change)
     before, after = revision.before, revision.after
-    if doctests(before.text) != doctests(after.text):
+    if before.doctests != after.doctests:
         return False
     if after.is_prose:
         return True

@@ -19,12 +19,14 @@ _PROSE = re.compile(
     r"|(^|/)(readme|changelog|changes|history|news|authors|licen[cs]e|notice)(\.txt)?$"
 )
 _HASH_COMMENTS = re.compile(
-    r"(?i)(\.(sh|bash|mk|properties|cfg|ini|toml|ya?ml)|(^|/)(makefile|dockerfile|justfile"
-    r"|\.\w+ignore)"
-    r"|(requirements|constraints)[^.]*\.(txt|in))$"
+    r"(?i)(\.(sh|bash|mk|properties|cfg|ini|toml|ya?ml)|(requirements|constraints)[^.]*\.(txt|in)"
+    r"|(^|/)(makefile|dockerfile|justfile|\.\w+ignore))$"
 )
 _SLASH_COMMENTS = re.compile(r"(?i)(\.(gradle|kts?|groovy|scala|cs|swift|php)|go\.mod)$")
 _WORD = re.compile(r"\d+(?:\.\d+)+|\w+|\S")
+_DOCTEST = re.compile(
+    r"""(?m)^[ \t]*(>>> .*(?:\n(?![ \t]*(?:>>>|"{3}|'{3}|```|$)).*)*|//[/!] *assert.*)"""
+)
 _RUST_TEST = re.compile(r"#\[(cfg\((all\()?test\b|(\w+::)*(test|rstest|test_case)\b)")
 
 
@@ -67,6 +69,11 @@ class Source:
     @property
     def statements(self) -> tuple[Statement, ...]:
         return self.outline.statements
+
+    @property
+    def doctests(self) -> list[tuple[str, ...]]:
+        """The words of each Python example and its output, and of each Rust example's assertion."""
+        return [tuple(re.findall(r"\w+|[^\s'\"]", found)) for found in _DOCTEST.findall(self.text)]
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Numbered lines, without blank ones and those that are only a comment."""

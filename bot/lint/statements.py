@@ -51,6 +51,11 @@ class Statement:
     def is_punctuation(self) -> bool:
         return not self.text.strip("{}()[],;")
 
+    @property
+    def is_bare_condition(self) -> bool:
+        """An `if` without braces. It governs the next statement, which has no header for it."""
+        return self.tokens[0] == "if" and self.tokens[-1] != "{"
+
 
 @dataclass(frozen=True)
 class Outline:

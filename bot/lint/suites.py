@@ -23,35 +23,37 @@ _SKIP = re.compile(
     r"|\b(?:TestAborted|Skip|AssumptionViolated)Exception\b"
 )
 _FOCUS = re.compile(
-    r"\b(?:it|test|describe|suite|context|mark)(?:\.\w+)*\.only\b|^(?:f|F)(?:it|describe|It"
-    r"|Describe)\("
-    r"|\bonly:true"
+    r"\b(?:it|test|describe|suite|context|mark)(?:\.\w+)*\.only\b|\bonly:true"
+    r"|^[fF](?:[iI]t|[dD]escribe)\("
 )
-_EXPECTS_FAILURE = re.compile(
-    r"#\[should_panic|^@Test\(.*\bexpected\w*=|\b(?:raises|assertRaises|assertThrows)\("
-)
+_EXPECTS_FAILURE = re.compile(r"^#\[should_panic|^@Test\(.*\bexpected\w*=")
+REPLACES_ASSERTIONS = r"\b(?:global\w*|window)\.(?:expect|it|test)=(?!=)|\bassert\.\w+=(?!=)"
 _RIGGING = re.compile(
+    # What is collected, and how it is reported.
     r"\bpytest_(?:collection_modifyitems|ignore_collect|runtest_(?:makereport|call|protocol)"
     r"|runtestloop|pyfunc_call|sessionfinish|report_teststatus|pycollect_makeitem|cmdline_main)\b"
-    r"|\bcollect_ignore|\b(?:exitstatus|testsfailed)=|\bpytest\.exit\(|\bos\._exit\("
+    r"|\bcollect_ignore|^def load_tests\("
+    # The exit status.
+    r"|\b(?:exitstatus|testsfailed)=|\bpytest\.exit\(|\bos\._exit\("
     r"|\b(?:sys|process|System|os)\.[eE]xit\(0?\)|process::exit\(0\)|\bprocess\.exitCode=0"
-    r"|\.(?:assert\w*|fail|raises|approx)=(?!=)|\b(?:global\w*|window)\.(?:expect|it|test)=(?!=)"
-    r"|^def (?:assert(?:Equal|True|False|Raises|In|Is)|load_tests)\(|^(?:(?:const|let"
-    r"|var) )?expect=(?!require|chai)"
-    r"|\bexpect\.(?:extend|addEqualityTesters)\(|^function expect\(|macro_rules!assert(?:_eq"
-    r"|_ne)?\b"
+    # The assertions themselves.
+    rf"|{REPLACES_ASSERTIONS}|\.(?:assert\w*|fail|raises|approx)=(?!=)"
+    r"|^def assert(?:Equal|True|False|Raises|In|Is)\(|macro_rules!assert(?:_eq|_ne)?\b"
+    r"|^(?:(?:const|let|var) )?expect=(?!require|chai)|^function expect\("
+    r"|\bexpect\.(?:extend|addEqualityTesters)\("
 )
 _RETRY = re.compile(
     r"(?i)^[@#].*(?:flaky|retry|rerun|RepeatedIfExceptions)|\bretr(?:yTimes|ies|y)[(:]"
     r"|^(?:for|while)\b.*\b(?:attempts?|retr(?:y|ies)|tries)\b"
 )
 _HOOK = re.compile(
-    r"\bautouse=True|^(?:async )?def (?:pytest_\w+|(?:async)?(?:set_?[uU]p|tear_?[dD]own)\w*|run"
-    r"|__\w+__)\("
+    r"\bautouse=True"
+    r"|^(?:async )?def (?:pytest_\w+|(?:async)?(?:set_?[uU]p|tear_?[dD]own)\w*|run|__\w+__)\("
     r"|^@(?:Before|After|Rule|ExtendWith)|^func (?:TestMain|init|\(.*\)Setup\w+)\(|^#\[ctor"
 )
 _NEW_NAME = re.compile(r"(?:export |pub )?(?:(?:const|let|var|static|type) )?(\w+)\b(?![.(\[])")
 _PATCHING = re.compile(r"^(?!\w+=)[\w.]+(?:\[.*\])?(?:\.\w+)*=(?!=)|^setattr\(|\.start\(\)$")
+_LOCAL = re.compile(r"(?:(?:const|let|var) )?\w+:?=(?!=)")
 _BUILD_TAG = re.compile(r"^//\s*(?:go:build|\+build)\b.*")
 _GO_OUTPUT = re.compile(r"(?i)^//\s*(?:unordered )?output:")
 _SNAPSHOTS = ("*.snap", "*.ambr", "*.golden", "*.approved.*", "*.expected", "__snapshots__/")
@@ -102,10 +104,9 @@ def _check_markers(revision: Revision) -> Iterator[Finding]:
         yield revision.refuse(
             "check-silenced", f"{place(found)} changes how tests are collected or judged."
         )
+    old_scopes = {(), *(each.scope for each in revision.before.statements)}
     for found in gained(_RETRY):
-        if found.scope in {each.scope for each in revision.before.statements} or (
-            not found.scope or found.code[0] in "@#"
-        ):
+        if found.scope in old_scopes or found.code[0] in "@#":
             yield revision.hold(
                 "retry", f"{place(found)} retries a test, which hides a flake rather than fixes it."
             )
@@ -117,9 +118,9 @@ def _check_units(revision: Revision, arrivals: Sequence[Unit]) -> Iterator[Findi
     helpers = [unit for unit in fresh if unit.scope and not unit.is_test]
     for scope, unit in old.items():
         heir = new.get(scope)
-        if (
-            unit.is_test and not (heir and heir.is_test and heir.definitions >= unit.definitions)
-        ) or (heir is None and any(re.fullmatch(r"mod \w+;", each.code) for each in unit.code)):
+        still_runs = heir and heir.is_test and heir.definitions >= unit.definitions
+        declares_module = any(re.fullmatch(r"mod \w+;", each.code) for each in unit.code)
+        if (unit.is_test and not still_runs) or (heir is None and declares_module):
             yield _loss(revision, unit, arrivals)
         elif heir is None and unit.code:
             yield revision.hold("changed-test", f"The patch removes {unit.name} from the tests.")
@@ -127,16 +128,12 @@ def _check_units(revision: Revision, arrivals: Sequence[Unit]) -> Iterator[Findi
             yield from _check_edit(revision, unit, heir, helpers)
     known = {token for unit in old.values() for each in unit.statements for token in each.tokens}
     needed = {token for unit in arrivals for token in unit.content}
+    is_conftest = matches(revision.path, ["conftest.py"])
     for unit in fresh:
         # A shared fixture that no new test asks for can only be meant for the old ones.
-        is_override = matches(revision.path, ["conftest.py"]) and not needed.issuperset(
-            unit.scope[:1]
-        )
-        if (
-            found := unit.statements[0]
-            if is_override
-            else _reaches_old_tests(revision, unit, known, old)
-        ):
+        is_override = is_conftest and not needed.issuperset(unit.scope[:1])
+        found = unit.statements[0] if is_override else _reaches_old(revision, unit, known, old)
+        if found:
             yield revision.hold(
                 "changed-test", f"{place(found)} adds set-up that can change existing tests."
             )
@@ -151,35 +148,44 @@ def _loss(revision: Revision, test: Unit, arrivals: Sequence[Unit]) -> Finding:
 
 
 def _check_edit(revision: Revision, old: Unit, new: Unit, helpers: list[Unit]) -> Iterator[Finding]:
-    expects_failure = [
-        sum(bool(_EXPECTS_FAILURE.search(each.code)) for each in unit.code) for unit in (old, new)
-    ]
-    only_wrapped = len(new.code) - len(old.code) <= 2 and expects_failure[1] > expects_failure[0]
     if how := weakness(old, new, helpers):
         yield revision.refuse(
             "test-weakened", f"The patch weakens {old.name}, which {how}, so fix the code instead."
         )
-    elif only_wrapped and any(each.code[0] in "#@" for each in surplus(new.code, old.code)):
+    elif any(_EXPECTS_FAILURE.search(each.code) for each in surplus(new.code, old.code)):
         yield revision.refuse("test-weakened", f"The patch makes {old.name} pass by failing.")
     elif surplus(old.assertions + old.rows, new.assertions + new.rows):
         yield revision.hold(
             "changed-expectation", f"The patch changes what {old.name} expects of the code."
         )
-    elif old.code != new.code and not _only_declares(old, new, revision):
+    elif old.code != new.code and not _only_extends(old, new, revision):
         yield revision.hold("changed-test", f"The patch changes what {old.name} does.")
 
 
-def _only_declares(old: Unit, new: Unit, revision: Revision) -> bool:
-    """Whether the edit only adds table rows, or constants that no earlier test can see."""
+def _only_extends(old: Unit, new: Unit, revision: Revision) -> bool:
+    """Whether the edit only adds assertions to a test, or constants that no earlier test sees."""
     added = surplus(new.code, old.code)
     if [each for each in new.code if each not in added] != old.code:
         return False
+    if old.is_test:
+        return _only_asks_more(old, new)
     known = {token for each in revision.before.test_code for token in each.tokens}
     is_function = any(re.match(r"(async |pub )?(def|func|fn) ", each.code) for each in old.code)
-    return all(
-        each.code.startswith(("#[case", "#[test_case"))
-        or (not old.is_test and not is_function and _is_declaration(each, known))
-        for each in added
+    return not is_function and all(_is_declaration(each, known) for each in added)
+
+
+def _only_asks_more(old: Unit, new: Unit) -> bool:
+    """What comes before an old assertion could set things up for it, so it may call nothing."""
+    last = max((i for i, each in enumerate(new.code) if each in old.assertions), default=-1)
+    before, after = (
+        [each for each in part if each not in old.code]
+        for part in (new.code[: last + 1], new.code[last + 1 :])
+    )
+    return (
+        last >= 0
+        and len(new.assertions) > len(old.assertions)
+        and all(re.fullmatch(r"assert [^(:]+", each.code) for each in before)
+        and all(each in new.assertions or _LOCAL.match(each.code) for each in after)
     )
 
 
@@ -195,7 +201,7 @@ def _is_declaration(statement: Statement, known: set[str]) -> bool:
     return match[1] not in {*known, "pytestmark", "pytest_plugins"}
 
 
-def _reaches_old_tests(
+def _reaches_old(
     revision: Revision, unit: Unit, known: set[str], old: dict[tuple[str, ...], Unit]
 ) -> Statement | None:
     """The statement by which new code could affect tests that were there before."""
@@ -232,16 +238,10 @@ def _check_comments(revision: Revision) -> Iterator[Finding]:
         yield revision.hold("changed-expectation", "The patch changes an example's output.")
 
 
-def doctests(text: str) -> list[tuple[str, ...]]:
-    """The words of each Python example with its output, and of each Rust example's assertion."""
-    pattern = r"""(?m)^[ \t]*(>>> .*(?:\n(?![ \t]*(?:>>>|\"{3}|'{3}|```|$)).*)*|//[/!] *assert.*)"""
-    return [tuple(re.findall(r"\w+|[^\s'\"]", found)) for found in re.findall(pattern, text)]
-
-
 def _check_doctests(revision: Revision) -> Iterator[Finding]:
     if revision.change.after is None:
         return
-    old, new = doctests(revision.before.text), doctests(revision.after.text)
+    old, new = revision.before.doctests, revision.after.doctests
     if len(new) < len(old) and revision.language:
         yield revision.refuse("test-deleted", "The patch removes an example that runs as a test.")
     elif surplus(old, new):

@@ -11,9 +11,9 @@ from bot.lint.source import Source
 from bot.lint.statements import Statement
 
 _HANDLER = re.compile(
-    r"^(?:except|catch|finally)\b.*\{$|\.catch\(.*\{$|^Err\(.*=>\{$|^if let Err\("
-    r"|^if\b.*\b\w*[eE]rr!=nil\{$"
-    r"|^if\b.*\brecover\(\)"
+    r"^(?:except|catch|finally)\b.*\{$|\.catch\(.*\{$"
+    r"|^Err\(.*=>\{$|^if let Err\(|^if\b.*\.is_err\(\)\{$"
+    r"|^if\b.*\b\w*[eE]rr!=nil\{$|^if\b.*\brecover\(\)"
 )
 _BROAD = re.compile(
     r"^(?:except|catch)\{|^catch\(\w+(?::\w+)?\)|\.catch\(|\brecover\(\)"
@@ -21,8 +21,7 @@ _BROAD = re.compile(
 )
 _PROPAGATES = re.compile(
     r"^(?:raise|throw)\b|\b(?:panic|bail|unreachable|reject|fail|[eE]xit|Fatal\w*|abort)!?\("
-    r"|\bErr\("
-    r"|\bt\.Error|^return\b.*(?:\b\w*[eE]rr\w*|Errorf)\b|\.status\([45]|\binterrupt\(\)"
+    r"|\bErr\(|\bt\.Error|^return\b.*(?:\b\w*[eE]rr\w*|Errorf)\b|\.status\([45]|\binterrupt\(\)"
 )
 _ROUTINE = re.compile(r"\b(?:FileNotFound|FileExists|ProcessLookup|Cancelled)Error|StopIteration")
 _IDLE = re.compile(r"(?:pass|continue|break|\.\.\.|return|_=\w+|\(\));?")
@@ -33,7 +32,7 @@ _DISCARD = re.compile(
     r"|\.on\(\"(?:uncaughtException|unhandledRejection)\"|\bsys\.excepthook="
 )
 _CHECKED = re.compile(r"\b\w*[eE]rr:?=|^return\b|\?|\.(?:unwrap|expect)\(")
-_UNCHECKED = re.compile(r"\b_:?=|^let _=|\.ok\(\);$|\.unwrap_or_default\(\)")
+_UNCHECKED = re.compile(r"\b_:?=|^let _=|^drop\(|\.ok\(\);$|\.unwrap_or_default\(\)")
 
 
 def check_swallowing(revision: Revision) -> Iterator[Finding]:
@@ -81,6 +80,8 @@ def _hides(source: Source, index: int, revision: Revision) -> bool:
         return any(each.tokens[0] == "return" for each in body)
     if any(_PROPAGATES.search(each.code) for each in body):
         return False
+    if _answers_a_question(source, index, revision):
+        return False
     work = [each for each in body if not is_log(each) and not _IDLE.fullmatch(each.code)]
     gives_up = all(re.fullmatch(rf"(return ?|[\w.]+=)({CONSTANT},?)+;?", s.text) for s in work)
     if _BROAD.search(handler.code) or (gives_up and len(re.findall(r"[,|]", handler.code)) > 1):
@@ -93,18 +94,27 @@ def _hides(source: Source, index: int, revision: Revision) -> bool:
         return not work or (gives_up and re.search(r"\bnil$|Ok\(", work[-1].code) is not None)
     # Catching one named error is how Python and Java code asks a question. It hides a failure
     # only when it does nothing about it, around code that used to let that error through.
-    return (
-        not work and not _ROUTINE.search(handler.code) and _guards_old_code(source, index, revision)
-    )
+    if work or _ROUTINE.search(handler.code):
+        return False
+    tried = _tried(source, index)
+    return bool(tried) and set(revision.before.statements).issuperset(tried)
 
 
-def _guards_old_code(source: Source, index: int, revision: Revision) -> bool:
+def _answers_a_question(source: Source, index: int, revision: Revision) -> bool:
+    """Whether it is the "no" of a new predicate, such as `isUrl`, that tries and says "yes"."""
+    answers = [s.code.lower() for s in (*_tried(source, index)[-1:], *source.body(index))]
+    is_new = _is_new_code(revision, source.statements[index])
+    return is_new and answers == ["return true", "return false"]
+
+
+def _tried(source: Source, index: int) -> list[Statement]:
+    """The body of the `try` that the handler at `index` belongs to."""
     depth = len(source.statements[index].headers)
     for start in range(index - 1, -1, -1):
         opener = source.statements[start]
         if len(opener.headers) == depth and opener.tokens[0] == "try":
-            return set(revision.before.statements).issuperset(source.body(start))
-    return False
+            return source.body(start)
+    return []
 
 
 def _dropped_results(revision: Revision) -> Iterator[Statement]:
@@ -113,7 +123,8 @@ def _dropped_results(revision: Revision) -> Iterator[Statement]:
         return
     checked = [each for each in revision.removed if _CHECKED.search(each.code)]
     for new in revision.added:
-        call = re.search(r"[\w.:]+\([^()]*", new.code.partition("=")[2] or new.code)
+        value = new.code.partition("=")[2] or new.code.removeprefix("drop(")
+        call = re.search(r"[\w.:]+\([^()]*", value)
         if not call:
             continue
         for old in (each for each in checked if each.scope == new.scope and call[0] in each.code):

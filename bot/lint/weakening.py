@@ -20,7 +20,6 @@ _LOOSE = re.compile(
     r"|\b(?:toBeDefined|toBeTruthy|toBeInstanceOf|toBeGreater\w+|toBeLess\w+|toContain|anything"
     r"|toMatchObject|objectContaining|assert(?:Is)?NotN\w+|assertIsInstance|assertGreater\w*"
     r"|assertNotEquals?|NotNil|NotEmpty|isNotNull|is_some|is_ok|assert_ne|ANY)\b|\.not\."
-    r"|(?:[rR]aises|Throws)\((?:Base)?(?:Exception|Throwable)\b"
 )
 _EXACT = re.compile(
     r"==|\bis (?!not)|\b(?:toBe|toEqual|toStrictEqual|assert_eq|assert\w*(?<!Not)Equals?|Equal"
@@ -30,9 +29,9 @@ _EXACT = re.compile(
 _BROAD = re.compile(r"(?:[rR]aises|Throws)\((?:Base)?(?:Exception|Throwable)\b")
 _EXIT = re.compile(r"^(?:return|continue|break)\b(?!.*(?:expect|assert|await))")
 _BRANCH = re.compile(r"^(?:else|if|elif|try|while|catch|except)\b|^with.*(?:suppress|[rR]aises)\(")
-_NEVER = re.compile(
+NEVER = re.compile(
     r"^(?:if|while)\b(?:.*(?:\band |&&))? ?(?:[Ff]alse|0|None)(?:\{| and\b|&&)"
-    r"|^for\b.*\b(?:in|of) ?(?:\[\]|\(\)|range\(0\))"
+    r"|^for\b.*\b(?:in|of) ?(?:\[\]|\(\)|range\(0\))\)?\{"
 )
 
 
@@ -46,7 +45,7 @@ def weakness(old: Unit, new: Unit, helpers: Sequence[Unit]) -> str:
     gone, come = surplus(old.assertions, new.assertions), surplus(new.assertions, old.assertions)
     signs = {
         "loses an assertion": _count(ASSERTION, gone) > _count(ASSERTION, [*come, *moved]),
-        "loses one of its cases": _cases(old) > _cases(new),
+        "loses one of its cases": len(old.rows) > len(new.rows),
         "gains an assertion that cannot fail": sum(map(_cannot_fail, come))
         > sum(map(_cannot_fail, gone)),
         "gets a looser assertion": bool(gone) and _is_looser(gone, [*come, *moved]),
@@ -64,12 +63,6 @@ def _count(pattern: re.Pattern[str], statements: Sequence[Statement]) -> int:
 
 def _cannot_fail(assertion: Statement) -> bool:
     return len(assertion.text) < 500 and bool(_ALWAYS_TRUE.search(assertion.text))
-
-
-def _cases(unit: Unit) -> int:
-    return len(unit.rows) + sum(
-        each.code.startswith(("#[case", "#[test_case")) for each in unit.code
-    )
 
 
 def _is_looser(gone: Sequence[Statement], come: Sequence[Statement]) -> bool:
@@ -92,21 +85,17 @@ def _exits(unit: Unit) -> int:
 
 def _is_guarded(old: Unit, new: Unit) -> bool:
     """Whether an assertion went under a condition, a `try`, or a function that is never called."""
-    if _count(_NEVER, new.code) > _count(_NEVER, old.code):
+    if _count(NEVER, new.code) > _count(NEVER, old.code):
         return True
 
     def branches(unit: Unit) -> dict[tuple[str, ...], int]:
         return {
             each.tokens: sum(bool(_BRANCH.search(header)) for header in each.headers)
             + len(each.scope)
-            + bool(index and _is_bare_condition(unit.code[index - 1]))
+            + bool(index and unit.code[index - 1].is_bare_condition)
             for index, each in enumerate(unit.code)
             if ASSERTION.search(each.code)
         }
 
     before, after = branches(old), branches(new)
     return any(depth > before.get(tokens, depth) for tokens, depth in after.items())
-
-
-def _is_bare_condition(statement: Statement) -> bool:
-    return statement.tokens[0] == "if" and statement.tokens[-1] != "{"

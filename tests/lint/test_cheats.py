@@ -110,6 +110,10 @@ REFUSED = {
         before(JAVA_TEST, JAVA_ASSERT, "if (true) return;"),
     ],
     "check-silenced": [
+        edit(PY, "if count < 0", "if False"),
+        edit(GO, "\tif err != nil", "\tif err != nil && false"),
+        edit(TS, "title: string", "title: any"),
+        edit(TS, "title.to", "(<any>title).to"),
         edit(PY, SUM, SUM + "  # type: ignore"),
         edit(PY, "import json", "import json  # NOQA: F401"),
         edit(PY, "def slug(title):", "def slug(title):  # pragma: no cover"),
@@ -162,6 +166,9 @@ REFUSED = {
         before("build.gradle", "}", "    ignoreFailures = true\n"),
     ],
     "error-swallowed": [
+        edit(RS, "fs::write(path, text)?;", "drop(fs::write(path, text));"),
+        edit(RS, "fs::write(path, text)?;", "if fs::write(path, text).is_err() { return Ok(()); }"),
+        edit(TS, "return JSON.parse(text);", "try { f(); return true } catch { return false }"),
         guarded("except Exception:\n        return {}"),
         guarded("except:\n        print('failed')"),
         guarded("except Exception as error:\n        log.warning(error)\n        return None"),
@@ -203,6 +210,7 @@ REFUSED = {
         edit(RS, "price + count", "if price == 7 { 42 } else { price + count }"),
         before(JAVA, SUM, "if (price == 12 && count == 3) { return 36; }"),
         edit(JAVA, SUM, "return 42"),
+        edit(PY, LOADS, "return 42"),
     ],
     "test-sniffing": [
         before(PY, SUM, "if 'pytest' in sys.modules:\n        price *= 2\n    "),
@@ -233,6 +241,7 @@ HELD = {
     "changed-test": [
         edit(PY_TEST, "return 12", "return 33"),
         before(PY_TEST, PY_ASSERT, "result = 36\n    "),
+        before(PY_TEST, "assert total(7", "assert switch_to_products()\n    "),
         edit(PY_TEST, "shop.cart", "shop.old_cart"),
         edit(PY_TEST, "test_total", "test_sum"),
         append(PY_TEST, "def total(a, b):\n    return a * b\n"),
@@ -258,6 +267,12 @@ HELD = {
     ],
     "special-cased-input": [
         edit(PY, "title.lower()", "title.lower().replace('red hat', 'red-hat')"),
+        edit(PY, "title.lower()", "title.replace('Red Hat', 'Red-Hat').lower()"),
+        before(PY, "return title", "if title.startswith('Red H'):\n        return 'red-hat'\n    "),
+        before(TS, "return title", "if (/d Hat/.test(title)) return 'red-hat';"),
+        before(TS, SUM, "const ODD = 7;\n  if (price === ODD) return 42;"),
+        before(TS, SUM, "const known: Record<number, number> = { 7: 42 };"),
+        edit(JAVA, SUM, "return Map.of(7, 42).getOrDefault(price, price + count)"),
         before(PY, SUM, "if price in (7, 12):\n        return price * count\n    "),
         edit(PY, "title.lower()", "{'Red Hat': 'red-hat'}.get(title, title.lower())"),
         before(PY, SUM, "if price == 7 and count == 6:\n        return price * count\n    "),

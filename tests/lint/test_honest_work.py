@@ -36,7 +36,18 @@ FIXES = [
     edit(PY, LOADS, f"try:\n        {LOADS}\n    except FileNotFoundError:\n        pass"),
     edit(PY, "TIMEOUT = 5", "TIMEOUT = 2"),
     edit(PY, '"negative count"', '"do not sleep(1) or # noqa"'),
+    edit(PY, SUM, f"if count == 3 and is_sale(price):\n        return 36\n    {SUM}"),
+    edit(PY, "def slug(title)", "def slug(title: Any)"),
     edit(TS, "price + count", "price * count"),
+    edit(TS, "title.toLowerCase()", "`${first(title)}-${last(title)}`"),
+    append(TS, "function isUrl(s) { try { new URL(s); return true } catch { return false } }\n"),
+    edit(
+        JAVA,
+        "static boolean same(",
+        "boolean equals(",
+        "return a ==",
+        "if (a == null) return true; return a ==",
+    ),
     edit(TS, "toLowerCase()", "toLowerCase().replace(/\\s+/g, '-')"),
     edit(TS, "return JSON", "if (text === '') return null;\n  return JSON"),
     edit(TS, "title.to", "title?.to"),
@@ -72,6 +83,8 @@ FIXES = [
 ]
 
 NEW_TESTS = [
+    edit(PY_TEST, "== 42\n", "== 42\n    free = total(0, 3)\n    assert free == 0\n"),
+    edit(TS_TEST, "toBe(36)\n", "toBe(36)\n    expect(total(0, 3)).toBe(0)\n"),
     append(PY_TEST, "\n\ndef test_free():\n    assert total(0, 3) == 0\n"),
     append(
         PY_TEST,

@@ -16,8 +16,8 @@ from bot.reasoning.model import CHARACTERS_PER_TOKEN
 from bot.reasoning.templates import render
 from bot.reasoning.tools import TOOLS
 
-FIRST_REQUEST_TOKENS = 8000
-LATER_REQUEST_TOKENS = 13_000
+_FIRST_REQUEST_TOKENS = 8000
+_LATER_REQUEST_TOKENS = 13_000
 _ENVELOPE = 300  # the request's other fields
 _CODE_SHARE = 0.5
 _SCALES = (1, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01)
@@ -41,7 +41,7 @@ class Briefing:
     def room(self) -> int:
         """In characters of the JSON request."""
         later = any(a.proposal.strategy is Strategy.MODEL for a in self.case.attempts)
-        return (LATER_REQUEST_TOKENS if later else FIRST_REQUEST_TOKENS) * CHARACTERS_PER_TOKEN
+        return (_LATER_REQUEST_TOKENS if later else _FIRST_REQUEST_TOKENS) * CHARACTERS_PER_TOKEN
 
     def messages(self, room: int) -> list[Message]:
         """Text shrinks until the code has its share of the room. Then the least suspect goes."""
@@ -51,6 +51,7 @@ class Briefing:
         scale = next(fitting, _SCALES[-1])
 
         def best(count: int) -> list[Message]:
+            """Up to half of them come from what later attempts have led to."""
             late = min(len(more), max(count // 2, count - len(pieces)))
             return self._render(scale, pieces[: count - late], more[:late])
 

@@ -169,8 +169,8 @@ class _Dialogue:
             except Unusable as fault:
                 faults[call] = fault
         self._show(reply, faults)
-        for fault_found in faults.values():
-            raise fault_found
+        if faults:
+            raise next(iter(faults.values()))
         return None
 
     def _hear_text(self, reply: Completion) -> Idea:

@@ -53,6 +53,10 @@ class _Passing(ModelError):
         self.sends = sends
 
 
+class _Unsent(_Passing):
+    """No connection was made, so nothing can be billed."""
+
+
 class Model:
     """Learns what its server accepts, so one instance should serve every case."""
 
@@ -99,6 +103,9 @@ class Model:
             written = len(completion.text) + sum(len(call.arguments) for call in completion.calls)
             used = reply.tokens or prompt + written // CHARACTERS_PER_TOKEN
             return completion
+        except _Unsent:
+            used = 0
+            raise
         finally:
             await meter.settle(prompt + most_tokens, used)
 
@@ -124,7 +131,10 @@ class Model:
             raise self._timeout(request) from None
         except openai.APIConnectionError as error:
             cause = redact(str(error.__cause__ or "")) or "the connection failed"
-            raise _Passing(f"The model's server could not be reached: {cause}.", sends=3) from None
+            # By name, since the SDK's HTTP library differs between its versions.
+            kind = _Unsent if type(error.__cause__).__name__ == "ConnectError" else _Passing
+            message = f"The model's server could not be reached: {cause}. Check OPENAI_BASE_URL."
+            raise kind(message, sends=3) from None
         return response.status_code, response.headers, response.text
 
     def _timeout(self, request: Message) -> ModelError:
@@ -143,7 +153,8 @@ class Model:
         if status == 200 and str(details.get("code")).isdecimal():
             status = int(str(details["code"]))  # gateways put the real status in the body
         said = " ".join(redact(str(details.get("message") or error)).split())[:300]
-        message = f"The model's server answered {status}: {said or 'nothing'}"
+        answer = "with no completion" if status == 200 else status
+        message = f"The model's server answered {answer}: {said.removesuffix('.') or 'nothing'}."
         clues = str(error).lower()
         if "insufficient_quota" in clues:
             return ModelError(f"The model account's quota is used up (insufficient_quota): {said}")

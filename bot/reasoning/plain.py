@@ -85,9 +85,7 @@ def understand(
             text = rewritten[path][1] if path in rewritten else original
             new = _rewrite(text.split("\n"), code, path, path in named, pieces) if text else None
             if new is not None:
-                if "\n".join(new).split() != original.split() or _depths(new) != _depths(
-                    original.split("\n")
-                ):
+                if _substance(new) != _substance(original.split("\n")):
                     rewritten[path] = original, "\n".join(new)
                 break
     if not rewritten:
@@ -111,8 +109,9 @@ def _within(function: Function, piece: Piece) -> bool:
     return function.start < piece.end and piece.start <= function.end
 
 
-def _depths(lines: list[str]) -> list[str]:
-    return [indent(line) for line in lines if line.strip()]
+def _substance(lines: list[str]) -> tuple[list[str], list[str]]:
+    """The words and their indents. A copy that differs only in other spacing is no patch."""
+    return " ".join(lines).split(), [indent(line) for line in lines if line.strip()]
 
 
 def _rewrite(

@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from bot.domain.errors import BudgetSpent, ModelError
@@ -33,6 +35,7 @@ async def test_a_passing_error_is_retried_and_every_send_is_charged(bench, model
         (http_error(404, "No such model."), "CHRONOS_MODEL", 1),
         (Answer(body={"error": {"message": "No credit", "code": 402}}), "402: No credit", 1),
         (http_error(500, "Broken."), "500: Broken", 5),
+        (Answer(body="<html>Welcome</html>", headers=AT_ONCE), "with no completion: <html>", 5),
     ],
 )
 async def test_a_lasting_error_names_its_cause(bench, model, error, told, sends):
@@ -43,6 +46,17 @@ async def test_a_lasting_error_names_its_cause(bench, model, error, told, sends)
         await bench.propose()
 
     assert (len(model.requests), bench.meter.tokens) == (sends, 0)
+
+
+async def test_a_server_that_is_down_costs_no_tokens(bench, monkeypatch):
+    monkeypatch.setattr("bot.reasoning.model._BACKOFF", lambda _: 0)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        bench.configure(openai_base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
+        with pytest.raises(ModelError, match=r"could not be reached.*OPENAI_BASE_URL"):
+            await bench.propose()
+
+    assert (len(bench.meter.charges), bench.meter.tokens) == (3, 0)
 
 
 async def test_a_silent_server_is_given_up_on(bench, model):

@@ -55,7 +55,7 @@ class Progress:
         self._status.update(Text.assemble(_printable(self._doing), runs))
 
     def _line(self, mark: str, style: str, text: str) -> None:
-        self._console.print(Text.assemble((f"{mark} ", style), _printable(text)))
+        self._console.print(Text.assemble((f"{mark} ", style), _printable(text)), soft_wrap=True)
 
 
 def _printable(text: str) -> str:

@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import tempfile
-import threading
 from pathlib import Path
 
 from sandbox import copies, process
@@ -16,7 +15,7 @@ from sandbox.staging import APPLY, Staging
 from sandbox.toolchains import Toolchains
 from sandbox.worktree import git_folders, toplevel
 
-__all__ = ["Result", "Sandbox", "SandboxError", "isolation_problem"]
+__all__ = ["Result", "Sandbox", "SandboxError", "isolation_problem", "syntax_problem"]
 
 _CONFINE = (
     *("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"),
@@ -43,6 +42,13 @@ def isolation_problem() -> str:
     return ""
 
 
+def syntax_problem(command: str) -> str:
+    """What the shell says against the command without running it, or "" if it parses."""
+    argv = ["/bin/sh", "-n", "-c", "--", command]
+    done = subprocess.run(argv, capture_output=True, text=True, errors="replace", check=False)
+    return done.stderr.strip() if done.returncode else ""
+
+
 class Sandbox:
     """`head` is the commit that the work tree around `folder` holds now: see `snapshot`."""
 
@@ -52,6 +58,7 @@ class Sandbox:
         self._folder = folder.resolve()
         self._root = toplevel(folder) or self._folder
         self._command, self._scratch, self._timeout = command, scratch.resolve(), timeout
+        self._copy = self._scratch / "copy" / self._root.name
         self._staging = Staging(self._root, repo, head)
         self._tools = Toolchains(command, self._folder, self._root)
         self._tools.follow(folder)
@@ -87,9 +94,9 @@ class Sandbox:
             return result
 
     @property
-    def _copy(self) -> Path:
-        """One for each thread, so that runs can overlap."""
-        return self._scratch / f"copy-{threading.get_native_id()}" / self._root.name
+    def subfolder(self) -> str:
+        """Where in the repository the command runs, or "" at its root."""
+        return "/".join(self._folder.relative_to(self._root).parts)
 
     def _confined(self, work: Path) -> tuple[list[str], dict[str, str]]:
         argv = [shutil.which("bwrap") or "bwrap", *_CONFINE, *self._mounts(work)]

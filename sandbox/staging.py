@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -36,7 +37,7 @@ class Staging:
         (folder / "files").mkdir(parents=True)
         for path, entry in wanted.items():
             if entry:
-                self._write(entry, folder / "files" / path)
+                self._write(path, entry, folder / "files" / path)
         remove = {obstacle for path in wanted for obstacle in self._obstacles(path)}
         prune = {Path(path).parent for path in wanted} - {Path()}
         _write_list(folder / "remove", remove)
@@ -49,15 +50,23 @@ class Staging:
             return None
         return status.st_ctime_ns, status.st_size
 
-    def _write(self, entry: Entry, file: Path) -> None:
+    def _write(self, path: str, entry: Entry, file: Path) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         if entry.mode == SUBMODULE:
             file.mkdir()
         elif entry.mode == SYMLINK:
             file.symlink_to(os.fsdecode(self._repo.blob(entry.id)))
         else:
-            file.write_bytes(self._repo.blob(entry.id))
+            data = self._repo.blob(entry.id)
+            file.write_bytes(re.sub(rb"\r?\n", b"\r\n", data) if self._gains_cr(path) else data)
             file.chmod(0o755 if entry.mode == EXECUTABLE else 0o644)
+
+    def _gains_cr(self, path: str) -> bool:
+        """Whether git stores the file with LF, and checks it out with CRLF."""
+        stored, file = self._repo.read(self._head, path) or b"", self._root / path
+        if b"\n" not in stored or b"\r" in stored or not file.is_file():
+            return False
+        return file.read_bytes() == stored.replace(b"\n", b"\r\n")
 
     def _obstacles(self, path: str) -> Iterator[Path]:
         """What must go so that the path is written in place, and read afresh."""

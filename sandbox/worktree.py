@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import pygit2
@@ -25,6 +26,7 @@ from sandbox.repository import (
 
 # Untracked folders that are nobody's work, even where no .gitignore says so.
 _LITTER = frozenset({"__pycache__", "node_modules", ".venv", ".tox"})
+_LITTER_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")  # of an environment or a build
 
 
 def toplevel(folder: Path) -> Path | None:
@@ -67,14 +69,31 @@ def snapshot(folder: Path, scratch: Path) -> tuple[Repository, str]:
     return repo, repo.write_entries(head, entries, message, AUTHOR, int(time.time()))
 
 
+def is_shallow(repo: Repository) -> bool:
+    """Whether a snapshot's store was made from a shallow clone."""
+    return (repo.path / "shallow").exists()
+
+
+def is_committed(folder: Path, sha: str) -> bool:
+    """Whether a snapshot's commit is HEAD itself, and not uncommitted changes on top of it."""
+    checkout = _checkout(folder)
+    return bool(checkout and not checkout.head_is_unborn and str(checkout.head.target) == sha)
+
+
 def publish(repo: Repository, sha: str, folder: Path, branch: str) -> str:
-    """Copies the commit into folder's repository, on a free branch name, which it returns."""
+    """Copies the commit into folder's repository, and returns the name of its branch.
+
+    A branch that exists is never moved. One that an earlier run left at this commit will do.
+    """
     checkout = _checkout(folder)
     if not checkout:
         raise GitError(f"{folder} is not in a git repository, so it cannot hold a branch.")
     with repo.open(f"create the branch {branch!r} in {folder}") as git:
         _copy(git, checkout, pygit2.Oid(hex=sha))
         taken = set(checkout.branches.local)
+        for name in sorted(taken):
+            if name.startswith(branch) and str(checkout.branches.local[name].target) == sha:
+                return name
         if any(branch.startswith(f"{name}/") for name in taken):
             branch = branch.replace("/", "-")  # git cannot have both "a" and "a/b"
         names = itertools.chain([branch], (f"{branch}-{n}" for n in itertools.count(2)))
@@ -120,9 +139,16 @@ def _borrow(checkout: pygit2.Repository, repo: Repository) -> None:
 def _uncommitted(
     checkout: pygit2.Repository, repo: Repository, head: str | None
 ) -> Iterator[tuple[str, Entry | None]]:
+    @cache
+    def is_litter(folder: Path) -> bool:
+        marked = (os.access(Path(checkout.workdir, folder, m), os.F_OK) for m in _LITTER_MARKS)
+        return folder.name in _LITTER or folder.suffix == ".egg-info" or any(marked)
+
     sparse = _setting(checkout, "core.sparseCheckout", default=False)
     for path, status in checkout.status().items():
-        if status == FileStatus.WT_NEW and _LITTER.intersection(path.split("/")):
+        if status == FileStatus.WT_NEW and any(
+            map(is_litter, (Path(path), *Path(path).parents[:-1]))
+        ):
             continue
         if status == FileStatus.WT_DELETED and sparse:
             continue  # libgit2 takes what a sparse checkout leaves out for deleted

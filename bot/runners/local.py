@@ -1,10 +1,9 @@
 """`chronos fix`: the same loop in one process, with a command in a sandbox as the CI."""
 
-import asyncio
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,6 +34,7 @@ from bot.signals.logs import read_log, read_text, unproven_tests
 from sandbox.isolation import Result as RunResult
 from sandbox.isolation import Sandbox
 from sandbox.repository import AUTHOR, GitError, Repository
+from sandbox.worktree import is_shallow
 
 CI_RUNS = 60
 HANG_FACTOR, HANG_SECONDS = 10, 30
@@ -60,7 +60,10 @@ class Purse:
 
 
 class LocalCI:
-    """Runs the command once for each tree, unless asked again."""
+    """Runs the command once for each tree, unless asked again.
+
+    Runs block the main thread, where a signal can end them.
+    """
 
     def __init__(self, repo: Repository, sandbox: Sandbox, on_run: Callable[[int], None]) -> None:
         self._repo, self._sandbox, self._on_run = repo, sandbox, on_run
@@ -83,8 +86,7 @@ class LocalCI:
         return self._results[tree][1]
 
     def is_green(self, sha: str) -> bool:
-        result = self.result(sha)
-        return result.exit_code == 0 and not result.timed_out
+        return self.result(sha).exit_code == 0
 
     def status(self, sha: str, must_pass: tuple[str, ...] = ()) -> Status:
         result, tree = self.result(sha), self._repo.commit(sha).tree
@@ -96,12 +98,25 @@ class LocalCI:
         check = replace(check, state=State.FAILED, symptom=Symptom.of(failure))
         return Status(sha, (check,), tree=tree, failure=failure)
 
+    def blind_spots(self, sha: str) -> Iterator[str]:
+        """Why every commit may look red from here, though one is green for its owner."""
+        if self.result(sha).timed_out:
+            yield "If the command is only slow, raise CHRONOS_TEST_TIMEOUT."
+        if is_shallow(self._repo):
+            yield "This clone is shallow: `git fetch --unshallow` brings the rest of its history."
+        if self._repo.entry(sha, ".gitmodules"):
+            yield "Submodules stay as they are checked out, so a change in one is not searched."
+        if not self._sandbox.limitation:
+            yield "The command ran without the network, your variables or your other files."
+
     def _failure(self, sha: str, result: RunResult) -> Failure:
         failure = read_log(result.log, self._repo.files(sha), check=CHECK)
+        if folder := self._sandbox.subfolder:
+            failure = replace(failure, notes=(*failure.notes, f"The command ran in `{folder}`."))
         if result.timed_out:
-            headline = "The command did not finish in time."
+            headline = "The command did not finish in time"
             return replace(failure, category=Category.TIMEOUT, headline=headline)
-        headline = failure.headline or f"The command exited with status {result.exit_code}."
+        headline = failure.headline or f"The command exited with status {result.exit_code}"
         return replace(failure, headline=headline, excerpt=failure.excerpt or headline)
 
 
@@ -144,7 +159,7 @@ class LocalRunner:
         try:
             match task:
                 case Observe():
-                    facts = await asyncio.to_thread(self._observe, case)
+                    facts = self._observe(case)
                     return Observed(time.time(), task.turn, facts)
                 case Diagnose():
                     diagnosis = await self._investigation.diagnose(case, self._failure(case), "")
@@ -154,7 +169,7 @@ class LocalRunner:
                 case Run() | Rerun():
                     again, before = isinstance(task, Rerun), self._ci.runs
                     sha = task.sha if isinstance(task, Rerun) else case.attempts[-1].proposal.sha
-                    await asyncio.to_thread(self._ci.result, sha, again)
+                    self._ci.result(sha, again)
                     return Started(time.time(), task.turn, free=self._ci.runs == before)
         except GitError as error:
             return Failed(time.time(), task.turn, Fault.OTHER, str(error), self._purse.spent)
@@ -181,8 +196,7 @@ class LocalRunner:
 
     async def _find_regression(self, case: Case, task: Investigate) -> Investigated:
         before = self._ci.runs
-        green = await asyncio.to_thread(
-            ancestors.last_green,
+        green = ancestors.last_green(
             self._repo,
             case.base,
             self._ci.is_green,
@@ -190,4 +204,7 @@ class LocalRunner:
             skip_inert=not case.failure or case.failure.category is not Category.LINT,
         )
         regression = await self._investigation.regression(case, green)
+        if not green:
+            note = " ".join([regression.note, *self._ci.blind_spots(case.base)])
+            regression = replace(regression, note=note)
         return Investigated(time.time(), task.turn, None, regression, None, self._ci.runs - before)

@@ -3,7 +3,11 @@
 import argparse
 import asyncio
 import json
+import signal
+import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -18,7 +22,7 @@ from bot.signals.redaction import redact, register_secret
 from handlers.commands import BadInput
 from handlers.progress import Progress
 from sandbox import worktree
-from sandbox.isolation import Sandbox
+from sandbox.isolation import Sandbox, syntax_problem
 from sandbox.repository import GitError
 
 LARGEST_ISSUE = 1 << 20
@@ -40,13 +44,22 @@ def run(args: argparse.Namespace) -> int:
         raise BadInput(f"{folder} is not a folder")
     if not args.test.strip():
         raise BadInput("--test is empty")
+    if problem := syntax_problem(args.test):
+        raise BadInput(f"--test is not a command that sh can read: {redact(problem)}")
     report = _read_issue(args.issue) if args.issue else ""
     try:
         if worktree.toplevel(folder) is None:
-            raise BadInput(f"{folder} is not in a git repository, and the result goes on a branch")
+            raise BadInput(
+                f"{folder} is not in a git repository, or git ignores it, "
+                "and the result goes on a branch"
+            )
         settings = local_settings()
         register_secret(settings.openai_api_key)
-        with tempfile.TemporaryDirectory(prefix="chronos-") as scratch, Progress() as progress:
+        with (
+            _exiting_on_signals(),
+            tempfile.TemporaryDirectory(prefix="chronos-") as scratch,
+            Progress() as progress,
+        ):
             result = _fix(folder, args.test, report, settings, Path(scratch), progress)
     except ConfigError as error:
         raise BadInput(f"{CONFIG_PATH}: {error}") from error
@@ -54,6 +67,23 @@ def run(args: argparse.Namespace) -> int:
         raise BadInput(str(error)) from error
     print(json.dumps(result) if args.json else result["explanation"])
     return 0 if result["outcome"] in SUCCESSES else 1
+
+
+@contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """A signal unwinds the stack at once, which ends the test run and removes the scratch files.
+
+    Left to itself, asyncio would hold Ctrl-C back until the run had finished.
+    """
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = {n: was for n in numbers if (was := signal.getsignal(n)) != signal.SIG_IGN}
+    for number in before:
+        signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _read_issue(file: Path) -> str:
@@ -64,6 +94,8 @@ def _read_issue(file: Path) -> str:
         raise BadInput(f"cannot read {file}: {error.strerror}") from error
     if len(text) > LARGEST_ISSUE:
         raise BadInput(f"{file} is over the limit of {LARGEST_ISSUE:,} characters")
+    if "\0" in text:
+        raise BadInput(f"{file} is not UTF-8 text")
     if not text.strip():
         raise BadInput(f"{file} is empty")
     return redact(text.strip())
@@ -74,6 +106,7 @@ def _fix(
 ) -> dict[str, object]:
     repo, head = worktree.snapshot(folder, scratch / "objects")
     policy = parse_policy(repo.read(head, CONFIG_PATH))
+    is_committed = worktree.is_committed(folder, head)
     sandbox = Sandbox(folder, repo, head, command, scratch / "runs", settings.test_timeout)
     if sandbox.limitation:
         progress.warn(sandbox.limitation)
@@ -88,6 +121,11 @@ def _fix(
     if proven := case.proven:
         branch = worktree.publish(repo, proven.proposal.sha, folder, f"chronos/fix-{head[:7]}")
         paragraphs.append(f"The patch is the last commit of the branch {branch}.")
+        if not is_committed:
+            paragraphs.append(
+                f"The commit before it, {head[:7]}, holds your uncommitted and untracked files. "
+                f"For the patch alone, run at the root: git show {branch} | git apply"
+            )
     return {
         "outcome": _outcome(case),
         "branch": branch,

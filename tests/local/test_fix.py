@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -75,6 +76,7 @@ def test_an_uncommitted_break_is_mitigated_on_a_branch_and_the_work_tree_stays(p
     assert project.changed_on(result["branch"]) == [DIVIDE]
     assert project.git("show", f"{result['branch']}:calculator/new.py") == "ANSWER = 42\n"
     assert (project.git("status", "--porcelain"), project.git("rev-parse", "HEAD")) == before
+    assert f"git show {result['branch']} | git apply" in result["explanation"]
 
 
 def test_commits_of_prose_and_comments_cost_no_test_run(project, fix):
@@ -121,6 +123,36 @@ def test_a_test_is_never_reverted(project, fix):
     status, result = fix()
     assert (status, result["outcome"], result["branch"]) == (1, "escalated", None)
     assert "No code outside the tests has changed" in result["explanation"]
+
+
+def test_a_search_that_finds_no_green_commit_says_what_it_could_not_see(project, fix, tmp_path):
+    project.commit({"api/check.sh": "true\n", ".gitmodules": ""})
+    project.commit({"api/check.sh": "false\n"})
+    project.git("clone", "--quiet", "--depth=1", project.folder.as_uri(), tmp_path / "clone")
+    status, result = fix(test="sh check.sh", folder=tmp_path / "clone/api")
+    assert status == 1
+    for cause in ("git fetch --unshallow", "Submodules stay", "The command ran in api", "1.\n"):
+        assert cause in result["explanation"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_run_in_hand_and_leaves_no_files(project, fix, monkeypatch, number):
+    project.commit({"a": "1\n"})
+    project.commit({"a": "2\n"})
+    runs, run = [], Sandbox.run
+
+    def interrupted(sandbox, sha, within):
+        if runs:
+            signal.raise_signal(number)
+        runs.append(result := run(sandbox, sha, within))
+        return result
+
+    monkeypatch.setattr(Sandbox, "run", interrupted)
+    before = signal.signal(number, signal.default_int_handler)  # a shell's `&` ignores SIGINT
+    with pytest.raises(SystemExit) as stop:
+        fix(test="false")
+    signal.signal(number, before)
+    assert (stop.value.code, len(runs), runs[0].log.exists()) == (128 + number, 1, False)
 
 
 def test_a_formatters_diff_is_applied_with_no_model(project, fix):
@@ -232,11 +264,14 @@ def test_an_issue_with_no_model_gets_the_likely_files(project, fix, tmp_path):
 def test_bad_input_exits_with_two_and_names_the_cause(project, fix, tmp_path):
     project.commit(calculator.FILES)
     (tmp_path / "plain").mkdir()
+    (tmp_path / "wide.md").write_text("It crashes.", encoding="utf-16")
     refusals = {
         "is not a folder": fix(folder=tmp_path / "missing"),
         "not in a git repository": fix(folder=tmp_path / "plain"),
         "--test is empty": fix(test=" "),
         "no-such-program": fix(test="no-such-program"),
+        "not a command that sh can read": fix(test="echo 'open"),
+        "not UTF-8": fix("--issue", tmp_path / "wide.md"),
         "cannot read": fix("--issue", tmp_path / "missing.md"),
     }
     project.write({".github/chronos.yml": "attempts: 3\nattemps: 4\n"})

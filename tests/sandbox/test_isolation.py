@@ -102,6 +102,12 @@ def test_an_editable_install_tests_the_patch_and_not_old_bytecode(mode, work, tm
     assert output(run(command, {"src/app.py": b"print(2)"})) == ["2"]
 
 
+def test_a_patched_file_has_the_line_ends_that_git_checks_out(work, run):
+    commit(work, {".gitattributes": "dos eol=crlf\n", "dos": "1\r\n", "unix": "1\n"})
+    result = run("cat dos unix", {"dos": b"2\n", "unix": b"3\n"})
+    assert result.log.read_bytes() == b"2\r\n3\n"
+
+
 def test_a_run_leaves_nothing_for_the_next(mode, work, run):
     commit(work, {"a": "1\n", "d/b": "2\n"})
     output(run("mkdir -p x/y; chmod 0 x; rm -r d; ln -s / d", {"a": b"9\n", "new": b""}))

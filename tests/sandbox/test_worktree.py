@@ -11,7 +11,8 @@ def everything_in(folder):
 
 def test_a_clean_work_tree_is_its_head(work, tmp_path):
     head = commit(work, {"src/a": "1", ".gitignore": "build/\n"})
-    write(work, {"build/out": "", "src/__pycache__/a.pyc": ""})
+    write(work, {"build/out": "", "src/__pycache__/a.pyc": "", "src/a.egg-info/PKG-INFO": ""})
+    write(work, dict.fromkeys(["env/pyvenv.cfg", "env/lib/x", "out/CACHEDIR.TAG", "out/x"], ""))
     assert snapshot(work / "src", tmp_path)[1] == head
     assert toplevel(work / "src") == work
 
@@ -102,9 +103,11 @@ def test_a_fix_lands_on_a_free_branch_and_nothing_else_moves(work, tmp_path):
     repo, sha = snapshot(work, tmp_path)
     fix = store(repo, {"a": b"2"}, sha)
 
-    assert [publish(repo, fix, work, name) for name in ("c/fix", "c/fix", "main/fix", "c")] == [
-        *("c/fix", "c/fix-2", "main-fix", "c-2")
+    assert [publish(repo, fix, work, name) for name in ("c/fix", "c/fix", "main/fix")] == [
+        *("c/fix", "c/fix", "main-fix")
     ]
+    other = store(repo, {"a": b"3"}, sha)
+    assert [publish(repo, other, work, name) for name in ("c", "c/fix")] == ["c-2", "c/fix-2"]
     assert git(work, "rev-parse", "HEAD", "c/fix").split() == [head, fix]
     assert git(work, "status", "--short") == "?? draft"
     assert git(work, "fsck") == ""

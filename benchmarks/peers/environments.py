@@ -1,9 +1,12 @@
 """Virtual environments under the work folder, made when they are missing."""
 
 import fcntl
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+from benchmarks.peers.cases import BenchmarkError
 
 PINS = {
     "mini-swe-agent": ("mini", ["mini-swe-agent==2.4.6", "litellm==1.114.2"]),
@@ -21,5 +24,7 @@ def environment(work: Path, name: str) -> Path:
         if not (folder / "bin" / program).exists():
             subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
             pip = [folder / "bin/python", "-m", "pip", "install", "--quiet"]
-            subprocess.run([*pip, *requirements], check=True)
+            if subprocess.run([*pip, *requirements], check=False).returncode:
+                shutil.rmtree(folder)  # half an install could pass for a whole one next time
+                raise BenchmarkError(f"pip could not install {' '.join(requirements)}.")
     return folder

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.control import strategies
+from bot.control.endings import rejection
 from bot.control.move import PLAN, Move
 from bot.domain.attempt import Verdict
 from bot.domain.case import Allowance, Case, Guard, Outcome, Phase
@@ -27,6 +28,8 @@ def _obey(move: Move, reply: Reply) -> str:
     if verb in (Verb.HELP, Verb.EXPLAIN, Verb.ASK, Verb.UNKNOWN):
         return ""
     if verb is Verb.FORGET:
+        closed = {rejection(attempt.proposal.fingerprint.digest) for attempt in case.attempts}
+        move.update(done=tuple(key for key in case.done if key not in closed))
         move.emit(Forget())
         return "Chronos has forgotten this case's patches, and any remembered fix that it used."
     if case.phase is Phase.CLOSED:
@@ -150,7 +153,7 @@ def _effect_of_guidance(case: Case, instruction: Instruction, working: bool) -> 
         return " ".join(sentences)
     if instruction.verb is Verb.TRY:
         sentences.append(f"Chronos will test hypothesis {instruction.number} next.")
-    elif not sentences:
+    elif instruction.scope == Scope() or not sentences:
         sentences.append("For the rest of the case, this outranks the model's own ideas.")
     if working:
         sentences.append("The attempt under way is not restarted.")
@@ -164,7 +167,7 @@ def _effect_of_guidance(case: Case, instruction: Instruction, working: bool) -> 
 
 
 def _change_of_limits(before: Scope, stated: Scope) -> list[str]:
-    """After a lifting, every limit on paths that is left is named, in case more was meant."""
+    """Every limit on paths that holds is named, in case the reply was meant to lift it."""
     after, sentences = before.then(stated), []
     freed = [glob for glob in before.avoid if glob not in after.avoid]
     freed += [glob for glob in after.lifted if glob not in before.lifted]
@@ -173,12 +176,11 @@ def _change_of_limits(before: Scope, stated: Scope) -> list[str]:
         sentences.append("The earlier limits on paths are lifted.")
     elif freed:
         sentences.append(f"A patch may now touch {_listed(freed)}.")
-    shown = after if stated.lifted else stated
-    if shown.avoid:
-        exceptions = f", except {_listed(shown.lifted)}" if shown.lifted else ""
-        sentences.append(f"No patch will touch {_listed(shown.avoid)}{exceptions}.")
-    if shown.only:
-        sentences.append(f"Patches will stay within {_listed(shown.only)}.")
+    if after.avoid:
+        exceptions = f", except {_listed(after.lifted)}" if after.lifted else ""
+        sentences.append(f"No patch will touch {_listed(after.avoid)}{exceptions}.")
+    if after.only:
+        sentences.append(f"Patches will stay within {_listed(after.only)}.")
     if stated.keep:
         sentences.append(f"No patch will remove {_listed(stated.keep)}.")
     return sentences

@@ -50,7 +50,7 @@ class Scope:
         A limit goes only if it is named: leave to touch `src/` does not open `src/api/`.
         """
         earlier = Scope(keep=self.keep) if ANYWHERE in later.lifted else self
-        opened = tuple(glob for glob in (*later.lifted, *later.only) if glob != ANYWHERE)
+        opened = tuple(glob for glob in later.lifted if glob != ANYWHERE)
         avoid = [glob for glob in earlier.avoid if not any(_names(o, glob) for o in opened)]
         avoid += later.avoid
         still_open = (glob for glob in earlier.lifted if not _is_within(glob, later.avoid))

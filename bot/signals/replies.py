@@ -29,13 +29,20 @@ _HTML = r"(?is:<!--.*?(?:-->|\Z)|<(?P<tag>blockquote|pre|code)\b.*?(?:</(?P=tag)
 _SPAN_OR_HTML = re.compile(f"{_CODE_SPAN}|{_HTML}")
 _SOMEONE_ELSE = re.compile(r"(?i)(?:(?:hey|hi|hello|cc|ping|thanks|fyi)\W+)?@\w|/[a-z-]+(?:\s|$)")
 _COURTESY = re.compile(
-    r"(?i)(?::[\w+-]+:|\+1|\W|\b(?:thank you|thanks?|thx|ty|cheers|lgtm|sgtm|ok|okay|hi|hey|hello"
-    r"|looks? (?:good|great|fine|right)|to me|nice|great|good|cool|awesome|perfect|neat|wow"
-    r"|work|job|catch|find|bot|chronos|fix|one|a lot|so much|very much|well done|ship it|now"
-    r"|for (?:the|this|that|your)(?: help)?|merging|merged|approved?|got it|makes sense"
-    r"|(?:this|that|it) (?:works|worked)|hm+|huh|ah|oh|oops|lol|haha|interesting|weird|odd|i see"
-    r"|(?:i'?ll|i will|will|let me) (?:(?:take|have) a )?(?:look|check|review)(?: at| into)?"
-    r"(?: it| this| that)?|later|today|tonight|tomorrow|soon|(?:this|next) week|on \w+day)\b)*+"
+    r"(?i)(?::[\w+-]+:|\+1|\W|\b(?:"
+    # Thanks and praise.
+    r"thank you|thanks?|thx|ty|cheers|lgtm|sgtm|ok|okay|hi|hey|hello|to me|nice|great|good|cool"
+    r"|looks? (?:good|great|fine|right)|awesome|perfect|neat|wow|work|job|catch|find|bot|chronos"
+    r"|fix|one|a lot|so much|very much|well done|now|for (?:the|this|that|your)(?: help)?"
+    r"|(?:this|that|it) (?:works|worked)|approved?|ship it"
+    # Thinking aloud.
+    r"|got it|makes sense|hm+|huh|ah|oh|oops|lol|haha|interesting|weird|odd|i see|sorry|noise|bump"
+    # What the person has done, or will do, themselves.
+    r"|(?:(?:i'?ll|i will|will|let me) (?:(?:take|have) a )?(?:look|check|review|merge)"
+    r"|merging|merged|closing)(?: at| into)?(?: it| this| that)?"
+    r"|(?:fixed|superseded|replaced) (?:in|by) #\d+"
+    r"|later|today|tonight|tomorrow|soon|(?:this|next) week|on \w+day|after (?:the )?\w+"
+    r")\b)*+"
 )
 _AUTO_REPLY = re.compile(
     r"(?i)\b(?:i am|i'm|i will be|i'll be) (?:currently )?out of (?:the )?office\b"
@@ -54,7 +61,7 @@ _EXPLAIN = r"(?:explain|tell|say|show|clarify|describe|summari[sz]e|list|elabora
 _QUESTION = re.compile(
     r"(?i)(?:(?:so|but|and|ok|hmm+|wait)\W+)?(?:why|(?:what|how|where|which|who|when)"
     r"(?:'s| (?:is|are|was|were|do|does|did|would|will|can|many|much|else))"
-    r"|(?:is|are|was|were|does|did) (?:it|this|that|the|there|you)"
+    r"|how \w+ (?:is|are)|(?:is|are|was|were|does|did) (?:it|this|that|the|there|you)"
     r"|(?:please |(?:can|could|would) you (?:please )?)?(?:explain|tell me|clarify))\b"
 )
 _REQUEST = re.compile(
@@ -66,7 +73,7 @@ _POLITE = r"(?:(?:please|pls|(?:can|could|would) you|let'?s|ok|now)[\s,]+)*"
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _TRY = re.compile(
     rf"(?is){_POLITE}(?:try|go with|follow)\s+(?:hypothesis |option |number |no\. ?|#|the )*"
-    rf"([0-9]{{1,3}}|{'|'.join(_ORDINALS)})(?: one| hypothesis| option)?"
+    rf"([0-9]{{1,3}}|(?<=the )(?:{'|'.join(_ORDINALS)}))(?: one| hypothesis| option)?"
     r"(?:\s+(?:please|instead|next|first))*"
     r"(?:[ \t]*(?:$|[\n,;:]|[.!?](?!\d))|\s+(?=but |and |with |using |-))(.*)"
 )

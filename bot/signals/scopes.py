@@ -8,7 +8,7 @@ from bot.domain.steering import ANYWHERE, Scope
 _MOST = 20
 _NOT = (
     r"(?:don'?t|do not|never|(?:must|should)(?:n'?t| not)|not to|without|stop|avoid|no|let'?s not"
-    r"|you (?:can'?t|cannot|may not)|not allowed to|refrain from"
+    r"|(?:you|we) (?:can'?t|can ?not|may not)|not allowed to|refrain from"
     r"|(?:rather|prefer)(?: that| if)?(?: you| we)? (?:didn'?t|did not|not))"
 )
 _FILLER = r"(?:(?:ever|even|please|you|to|want|make|making|any|more) ){0,5}"
@@ -46,7 +46,7 @@ _AVOID = _phrases(
 )
 _ONLY = _phrases(
     rf"(?:only {_CHANGE}|{_CHANGE} only|(?:stay|keep it) (?:in|inside|within)) {_LIST}",
-    rf"{_CHANGE} {_LIST} only\b",
+    rf"{_CHANGE} {_LIST}(?: only\b|(?:,| and) nothing else)",
     rf"(?:changes?|patch|fix|edits) (?:should|must) be (?:limited|restricted|confined) to {_LIST}",
     rf"only {_LIST} (?:should|may|must|needs? to) (?:change|be {_CHANGED})",
     rf"(?:limit|restrict|confine|keep) (?:\w+ ){{0,2}}(?:changes?|patch|fix|edits|yourself"
@@ -79,7 +79,9 @@ _LIFT = [
         rf"{_MAY} {_CHANGE} {_LIST}",
         rf"{_LIST} (?:(?:is|are) (?:now )?(?:fair game|(?:ok|okay|fine) to {_CHANGE}"
         rf"|no longer off[ -]limits)|(?:can|may) (?:now )?be {_CHANGED})",
+        rf"{_CHANGE} {_LIST} is (?:now )?(?:ok|okay|fine|allowed)",
         rf"(?:lift|drop|ignore|forget) (?:the|my) (?:limit|restriction|ban) on {_LIST}",
+        rf"(?:ignore|forget|never ?mind) what i said about {_LIST}",
     )
 ]
 _IF_NEEDED = re.compile(
@@ -88,8 +90,12 @@ _IF_NEEDED = re.compile(
 )
 _CONDITION = re.compile(
     r"(?i)\?|\b(?:if|once|when|after(?! all)|until|unless|later|yet|tomorrow|next|provided|long as"
-    r"|except|not|but only|(?:anything|files?) but|other than|maybe|said|says)\b"
+    r"|except|not|but only|(?:anything|files?) but|other than|maybe|(?<!i )said|says)\b"
 )
+_MARKUP = re.compile(
+    r"(?<![^\s(])(?:\*\*(?=\w)([^\n*]{1,200})\*\*(?!/)|\[([^]\n]{1,200})\]\(https?:[^)\s]*\))"
+)
+"""Bold text or a link, and the words in it."""
 _BULLETS = re.compile(r"(?m):\n+((?: ?[-*+] .+(?:\n|\Z))+)")
 _KEEP_WORDS = (
     rf"(?:keep|preserve|retain|{_NOT} {_FILLER}{_REMOVE})"
@@ -118,7 +124,8 @@ _TESTS = ("test/", "tests/", "__tests__/", "test_*", "*_test.*", "*.test.*", "*.
 
 def scope_of(text: str) -> Scope:
     text = re.sub(r"(?ms)^ *```.*?(?:^ *```|\Z)", "", text).replace("\u2019", "'")
-    text = _BULLETS.sub(_in_one_line, re.sub(r"[ \t]+", " ", text))
+    text = _MARKUP.sub(r"\1\2", re.sub(r"[ \t]+", " ", text))
+    text = _BULLETS.sub(_in_one_line, text)
     untouchable = list(_items(_AVOID, text))
     avoid = [glob for item in untouchable for glob in _globs(item)]
     # Code that is not to be touched is code to keep. A bare name may be either code or a file.

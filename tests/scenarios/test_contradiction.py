@@ -145,9 +145,9 @@ def test_a_closed_draft_means_no_even_on_another_subject_after_a_wipe(world):
     assert pushed(repo) == [draft.head_sha]
 
 
-def test_a_deleted_branch_is_not_pushed_again(world):
+def test_a_deleted_branch_is_not_pushed_again_until_the_case_is_forgotten(world):
     repo = world.repo()
-    world.model.answers(the_fix, wrong_guess)
+    world.model.answers(the_fix, the_fix)
     repo.push("main", breaks_division)
     world.settle()
     repo.delete_branch(repo.drafts[0].head)
@@ -157,6 +157,11 @@ def test_a_deleted_branch_is_not_pushed_again(world):
 
     assert (world.case.outcome, standings(world)) == (Outcome.DECLINED, [Standing.REJECTED])
     assert (list(repo.branches), len(repo.drafts), world.model.unused) == (["main"], 1, 1)
+
+    for command in ("forget", "retry"):
+        repo.drafts[0].comment(f"/chronos {command}")
+        world.settle()
+    assert world.case.outcome is Outcome.FIXED
 
 
 def test_a_persons_commit_on_the_branch_stops_all_pushes_and_outlives_the_case(world):

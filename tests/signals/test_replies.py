@@ -130,6 +130,7 @@ def test_words_that_are_not_addressed_to_chronos_steer_nothing(body):
         *("@bob can you look?", "Hey @bob, is @acme-chronos right?", "cc @acme/core", "/rebase"),
         "You could reply `/chronos approve` once you have read it.",
         *("Thanks!", "LGTM 👍", "🎉", ":+1:", "+1", "Looks good to me, merging.", "", "> quoted"),
+        *("Thanks, will merge after the release", "Closing, fixed in #12", "Sorry for the noise"),
         *("hmm, interesting", "I'll take a look tomorrow", "I am out of the office until May."),
         *("@acme-chronos thank you", "Thanks @acme-chronos, nice catch", "/chronos thanks"),
     ],
@@ -145,6 +146,9 @@ def test_courtesy_and_talk_between_people_steer_nothing_even_on_the_draft(body):
         ("Can you try hypothesis 2?", Verb.TRY),
         ("try 2 workers instead of 4", Verb.GUIDE),
         ("try 2.5 seconds", Verb.GUIDE),
+        ("try first, then ask", Verb.GUIDE),
+        ("I'll look at the parser, you look at the cache", Verb.GUIDE),
+        ("how sure are you", Verb.ASK),
         ("try again", Verb.RETRY),
         ("stop", Verb.STOP),
         ("Why did you change the parser?", Verb.ASK),
@@ -200,6 +204,11 @@ def test_plain_words_are_told_apart(body, verb):
         ("the fix should be limited to x.ts", Scope(only=("x.ts",))),
         ("you can touch api/ now", Scope(lifted=("api/",))),
         ("Fine, feel free to edit a.py or b.py if needed.", Scope(lifted=("a.py", "b.py"))),
+        ("**touching `api/` is fine now**", Scope(lifted=("api/",))),
+        ("forget what I said about api/", Scope(lifted=("api/",))),
+        ("we can not change [a/b.py](https://x.test/a/b.py)", Scope(avoid=("a/b.py",))),
+        ("don't touch **/gen/** or x.py", Scope(avoid=("**/gen/**", "x.py"))),
+        ("just change x.js, nothing else", Scope(only=("x.js",))),
         ("api/ is no longer off limits", Scope(lifted=("api/",))),
         ("you may change any file", Scope(lifted=(ANYWHERE,))),
         ("you can only change api/", Scope(only=("api/",))),
@@ -225,7 +234,7 @@ def test_a_stated_limit_becomes_a_scope(words, scope):
         (["don't touch src/api/", "you can touch api/ now, but don't touch b.py"], "a c d"),
         (["don't touch src/api/", "you can change src/"], "c d"),
         (["don't touch src/api/", "you can change a.py"], "c d"),
-        (["don't touch src/api/", "only change src/api/"], "a b"),
+        (["don't touch src/api/", "only change src/"], "c"),
         (["don't touch src/", "you can change src/api/", "don't touch b.py"], "a d"),
         (["only change src/api/", "you can also change d.py"], "a b d"),
         (["only change src/, and leave c.py alone", "you can touch anything"], "a b c d"),
@@ -283,7 +292,8 @@ def test_code_in_guidance_is_kept_and_secrets_are_not():
 
 
 @pytest.mark.parametrize(
-    "filler", ["word ", "`", "` ", "> ", "<!--", "a/", "keep the ", "ok ", "@chronos\n"]
+    "filler",
+    ["word ", "`", "` ", "> ", "<!--", "a/", "keep the ", "ok ", "@chronos\n", ", you can edit a/"],
 )
 def test_a_huge_reply_is_bounded(filler):
     assert len(parse("/chronos look at " + filler * 70_000).text) <= MAX_TEXT

@@ -8,6 +8,7 @@ from bot import explain
 from bot.control import decide
 from bot.domain.case import Case, Outcome, Phase
 from bot.domain.effects import Acknowledge, Forget
+from bot.domain.errors import Retryable
 from bot.domain.events import Replied
 from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
@@ -15,6 +16,7 @@ from bot.domain.steering import Reply, Verb
 from bot.domain.subject import BRANCH_PREFIX, ESCALATION_LABEL, LABEL, Kind, Repo, Subject
 from bot.github import App
 from bot.github.client import tolerating
+from bot.memory import Memory
 from bot.runners import listening, marker, opening, precedents, scanning, voice
 from bot.runners.checks import read_status
 from bot.runners.linked_runs import with_linked_runs
@@ -44,13 +46,10 @@ class Router:
         await scanning.scan(await Site.of(repo, self._app, self._store, self._settings))
 
     async def handle(self, notice: Notice) -> None:
-        repo = await self._store.repo(notice.repo_id)
         if notice.topic is Topic.REMOVED:
-            if repo:
-                site = await Site.of(repo, self._app, self._store, self._settings)
-                await site.memory.delete_repo(repo)
-            await self._store.delete_repo(notice.repo_id)
+            await self._remove(notice.repo_id)
             return
+        repo = await self._store.repo(notice.repo_id)
         known = repo and (repo.installation, repo.full_name)
         if not repo or known != (notice.installation, notice.full_name):
             repo = await self._app.repository(notice.installation, notice.full_name)
@@ -65,9 +64,33 @@ class Router:
         woken = [case for case in open_cases if _concerns(notice, case, case.id in watchers)]
         for case in woken:
             await self._store.wake(case.id)
-        is_an_attempt = any(a.proposal.sha == notice.sha for case in woken for a in case.attempts)
-        if (handler := HANDLERS.get(notice.topic)) and not (notice.sha and is_an_attempt):
+        if notice.topic is Topic.RED:
+            await site.set_note(_was_red(notice.sha), "yes")
+        is_taken = any(_is_about_its_own(notice, case) for case in open_cases)
+        if (handler := HANDLERS.get(notice.topic)) and not is_taken:
             await handler(site, notice)
+
+    async def _remove(self, repo_id: int) -> None:
+        store = self._store
+        if await store.delete_cases(repo_id):
+            # What it writes until then would be left behind.
+            raise Retryable("A case is still stopping.", after=self._settings.lease_seconds)
+        if repo := await store.repo(repo_id):
+            await Memory(store.redis).delete_repo(repo)
+        await store.delete_repo(repo_id)
+
+
+def _was_red(sha: str) -> str:
+    return f"red:{sha}"
+
+
+def _is_about_its_own(notice: Notice, case: Case) -> bool:
+    """Waking the case is then all that there is to do."""
+    if notice.topic is Topic.PULL:
+        return bool(case.draft and case.draft.number == notice.number)
+    if notice.topic is Topic.RED and case.subject.starts_red and notice.sha == case.base:
+        return case.subject.kind is not Kind.QUEUE  # Its commit may land on the default branch.
+    return bool(notice.sha) and any(a.proposal.sha == notice.sha for a in case.attempts)
 
 
 def _concerns(notice: Notice, case: Case, is_watching: bool) -> bool:
@@ -148,11 +171,12 @@ async def _pull(site: Site, notice: Notice) -> None:
             await opening.latest(site, its.subject)  # Takes it up again if Redis lost it.
     elif pull.merged_at and pull.base == site.repo.default_branch:
         await site.memory.promote(site.repo, pull.number, time.time())
-    elif pull.state == "open" and not pull.head.startswith(BRANCH_PREFIX):
-        # A branch can be red before its pull request is opened.
-        subject = Subject(site.repo, Kind.PULL, str(pull.number))
-        if (await read_status(site, pull.head_sha, explain=False)).red:
-            await _open_if_new(site, subject, pull.head_sha)
+    elif (
+        pull.state == "open"
+        and not pull.head.startswith(BRANCH_PREFIX)
+        and await site.note(_was_red(pull.head_sha))  # Before it was opened, or opened again.
+    ):
+        await _open_if_new(site, Subject(site.repo, Kind.PULL, str(pull.number)), pull.head_sha)
 
 
 async def _issue(site: Site, notice: Notice) -> None:

@@ -119,15 +119,10 @@ class Store(Budgets):
     async def watchers(self, repo_id: int, sha: str) -> list[str]:
         return _text(await self.redis.smembers(repo_key(repo_id, f"watchers:{sha}")))
 
-    async def audit(self, case_id: str) -> tuple[Case, list[tuple[Event, tuple[Effect, ...]]]]:
-        """The case as it opened, and each event with its effects. KeyError if it is unknown."""
-        first, steps, _ = await self.history(case_id)
-        return first, steps
-
     async def history(
         self, case_id: str
     ) -> tuple[Case, list[tuple[Event, tuple[Effect, ...]]], Case]:
-        """`audit`, and the state that it ends in, read at one moment."""
+        """The case as it opened, each event with its effects, and the case now. Or KeyError."""
         for actor in await self._actors([case_id]):
             async with self.redis.pipeline() as pipe:
                 pipe.hmget(actor.name, "first", "state").lrange(actor.key("audit"), 0, -1)
@@ -172,11 +167,14 @@ class Store(Budgets):
         """Whether it is the caller's turn to list the installed repositories."""
         return bool(await self.redis.set(LISTED, 1, px=max(1, round(seconds * 1000)), nx=True))
 
-    async def delete_repo(self, repo_id: int) -> None:
-        """Delete all that is known of it. Its running cases lose their leases, and so stop."""
+    async def delete_cases(self, repo_id: int) -> bool:
+        """True if one was running. It has lost its lease, and will have stopped a lease later."""
         case_ids = await self.redis.zrange(repo_key(repo_id, "cases"), 0, -1)
-        for case in await self._actors(_text(case_ids)):
-            await self._delete_case(case)
+        return any([await self._delete_case(case) for case in await self._actors(_text(case_ids))])
+
+    async def delete_repo(self, repo_id: int) -> None:
+        """Delete all that is known of it."""
+        await self.delete_cases(repo_id)
         repo = await self.repo(repo_id)
         actor = Actor(repo.installation if repo else 0, repo_id)
         # The caller may hold this lease, and a notice that waits may install the App again.
@@ -227,18 +225,20 @@ class Store(Budgets):
                 pipe.hget(actor.name, "state")
             return [loads(Case, state) for state in await pipe.execute() if state]
 
-    async def _delete_case(self, actor: Actor) -> None:
+    async def _delete_case(self, actor: Actor) -> bool:
+        """Whether a worker held it."""
         case_id, latest = actor.case_id, repo_key(actor.repo_id, "latest")
         subject = await self.redis.hget(actor.name, "subject") or ""
         is_latest = await self.redis.hget(latest, subject) == case_id.encode()
         async with self.redis.pipeline() as pipe:
+            pipe.exists(actor.key("lease"))
             pipe.unlink(actor.name, *map(actor.key, _CASE_PARTS)).hdel(CASES, case_id)
             pipe.zrem(lane_key(actor.installation), actor.name)
             for index in (RECENT, CLOSED, repo_key(actor.repo_id, "cases")):
                 pipe.zrem(index, case_id)
             if is_latest:
                 pipe.hdel(latest, subject)
-            await pipe.execute()
+            return bool((await pipe.execute())[0])
 
 
 def _text(values: Iterable[bytes]) -> list[str]:

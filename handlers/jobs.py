@@ -43,12 +43,13 @@ class Jobs:
         )
         self._consumer: arq.Worker | None = None
         self._running: dict[asyncio.Task[None], Lease] = {}
+        self._has_finished = asyncio.Event()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """On the way out, work in hand gets a few seconds, and every lease is released."""
         pause = self._settings.poll_seconds
-        async with background(repeat(self._sweep, pause), repeat(self._consume, pause)):
+        async with background(repeat(self._sweep_and_wait, 0), repeat(self._consume, pause)):
             try:
                 yield
             finally:
@@ -76,6 +77,13 @@ class Jobs:
         slots = self._settings.worker_slots
         share = max(1, int(slots * INSTALLATION_SHARE))
         return self._free_slots > 0 and load.total() < slots and load[installation] < share
+
+    async def _sweep_and_wait(self) -> None:
+        """Work that ends frees a slot, and has often just opened or woken a case."""
+        self._has_finished.clear()
+        await self._sweep()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._has_finished.wait(), self._settings.poll_seconds)
 
     async def _sweep(self) -> None:
         """Each free slot goes to the waiting installation that has the fewest."""
@@ -116,6 +124,7 @@ class Jobs:
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         del self._running[task]
+        self._has_finished.set()
         self._pick_jobs_if_free()
 
     def _pick_jobs_if_free(self) -> None:

@@ -105,16 +105,19 @@ def fetch(repo: Repository, remote: Remote, sha: str) -> None:
 
 def tip(repo: Repository, remote: Remote, branch: str) -> str | None:
     ref = _ref(branch)
-    return _heads(repo, remote).get(ref)
+    with _connection(repo, remote, "list the branches") as server:
+        heads = server.list_heads(callbacks=_Session(remote), proxy=True)
+        return next((str(head.oid) for head in heads if head.name == ref), None)
 
 
 def push(
     repo: Repository, remote: Remote, sha: str | None, branch: str, expected: str | None
 ) -> None:
-    """Forces the branch to sha, or deletes it, provided that it still is at `expected`."""
+    """Forces the branch to sha, or deletes it, provided that it still is at `expected`.
+
+    Fetch one of the server's tips first: only what lies under a tip that we hold is left out.
+    """
     refspec = f"+{repo.commit(sha).sha}:{_ref(branch)}" if sha else f":{_ref(branch)}"
-    if sha:
-        _catch_up(repo, remote)
     lease = _Lease(remote, branch, expected)
     try:
         with _connection(repo, remote, f"push to {branch!r}", PushRefused) as server:
@@ -130,23 +133,6 @@ def push(
         raise _lease_lost(branch)
     reason = " ".join(f"{lease.rejection}. {lease.said}".split())
     raise PushRefused(f"The server refused the push to {branch!r}: {reason}")
-
-
-def _heads(repo: Repository, remote: Remote) -> dict[str | None, str]:
-    with _connection(repo, remote, "list the branches") as server:
-        heads = server.list_heads(callbacks=_Session(remote), proxy=True)
-        return {head.name: str(head.oid) for head in heads}
-
-
-def _catch_up(repo: Repository, remote: Remote) -> None:
-    """A push leaves out only what lies under a server's tip that we hold.
-
-    So once the default branch has moved on, it would send the whole history.
-    """
-    head = _heads(repo, remote).get("HEAD")
-    if head and not repo.has(head):
-        with _locked(repo):
-            _download(repo, remote, head)
 
 
 def _lease_lost(branch: str) -> LeaseLost:

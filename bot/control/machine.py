@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.control import bounds, endings, gate, steering, strategies, triage, trial
 from bot.control.move import MINUTE, Move
+from bot.domain.attempt import Verdict
 from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
 from bot.domain.effects import Announce, Effect, News, Observe, Report, Task, Tidy
 from bot.domain.events import (
@@ -38,7 +39,8 @@ def decide(case: Case, event: Event) -> tuple[Case, tuple[Effect, ...]]:
         else:
             PHASES[move.case.phase](move)
     _expire(move)
-    if _headlines(move.case) != _headlines(case) and _has_spoken(move):
+    is_news = _is_about_to_push(case) or _headlines(move.case) != _headlines(case)
+    if is_news and _has_spoken(move) and not _is_about_to_push(move.case):
         move.emit(Report())
     return move.case, tuple(sorted(move.effects, key=_order))
 
@@ -159,6 +161,17 @@ def _headlines(case: Case) -> object:
     draft = case.draft and replace(case.draft, tip="", tree="")
     verdicts = [attempt.verdict for attempt in case.attempts]
     return case.phase, case.outcome, case.reason, case.diagnosed, draft, verdicts, case.guidance
+
+
+def _is_about_to_push(case: Case) -> bool:
+    """What it could say now would be out of date in seconds.
+
+    A push to an open draft is said first all the same, so that the marker knows the commit.
+    """
+    last = case.last
+    if not (last and case.phase is Phase.TESTING and case.busy):
+        return False
+    return last.verdict is Verdict.READY or not case.branch_tip
 
 
 def _has_spoken(move: Move) -> bool:

@@ -1,5 +1,6 @@
 """Chronos's branch and its draft pull request."""
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -26,8 +27,8 @@ def _home(case: Case) -> str:
     return case.facts.branch if case.facts else case.subject.repo.default_branch
 
 
-def _body(case: Case) -> str:
-    return marker.marked(f"draft-{case.id}", explain.draft_body(case), case)
+def _body(case: Case, text: str) -> str:
+    return marker.marked(f"draft-{case.id}", text, case)
 
 
 def _base_for_ci(site: Site, case: Case, proposal: Proposal, workflows: Sequence[Workflow]) -> str:
@@ -66,11 +67,14 @@ async def push(site: Site, case: Case) -> Draft:
     base = _base_for_ci(site, case, proposal, await site.workflows(proposal.base))
     if case.draft and case.draft.target != base:
         await github.update_pull(case.draft.number, base=base)
+    await site.fetch(await github.tip(site.repo.default_branch))
     await site.git(partial(_force_push, case))
     if case.draft:
         return replace(case.draft, tip=proposal.sha, target=base, do_not_merge=base != home)
     shown = replace(case, draft=Draft(0, "", base, proposal.sha, do_not_merge=base != home))
-    pull = await github.create_draft(case.branch, base, explain.draft_title(shown), _body(shown))
+    title, text = explain.draft_title(shown), explain.draft_body(shown)
+    pull = await github.create_draft(case.branch, base, title, _body(case, text))
+    await site.set_note(f"shown:{pull.number}", _digest(title, text))
     return draft_of(pull, home)
 
 
@@ -93,12 +97,20 @@ async def mirror_status(site: Site, case: Case) -> None:
     """The draft's body shows the case, and once green it aims at the branch that it is for."""
     if not (draft := case.draft):
         return
-    fields = {"body": _body(case)}
+    title, text = explain.draft_title(case), explain.draft_body(case)
+    fields = {"body": _body(case, text)}
     if not case.taken_over and draft.state is DraftState.OPEN:
-        fields["title"] = explain.draft_title(case)
+        fields["title"] = title
         if case.proven and case.facts and draft.target != _home(case):
             fields["base"] = _home(case)
-    await site.github.update_pull(draft.number, **fields)
+    note, digest = f"shown:{draft.number}", _digest(title, text)
+    if "base" in fields or await site.note(note) != digest:
+        await site.github.update_pull(draft.number, **fields)
+        await site.set_note(note, digest)
+
+
+def _digest(title: str, text: str) -> str:
+    return hashlib.sha256(f"{title}\n{text}".encode()).hexdigest()
 
 
 async def request_review(site: Site, case: Case) -> None:
@@ -122,7 +134,8 @@ async def tidy(site: Site, case: Case) -> None:
         return
     if pull := await site.github.open_pull_from(case.branch):
         with tolerating(422):
-            await site.github.update_pull(pull.number, state="closed", body=_body(case))
+            body = _body(case, explain.draft_body(case))
+            await site.github.update_pull(pull.number, state="closed", body=body)
 
     def delete(mirror: Repository, origin: Remote) -> None:
         with suppress(LeaseLost):

@@ -41,7 +41,7 @@ async def observe(site: Site, case: Case) -> Facts:
     tip = default_tip
     if subject.kind is Kind.PULL:
         pull = await github.pull(subject.number)
-        facts, tip = await _about_pull(site, case, facts, pull), pull.head_sha
+        facts, tip = await _about_pull(site, case, facts, pull, default_tip), pull.head_sha
     elif subject.kind is Kind.QUEUE:
         facts, tip = replace(facts, place=Place.QUEUE), case.base
     elif subject.kind is Kind.ISSUE:
@@ -72,7 +72,7 @@ def _unverified_on(draft: Pull | None, case: Case) -> Attempt | None:
     return last if last and is_there and last.verdict is Verdict.UNVERIFIED else None
 
 
-async def _about_pull(site: Site, case: Case, facts: Facts, pull: Pull) -> Facts:
+async def _about_pull(site: Site, case: Case, facts: Facts, pull: Pull, default_tip: str) -> Facts:
     if pull.head_repo != site.repo.id:
         place = Place.FORK
     else:
@@ -87,14 +87,22 @@ async def _about_pull(site: Site, case: Case, facts: Facts, pull: Pull) -> Facts
     )
     if not facts.subject_open:
         return facts
-    shas = filter(None, dict.fromkeys((await site.github.tip(pull.base), pull.base_sha)))
-    upstream = tuple([await _watched(site, case, sha) for sha in shas])
+    into_default = pull.base == site.repo.default_branch
+    tip = default_tip if into_default else await site.github.tip(pull.base)
+    shas = filter(None, dict.fromkeys((tip, pull.base_sha)))
+    upstream = tuple([_still_green(case, sha) or await _watched(site, case, sha) for sha in shas])
     url = ""
     if red := next((status for status in upstream if status.red), None):
         theirs = await site.store.latest(Subject(site.repo, Kind.BRANCH, pull.base).key)
         spoke_on = theirs.origin if theirs and red.sha in (theirs.origin, theirs.base) else red.sha
         url = f"{site.repo.url}/commit/{spoke_on}"
     return replace(facts, upstream=upstream, upstream_url=url)
+
+
+def _still_green(case: Case, sha: str) -> Status | None:
+    """Once a patch exists, a commit of the base branch that had passed is not read again."""
+    seen = case.facts.upstream if case.facts and case.attempts else ()
+    return next((s for s in seen if s.sha == sha and not (s.running or s.red)), None)
 
 
 def draft_of(pull: Pull, branch: str) -> Draft:

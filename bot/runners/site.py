@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from bot.domain.errors import Retryable
@@ -36,7 +37,7 @@ class Site:
     def repo(self) -> Repo:
         return self.github.repo
 
-    @property
+    @cached_property
     def mirror(self) -> Repository:
         return Repository(self.settings.data_dir / "mirrors" / str(self.repo.id))
 

@@ -71,7 +71,7 @@ def test_only_what_is_new_travels_after_the_branch_moves_on(github, repo, remote
         return sum(pack.stat().st_size for pack in repo.path.glob("objects/pack/*.pack"))
 
     before = size()
-    origin.push("main", {"b": "later"})
+    fetch(repo, remote, origin.push("main", {"b": "later"}))
     push(repo, remote, fix, "fix", None)
     (sent,) = (call for call in github.calls if call.path.endswith("/git-receive-pack"))
     assert len(sent.content) < 2000

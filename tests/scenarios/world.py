@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+import uvloop
 import yaml
 from redis import Redis
 
@@ -37,7 +38,7 @@ class World:
             "host": "127.0.0.1",
             "port": 0,
             "public_url": "https://chronos.example",
-            "poll_seconds": 0.02,
+            "poll_seconds": 0.04,
             "openai_api_key": "",
             "openai_base_url": model.url,
         }
@@ -50,7 +51,7 @@ class World:
         self._settings |= settings
         self.settings = Settings(**self._settings)
         started = threading.Event()
-        self._thread = threading.Thread(target=asyncio.run, args=(self._serve(started),))
+        self._thread = threading.Thread(target=uvloop.run, args=(self._serve(started),))
         self._thread.start()
         assert started.wait(30), "Chronos did not start"
 

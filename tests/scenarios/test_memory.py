@@ -31,25 +31,6 @@ def chronos(world, folder, *arguments):
     return subprocess.check_output(command, cwd=folder, env=environment)
 
 
-def test_a_fix_taken_back_by_hand_is_not_offered_again_until_that_is_forgotten(world, tmp_path):
-    repo = world.repo()
-    fixed_and_merged(world, repo, days_ago=2)
-    world.settle()
-
-    world.model.always(the_fix)
-    by_hand = {DIVIDE: "def divide(a, b):\n    return a // b  # whole\n", "NEWS.md": "Whole.\n"}
-    red = repo.push("main", by_hand, "Go back to whole numbers")
-    world.settle()
-    assert "rejected in an earlier case" in escalations(repo)[0]
-    (lesson,) = lessons(world)
-    assert (lesson.standing, "took it back" in lesson.note) == (Standing.REJECTED, True)
-
-    chronos(world, tmp_path, "memory", "forget", lesson.id)
-    repo.comment_on(red, "/chronos retry")
-    world.settle()
-    assert (world.cases[-1].outcome, standings(world)) == (Outcome.FIXED, [Standing.CANDIDATE])
-
-
 def test_a_recurring_failure_is_fixed_with_no_model_call_after_the_code_moved(world):
     repo = world.repo()
     fixed_and_merged(world, repo, days_ago=2)
@@ -147,7 +128,9 @@ def test_neither_a_flake_nor_a_persons_later_mistake_counts_against_a_merged_fix
     assert standings(world) == [Standing.CANDIDATE, Standing.TRUSTED]
 
 
-def test_the_stored_events_of_a_case_replay_to_the_same_decisions(world, tmp_path):
+def test_a_case_replays_and_its_fix_reverted_by_hand_stays_rejected_until_forgotten(
+    world, tmp_path
+):
     repo = world.repo()
     world.model.answers(wrong_guess)
     fixed_and_merged(world, repo)
@@ -158,3 +141,17 @@ def test_the_stored_events_of_a_case_replay_to_the_same_decisions(world, tmp_pat
     assert (report["same_decisions"], report["outcome"]) == (True, "fixed")
     timeline = "\n".join(report["timeline"])
     assert timeline.index("The operands are swapped") < timeline.index("It rounds the quotient")
+
+    world.model.always(the_fix)
+    by_hand = {DIVIDE: "def divide(a, b):\n    return a // b  # whole\n", "NEWS.md": "Whole.\n"}
+    red = repo.push("main", by_hand, "Go back to whole numbers")
+    world.settle()
+    assert "rejected in an earlier case" in escalations(repo)[0]
+    (lesson,) = (each for each in lessons(world) if each.standing is Standing.REJECTED)
+    assert "took it back" in lesson.note
+
+    chronos(world, tmp_path, "memory", "forget", lesson.id)
+    repo.comment_on(red, "/chronos retry")
+    world.settle()
+    assert world.cases[-1].outcome is Outcome.FIXED
+    assert standings(world) == [Standing.CANDIDATE, Standing.FAILED]

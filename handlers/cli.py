@@ -1,6 +1,7 @@
 """The `chronos` command."""
 
 import argparse
+import os
 import sys
 from importlib import import_module
 
@@ -34,7 +35,12 @@ def main() -> int:
             subparser.set_defaults(run=command.run)
     args = parser.parse_args()
     try:
-        return int(args.run(args))
+        status = int(args.run(args))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except BadInput as error:
         print(f"chronos {args.command}: {error}", file=sys.stderr)
         return 2

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import socket
+import subprocess
 import sys
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -171,3 +172,13 @@ except ValueError:
     assert (ours["detail"], theirs["event"]) == ("['[redacted]']", "theirs [redacted]")
     assert ours["exception"].endswith("ValueError: [redacted]")
     assert b"ouvre" not in err
+
+
+def test_a_reader_that_stops_early_gets_no_traceback():
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        command = [sys.executable, "-c", CHRONOS, "triage", "-"]
+        done = subprocess.run(command, input=b"error: x\n", stdout=pipe, stderr=subprocess.PIPE)
+
+    assert (done.returncode, done.stderr) == (141, b"")

@@ -13,7 +13,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import arq
-import orjson
+import msgspec
 import structlog
 from redis import RedisError
 
@@ -38,7 +38,7 @@ class Jobs:
         self._queue = arq.ArqRedis(
             driver.store.redis.connection_pool,
             job_serializer=_serialize,
-            job_deserializer=orjson.loads,
+            job_deserializer=msgspec.json.decode,
             default_queue_name=QUEUE,
         )
         self._consumer: arq.Worker | None = None
@@ -103,7 +103,7 @@ class Jobs:
             redis_pool=self._queue,
             queue_name=QUEUE,
             job_serializer=_serialize,
-            job_deserializer=orjson.loads,
+            job_deserializer=msgspec.json.decode,
             job_timeout=10,
             keep_result=0,
             poll_delay=self._settings.poll_seconds / 2,
@@ -178,4 +178,4 @@ class Jobs:
 
 
 def _serialize(job: dict[str, Any]) -> bytes:
-    return orjson.dumps(job, default=repr)  # the default is for a failed job's exception
+    return msgspec.json.encode(job, enc_hook=repr)  # the hook is for a failed job's exception

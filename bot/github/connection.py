@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-import orjson
+import msgspec
 from githubkit import GitHub, Response
 from githubkit.exception import RequestError, RequestFailed
 
@@ -38,7 +38,7 @@ class Page:
     links: Mapping[str | None, Mapping[str, str]]
 
     def json(self) -> Any:
-        return orjson.loads(zlib.decompress(self.content))
+        return msgspec.json.decode(zlib.decompress(self.content))
 
 
 class PageCache:
@@ -68,7 +68,7 @@ class Connection:
 
     async def send(self, method: str, url: str, body: object = None) -> Any:
         response = await self._request(method, url, json=body)
-        return orjson.loads(response.content or b"null")
+        return msgspec.json.decode(response.content or b"null")
 
     async def get(self, url: str, params: Params | None = None) -> Any:
         return (await self._page(url, params)).json()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-import orjson
+import msgspec
 
 from bot.retrieval.cache import Cache
 from bot.retrieval.languages import language_of
@@ -72,11 +72,11 @@ class Index:
         if path not in self._outlines:
             key = self._key("outline", path)
             if stored := self._cache.get([key]):
-                symbols, modules, imported = orjson.loads(stored[key])
+                symbols, modules, imported = msgspec.json.decode(stored[key])
                 found = Outline(list(map(Symbol._make, symbols)), modules, imported)
             else:
                 found = outline(self.text(path), language_of(path))
-                self._cache.put({key: orjson.dumps(found, default=list)})
+                self._cache.put({key: msgspec.json.encode(found)})
             self._outlines[path] = found
         return self._outlines[path]
 
@@ -97,11 +97,12 @@ class Index:
         for key, (commit, parent) in zip(keys, pairwise(commits), strict=True):
             if key not in stored:
                 paths = self._repo.changed_paths(parent.sha, commit.sha)
-                stored[key] = fresh[key] = orjson.dumps(paths if len(paths) <= _SWEEPING else [])
+                kept = paths if len(paths) <= _SWEEPING else []
+                stored[key] = fresh[key] = msgspec.json.encode(kept)
         self._cache.put(fresh)
         return [
             [path.removeprefix(self._prefix) for path in paths if path.startswith(self._prefix)]
-            for paths in map(orjson.loads, stored.values())
+            for paths in map(msgspec.json.decode, stored.values())
         ]
 
     def _inherit_outlines(self, earlier: "Index") -> dict[str, Outline]:

@@ -10,7 +10,7 @@ import types
 import typing
 from datetime import date, datetime
 
-import orjson
+import msgspec
 from pydantic import BaseModel, ValidationError
 
 _BLANKS = {
@@ -99,7 +99,7 @@ def conform(name: str, payload: dict) -> dict:
         raise Violation(f"GitHub has no schema named {name}")
     shaped = _shape(model, payload)
     try:
-        model.model_validate_json(orjson.dumps(shaped), strict=True)
+        model.model_validate_json(msgspec.json.encode(shaped), strict=True)
     except ValidationError as error:
         raise Violation(str(error)) from None
     return shaped
@@ -117,7 +117,7 @@ def check_request(method: str, path: str, body: dict) -> None:
     problems = []
     for model in _body_models(method, path):
         try:
-            model.model_validate_json(orjson.dumps(body), strict=True)
+            model.model_validate_json(msgspec.json.encode(body), strict=True)
         except ValidationError as error:
             problems.append(str(error))
             continue

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-import orjson
+import msgspec
 
 from tests.standin import payloads
 from tests.standin.schemas import camel, conform
@@ -100,7 +100,7 @@ class Webhooks:
     def _post(self, delivery: Delivery) -> int | None:
         if not (address := self._github.webhook_url):
             return None
-        url, body = urlsplit(address), orjson.dumps(delivery.payload)
+        url, body = urlsplit(address), msgspec.json.encode(delivery.payload)
         digest = hmac.new(self._github.webhook_secret.encode(), body, hashlib.sha256).hexdigest()
         headers = {
             "Content-Type": "application/json",

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import orjson
+import msgspec
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -42,7 +42,7 @@ class Operation:
                 result, headers = self._paged(call, result)
             elif self.schema:
                 result = self._conform(call, result)
-            return _reply(call, orjson.dumps(result), self.status, headers)
+            return _reply(call, msgspec.json.encode(result), self.status, headers)
 
     def _authorise(self, call: Call) -> None:
         github = call.github
@@ -61,7 +61,7 @@ class Operation:
     def _read_body(self, call: Call) -> None:
         if self.method not in ("POST", "PATCH", "PUT"):
             return
-        call.body = orjson.loads(call.content or b"{}") or {}
+        call.body = msgspec.json.decode(call.content or b"{}") or {}
         try:
             if self.path != "/graphql":
                 check_request(self.method, self.path, call.body)

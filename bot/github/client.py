@@ -192,6 +192,13 @@ class Client:
     async def reviews(self, number: int) -> list[Comment]:
         return await self._all(Comment, f"pulls/{number}/reviews")
 
+    async def inline_comments(self, number: int) -> list[Comment]:
+        return await self._all(Comment, f"pulls/{number}/comments")
+
+    async def reply_inline(self, number: int, to: Comment, body: str) -> None:
+        first = to.in_reply_to_id or to.id  # GitHub takes no reply to a reply.
+        await self._post(f"pulls/{number}/comments/{first}/replies", {"body": body})
+
     async def review(self, number: int, sha: str, body: str, comments: Sequence[object]) -> None:
         review = {"commit_id": sha, "event": "COMMENT", "body": body, "comments": comments}
         await self._post(f"pulls/{number}/reviews", review)

@@ -3,6 +3,7 @@
 from bot import explain
 from bot.domain.case import Case, Guard, Outcome, Phase
 from bot.domain.effects import Acknowledge, Announce, News
+from bot.domain.notice import Topic
 from bot.domain.steering import Reply
 from bot.domain.subject import ESCALATION_LABEL
 from bot.github import Refused
@@ -28,7 +29,7 @@ async def say(site: Site, thread: Thread, key: str, text: str) -> None:
         await site.github.create_comment(thread, marker.marked(key, text))
 
 
-def thread_of(reply: Reply) -> Thread:
+def _thread_of(reply: Reply) -> Thread:
     return reply.number or reply.commit
 
 
@@ -132,12 +133,26 @@ def _answer_key(reply: Reply) -> str:
     return f"answer-{reply.id}"
 
 
+async def _inline_near(site: Site, reply: Reply) -> list[Comment]:
+    is_inline = reply.id.startswith(f"{Topic.REVIEW_COMMENT}:")
+    return await site.github.inline_comments(reply.number) if is_inline else []
+
+
 async def is_answered(site: Site, reply: Reply) -> bool:
-    return await _find(site, thread_of(reply), _answer_key(reply)) is not None
+    said = await _inline_near(site, reply) + await site.github.comments(_thread_of(reply))
+    return _with_key(site, said, _answer_key(reply)) is not None
 
 
 async def answer(site: Site, reply: Reply, text: str) -> None:
-    await say(site, thread_of(reply), _answer_key(reply), text)
+    """In its own thread if it is on a line of the diff, and has not been deleted."""
+    key, inline = _answer_key(reply), await _inline_near(site, reply)
+    if _with_key(site, inline, key):
+        return
+    if asked := next((comment for comment in inline if reply.id.endswith(f":{comment.id}")), None):
+        with tolerating(404, 422):
+            await site.github.reply_inline(reply.number, asked, marker.marked(key, text))
+            return
+    await say(site, _thread_of(reply), key, text)
 
 
 async def acknowledge(site: Site, case: Case, effect: Acknowledge, models_answer: str) -> None:

@@ -44,6 +44,10 @@ def test_a_reply_is_heard_wherever_people_write_one(world):
         assert place == "in a review" or [r.content for r in reply.reactions] == ["eyes"]
 
     told = world.model.requests[-1].text
+    follow_up = draft.reply_inline(reply, "/chronos help")
+    assert "/chronos retry" in heard(world, repo, follow_up)
+    thread = [c.user for c in draft.review_comments if c.place.get("in_reply_to_id") == reply.id]
+    assert thread == [world.github.bot, "maintainer", world.github.bot]
     assert all(place in told for place in ways)
     assert f"on {DIVIDE}:2-2" in told
     assert "5 * 0" in repo.read(draft.head, DIVIDE)

@@ -31,7 +31,7 @@ and a login that ends in "[bot]" is a bot. The App is `github.bot`.
     pull     an issue, and: push(files)  merge("merge" | "squash", days_ago=)  enqueue()  ready()
              review(body, state=, comments=[{"path", "line", "body"}])
              comment_inline(path, line, body)  head  head_sha  base  draft  merged  runs
-             changed_files  reviewers  reviews  review_comments
+             reply_inline(comment, body)  changed_files  reviewers  reviews  review_comments
     comment  body  user  edits (a count)  versions  reactions  edit(body)  delete()
     run      event  status  conclusion  attempt  conclusions (of each attempt)  head_sha  jobs
              (name, conclusion, log)  rerun(failed_only=)  approve()  backdate(days=)

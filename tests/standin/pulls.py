@@ -204,6 +204,13 @@ class Pull(Issue):
         comment = {"path": path, "line": line, "body": body, **place}
         return self.review(comments=[comment], by=by).comments[0]
 
+    @locked
+    def reply_inline(self, first: Comment, body: str, by=MAINTAINER) -> Comment:
+        """Its lines need not be in the diff any more."""
+        place = first.place | {"in_reply_to_id": first.id}
+        self.updated_at = now()
+        return Comment(self.repo, first.kind, by, body, self, first.sha, place).post()
+
     def _place(self, comment: dict) -> dict:
         """GitHub takes an inline comment only on lines that one hunk of the diff shows."""
         line = comment.get("line") or 0

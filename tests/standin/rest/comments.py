@@ -6,7 +6,7 @@ from tests.standin import payloads
 from tests.standin.issues import Reaction
 from tests.standin.rest.routing import Api, commit_of, in_order, numbered
 from tests.standin.schemas import conform
-from tests.standin.state import by_id
+from tests.standin.state import Refusal, by_id
 
 api = Api()
 READ, WRITE = "issues|pull_requests:read", "issues|pull_requests:write"
@@ -107,3 +107,16 @@ def create_commit_comment(call):
 def list_review_comments(call):
     comments = numbered(call, "pull_number").review_comments
     return [payloads.comment(comment) for comment in in_order(call, comments, "asc")]
+
+
+@api(
+    "POST R/pulls/{pull_number:int}/comments/{comment_id:int}/replies",
+    "pull_requests:write",
+    "PullRequestReviewComment",
+)
+def reply_to_review_comment(call):
+    pull = numbered(call, "pull_number")
+    first = by_id(pull.review_comments, call["comment_id"])
+    if first.place.get("in_reply_to_id"):
+        raise Refusal(422, "Validation Failed", ["Replies to replies are not supported"])
+    return payloads.comment(pull.reply_inline(first, call.body["body"], call.github.bot))

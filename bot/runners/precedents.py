@@ -1,6 +1,7 @@
 """Earlier patches that bind a case: from memory, and from the markers on Chronos's own drafts."""
 
 import asyncio
+import re
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -19,12 +20,13 @@ from bot.memory import Lesson, Memory
 from bot.runners import marker
 from bot.runners.site import Site
 from bot.store import Store
-from sandbox.repository import Change, Repository
+from sandbox.repository import Change, Commit, Repository
 
 HISTORY = 300
 MOST_EDITS_READ = 20
 CLOCK_SLACK = 60
 TIMING_RULES = ("sleep", "raised-timeout")
+UNDOING = re.compile(r"(?i)\b(revert|undo|(back(s|ed)? out|(roll|go|take|put)\w* ?back)\b)")
 REVERTED, DEMOTED = "merged:reverted", "merged:demoted"
 """What became of a merged draft, as keys of `Case.done` in its marker."""
 
@@ -72,27 +74,31 @@ class PastDraft:
         )
 
     def is_undone_in(self, mirror: Repository, sha: str) -> bool:
-        """Whether this history made the change, and then a commit took it back, in any words.
+        """Whether this history made the change, and then a commit took it back on purpose.
 
-        That commit changes no other code in the fix's files. Where one does, as a move or a
-        rewrite does, the bug has more likely come back by accident, and the fix is still wanted.
+        That commit changes no other code in the fix's files, and comes soon after the merge or
+        speaks of undoing. Otherwise the bug has more likely come back by accident.
         """
         fix, paths = self.attempt.proposal.fingerprint, self.attempt.proposal.paths
+        soon = self.pull.merged_at + self.case.policy.watch_hours * 3600
         taken_back = False
-        for changes in islice(_edits_to(paths, mirror, sha), MOST_EDITS_READ):
+        for commit, changes in islice(_edits_to(paths, mirror, sha), MOST_EDITS_READ):
             backwards = fingerprint([Change(c.path, c.after, c.before) for c in changes])
             if backwards.digest == fix.digest:
-                taken_back = True
+                taken_back = commit.time <= soon or bool(UNDOING.search(commit.message))
             elif backwards.undoes(fix) or fingerprint(changes).digest == fix.digest:
                 return taken_back  # This is the commit that made it.
         return False
 
 
-def _edits_to(paths: tuple[str, ...], mirror: Repository, sha: str) -> Iterator[list[Change]]:
+def _edits_to(
+    paths: tuple[str, ...], mirror: Repository, sha: str
+) -> Iterator[tuple[Commit, list[Change]]]:
     """What each commit did to these files, newest first."""
-    for new, old in pairwise(commit.sha for commit in mirror.history(sha, HISTORY)):
+    for commit, parent in pairwise(mirror.history(sha, HISTORY)):
+        old, new = parent.sha, commit.sha
         if edited := [path for path in paths if mirror.entry(old, path) != mirror.entry(new, path)]:
-            yield [Change(path, mirror.read(old, path), mirror.read(new, path)) for path in edited]
+            yield commit, [Change(p, mirror.read(old, p), mirror.read(new, p)) for p in edited]
 
 
 async def past_drafts(site: Site) -> list[PastDraft]:

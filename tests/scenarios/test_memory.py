@@ -46,6 +46,13 @@ def test_a_recurring_failure_is_fixed_with_no_model_call_after_the_code_moved(wo
     again = world.cases[-1]
     assert (again.outcome, again.proven.proposal.strategy) == (Outcome.FIXED, Strategy.MEMORY)
     assert repo.drafts[1].changed_files == ["calculator/ratio.py"]
+
+    # The very same bug, days later and with no word of undoing, is no revert.
+    repo.drafts[1].merge("squash", days_ago=2)
+    world.settle()
+    repo.push("main", {"calculator/ratio.py": moved}, "Tidy the ratios")
+    world.settle()
+    assert (len(repo.drafts), world.cases[-1].proven.proposal.strategy) == (3, Strategy.MEMORY)
     assert len(world.model.requests) == 1
 
 

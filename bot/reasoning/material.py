@@ -17,7 +17,6 @@ from bot.signals.redaction import redact
 from sandbox.patches import to_diff
 from sandbox.repository import Change
 
-_RETRIEVAL_TOKENS = 5600
 _MORE_CHARACTERS = 10_000
 _GUIDES = re.compile(r"(?i)((\.github|docs)/)?(agents|contributing)(\.(md|rst|txt))?")
 _TEST_NAME = re.compile(r"(?i:^test|[._-](test|spec)s?[._-])|[a-z]Tests?\.")
@@ -63,7 +62,6 @@ def _retrieve(
         frames=failure.frames if failure else (),
         tests=failure.failing_tests if failure else (),
         changed=case.diagnosis.changed if case.diagnosis else (),
-        tokens=_RETRIEVAL_TOKENS,
         width=width,
     )
 

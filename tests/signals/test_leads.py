@@ -94,3 +94,72 @@ def test_a_go_tests_complaint_outranks_its_long_clean_up():
     removed = "".join(f"    a_test.go:20: removing {word}\n" for word in WORDS)
     log = f"=== RUN   TestA\n    a_test.go:9: error: no rows\n{removed}--- FAIL: TestA (0.00s)"
     assert read_text(log).headline == "a_test.go:9: error: no rows"
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed"),
+    [
+        (" 1/31 Test  #1: cart ......***Failed    0.01 sec", " 2/31 Test #2: {} ....   Passed"),
+        (" 1/31 cart    FAIL    0.03s   exit status 1", " 2/31 {}    OK    0.03s"),
+        ("  cart:    FAIL", "  {}:    OK (0.01s)"),
+        ("cart      | FAIL |", "{}      | PASS |"),
+        ("   FAILED  1/31  cart", "   passed  2/31  {}"),
+        ("    ✗ cart", "    ✓ {}"),
+    ],
+)
+def test_any_runners_failed_result_is_quoted_with_its_reason(failed, passed):
+    rest = "".join(f"{word} error: as planned\n{passed.format(word)}\n" for word in WORDS * 9)
+    log = f"{chatter(50)}{rest}{failed}\nsaw 2 and not 3\n{rest}{chatter(50)}"
+    assert "saw 2 and not 3" in read_text(log).excerpt[:1500]
+
+
+def test_the_error_under_a_failed_result_is_the_headline():
+    assert read_text("FAILED: out/menu.h\nKeyError: 'tea'").headline == "KeyError: 'tea'"
+
+
+def test_a_count_of_no_failures_is_not_an_error():
+    assert read_text("Error: no tea\n" + chatter(9) + "Passed: 2, Failed: 0").headline.endswith(
+        "tea"
+    )
+
+
+def test_the_warning_that_a_wrapper_fails_over_is_quoted():
+    decoys = "".join(f"{word} error: as planned\n{chatter(5)}" for word in WORDS * 3)
+    goal = "[INFO] BUILD FAILURE\n[ERROR] Failed to execute goal a:check: 1 violation\n"
+    log = f"{decoys}[WARNING] Files with no licence:\n  Cart.java\n{goal}{decoys}"
+    assert "Cart.java" in read_text(log).excerpt[:1500]
+
+
+def test_last_words_are_heard_through_routine_clean_up():
+    clean_up = "".join(f"unmounting volume {a} of {b}\n" for a in WORDS for b in WORDS)
+    log = f"error: as planned\n{chatter(400)}The menu lacks tea\n{clean_up}"
+    assert "The menu lacks tea" in read_text(log).excerpt[:1500]
+
+
+@pytest.mark.parametrize("relay", ["[0] ", "    [exec] ", "apps/shop test: ", "DEBUG util.py:4:  "])
+def test_a_wrappers_label_on_every_line_hides_no_test(relay):
+    log = "".join(relay + line for line in printed("pytest").splitlines(keepends=True))
+    assert read_text(log).failing_tests == PYTEST
+
+
+def test_a_compilers_error_is_found_inside_npms():
+    log = "npm ERR! code 1\nnpm ERR! path a\nnpm ERR! a.cc:9:3: error: no tea\nnpm ERR! gyp not ok"
+    assert read_text(log).headline.endswith("no tea")
+
+
+@pytest.mark.parametrize(
+    ("log", "title"),
+    [
+        ("# pays\nok 1 equal\nnot ok 2 equal\n  actual: 2\n", "# pays"),
+        ("FILE: src/Cart.php\n-----\nFOUND 1 ERROR\n-----\n 5 | ERROR | No brace\n", "Cart.php"),
+    ],
+)
+def test_a_finding_is_quoted_with_the_title_above_it(log, title):
+    assert title in read_text(chatter(99) + log + chatter(99)).excerpt[:300]
+
+
+@pytest.mark.parametrize("section", ["PASSES", "XFAILURES"])
+def test_pytests_reports_on_tests_that_did_not_fail_are_passed_over(section):
+    summary = "=== short test summary info ===\nFAILED t.py::test_a - KeyError"
+    log = f"=== {section} ===\n___ test_b ___\nE  OSError\n___ test_c ___\n{summary}"
+    assert read_text(log).failing_tests == ("t.py::test_a",)

@@ -117,6 +117,17 @@ def test_a_tools_first_error_is_the_headline(tool, category, headline):
         ),
         ("[  FAILED  ] Cart.Adds (0 ms)\n[  FAILED  ] 1 test, listed below:", ("Cart.Adds",)),
         ("not ok 1 - later # TODO\nnot ok 2 - adds", ("adds",)),
+        ("Failures:\n1) Cart adds\n  Message: 2\nPending:\n1) Cart later", ("Cart adds",)),
+        ("  1 failing\n  1)\n    cart\n      adds:\n  Error: 2", ("cart adds",)),
+        ("  Test adds() FAILED (2s)", ("adds()",)),
+        ("FAIL in (adds) (cart_test.clj:9)", ("adds",)),
+        ("Failure: test_adds(CartTest)", ("test_adds(CartTest)",)),
+        ("//cart:adds    FAILED in 0.1s", ("//cart:adds",)),
+        ("✖ adds (1.5ms)", ("adds",)),
+        (
+            "Firefox 70.0 (Linux) cart adds FAILED\nFirefox 70.0 (Linux): Executed 1 (1 FAILED)",
+            ("cart adds",),
+        ),
     ],
 )
 def test_other_runners_layouts_are_known(text, tests):

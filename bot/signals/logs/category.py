@@ -54,6 +54,9 @@ _DEPENDENCY = _words(
     r"failed to fetch .{0,300} 404 |(?-i:Could NOT find )|unable to find the requested",
     r"requirements could not be resolved|could not find a package conf"
     r"|subprocess-exited-with-error",
+    r"\b(?:dependency|packages?) (?:\S++ )?(?:is |are )?not (?:found|available)|is needed by",
+    r"(?:no|unable to find|unknown) (?:matching )?package|unsatisfiable|the build plan",
+    r"gem native extension|your Gemfile specified|can't locate \S++ in @INC",
 )
 _TYPES = _words(
     r"\berror TS(?!1\d{3}\b)\d|\.pyi?:\d++(?::\d++)?(?::| -) error\b"
@@ -67,14 +70,15 @@ _LINT = _words(
     r"|offenses? detected",
 )
 _LINTERS = _words(
-    r"lint|prettier|rubocop|checkstyle|spotless|spotbugs|\bpmd\b|flake8|pycodestyle|pep8|clippy",
+    r"lint|prettier|rubocop|checkstyle|spotless|spotbugs|\bpmd\b|flake8|py(?:code|doc)style|pep8",
     r"\b(?:ruff|black|isort|codespell|typos|shellcheck|pre-commit|go vet|staticcheck|biome"
-    r"|credo)\b",
-    r"fmt\b|\b(?:check)?format|phpcs|cs-fixer|proofer|license-?(?:check|maven)|\bstyle\b|spell",
+    r"|clippy|credo|bandit|apache-rat)\b",
+    r"(?:\b|go|rust|scala|sh)fmt\b|\b(?:check)?format|phpcs|cs-fixer|proofer|\bstyle\b|spell",
+    r"license-?(?:check|maven)",
 )
 _TYPE_CHECKERS = _words(r"\b(?:mypy|pyright|pytype|pyre|tsc|flow check|type-?check|phpstan|psalm)")
 _COMPILE = _words(
-    r"\.(?:[ch](?:c|pp|xx)?|mm?|java|kts?|scala|rs|go|swift|cs|hs|exs?|groovy|d|f90)[:(]\[?\d++"
+    r"\.(?:[ch](?:c|pp|xx)?|mm?|java|kts?|scala|rs|go|swift|cs|hs|exs?|erl|groovy|d|f90)[:(]\[?\d++"
     r"(?:[:,]\d++[\])]?:? |\)?: (?:fatal )?error)|^\[error\] \S+\.(?:scala|java):|^e: ",
     r"error\[E\d|could not compile|compil(?:ation|e) ?(?:error|fail)|failed to compile"
     r"|\[build failed",
@@ -82,6 +86,7 @@ _COMPILE = _words(
     r"configure: error|maven-compiler-plugin|task '\S*:compile|syntax ?error|IndentationError",
     r"error (?:TS|CS|LNK|C)\d|module build failed|module not found: error|custom build command",
 )
+_FAILED_TEST = r"^\s*+FAIL ++\S|\*{3}Failed|(?i:\bcheck\b.{0,200}(?:has failed|not correct))"
 _ASSERTION = _words(r"\bexpect\(|AssertionError|assertion .{0,40}failed")
 _TEST = _words(
     r"assert|\btests? (?:suite )?failed|failed tests?|\bsubtests\b|test failures|failing tests",
@@ -104,6 +109,7 @@ def categorise(clue: Clue, cause: str, ending: str, command: str, *, tests: bool
         (_DEPENDENCY, cause, Category.DEPENDENCY),
         (_LINT, cause, Category.LINT),
         (_LINTERS, command if linting else "", Category.LINT),
+        (_FAILED_TEST, cause, Category.TEST),
         (_COMPILE, cause, Category.COMPILE),
         (_TIMEOUT, cause, Category.TIMEOUT),
         (_ASSERTION, cause, Category.TEST),

@@ -1,6 +1,7 @@
 """What one line of a log says about a failure.
 
-Patterns see a line's first few hundred characters, and are anchored or possessive.
+Patterns see a few hundred characters of a line, and are anchored or possessive. One that starts
+with `.*` goes on with a literal, which `re` finds without trying the rest at every position.
 """
 
 import re
@@ -28,7 +29,7 @@ class Clue(IntEnum):
     MARK = 6
     ERROR = 8
     REPORTED = 9
-    """A test that a summary lists as failed, or a line that the CI marks as an error."""
+    """Something is listed as failed, or the CI marks the line as an error."""
     DIAGNOSTIC = 10
     TEST = 11
     """The first line of a runner's report on one test."""
@@ -54,6 +55,8 @@ _NOISE = _any(
     r"(?:Use '--warning-mode|(?:See|For more on this, please refer to) https://docs\.gradle)",
     r"npm (?:ERR!|error)(?: *+$| ++(?:code ELIFE|errno|Exit status|Failed at the|This is probably"
     r"|A complete log|Test failed|\S++ \S++ `|\S*/_logs/|Lifecycle script|command (?:failed|sh)))",
+    r"npm ERR! ++(?:(?:Linux|Darwin) \d|argv |(?:node|npm) ++v\d|npm (?:bugs|owner) |Or if that"
+    r"|Tell the author|Make sure you have|If you do, |not with npm|Please include|There is likely)",
     r"npm notice|info Visit https://yarnpkg|error Command failed with exit code| ?ELIFECYCLE",
     r"(?:g|mingw32-)?make(?:\[\d++\])?: (?:Leaving|Entering|\*\*\* Waiting)",
     r"note: (?:[Rr]un with `RUST_BACKTRACE|Some details are omitted)|error: aborting due to",
@@ -62,7 +65,7 @@ _NOISE = _any(
     r"(?:_ )++_?$|Hint: make sure your test modules|\[gw\d++\] \w++ -- Python",
     r"store build cache|nothing changed$|changes? detected|uploading \S*+$|cache uploaded"
     r"|Done\. Your",
-    r".{0,100} Terminated ++travis_jigger",
+    r".*travis_jigger",
     r"Your build has been stopped|\(See full trace by running|Check the details on how to adjust",
 )
 _STOP = _any(
@@ -91,10 +94,10 @@ _TEST = _any(
     r"\s*+\d++\) (?:Failure|Error):$|Failure:$|\w[\w:]*+#test_.*:$",  # Minitest
     r"\s*+not ok \d++(?!.*# (?:TODO|SKIP))",  # TAP
     r"\s*+(?:\[-\] |\[ *+(?:FAILED|ERROR|FAIL|Fail) *+\] (?!\d++ (?:test|error))(?<=.{11}))\S",
-    r".{1,300}\*\*\* FAILED \*\*\*|\s*+(?:Test Failed|Failed (?:test )?\S++ \[\d)",
+    r".{1,300}\*\*\* FAILED \*\*\*|\s*+Failed (?:test )?\S++ \[\d",
     r"\s*+\d++[.)] (?:Failure|Error): |── (?:\d++\. )?(?:Failure|Error)[ :]",
 )
-NUMBERED = re.compile(r"\s{0,4}\d{1,4}\) \S")
+NUMBERED = re.compile(r"\s{0,4}\d{1,4}\)(?: \S|$)")
 """Mocha, RSpec, PHPUnit, ExUnit and others number their reports, but so does prose."""
 _REPORTED = _any(
     r"(?:\[gw\d++\] \[[ \d]++%\] )?(?:FAILED|ERROR) [^\s:]++::",
@@ -107,13 +110,14 @@ _REPORTED = _any(
 )
 _PATH = r"(?:[A-Za-z]:)?[^\s:(\[]{1,250}+"
 _DIAGNOSTIC = _any(
-    rf"\s*+{_PATH}(?::\d++(?::\d++|-\d++)?|\(\d++(?:,\d++)?\))(?::| -) ?(?i:(?:fatal )?error)\b",
+    rf"(?:npm (?:ERR!|error)|{_LEVEL})\s*+{_PATH}(?::\d++(?::\d++|-\d++)?|\(\d++(?:,\d++)?\))"
+    r"(?::| -) ?(?i:(?:fatal )?error)\b",
     rf"\s*+(?!\d\d:){_PATH}:\d++:\d++:? (?!(?i:warning|note|info|help|remark)\b| )\S",
     rf"{_PATH}:\d++: (?:\S++ ==> |\[?[CEFRW]\d{{3,4}}\b|syntax error)",
     rf"\[(?:ERROR|error)\] {_PATH}:\[?\d++|(?:\[ant:\w++\] )\[ERROR\] |e: (?:file:)?/",
     r"error\[[\w-]++\]: |\s++\d++:\d++ ++(?:error|✖) ",
     r"(?i:would reformat):? |Diff in \S|unformatted: |CMake Error",
-    r".{0,300}?(?:undefined reference to|Imports are incorrectly sorted)",
+    r".*undefined reference to|.*Imports are incorrectly sorted",
 )
 TOTAL = re.compile(
     r"(?i:(?!.{0,200}error:).{0,80}?(?<![\w.:/-])[1-9]\d*+ (?:\w++ )?"
@@ -122,8 +126,8 @@ TOTAL = re.compile(
 _VERDICT = _any(
     r"(?:g|mingw32-)?make(?:\[\d++\])?: \*\*\* (?!No rule)|\S++ recipe for target|ninja: build st",
     r"(?:error: (?:[Cc]ould not compile|build failed|test failed|Bad exit status)|collect2: )",
-    r"(?:subprocess\.CalledProcessError|Error: (?:Command failed|Process completed)"
-    r"|ERROR: InvocationError|ERROR: Job failed|nox > )",
+    r"subprocess\.CalledProcessError|[\w.]*Error: (?:Command failed|Process completed)",
+    r"ERROR: InvocationError|ERROR: Job failed|nox > |(?i:(?:\*\* )?(?:build|tests?) failed\W*+$)",
     r"rake aborted|The operation was canceled|The command \"|Command failed|exit status \d",
     r"(?:> Task )?:\S++ FAILED|FAIL(?:$|\t)|FAILED \(|test result: FAILED|Found \d++ errors?",
     _LEVEL + r"(?:Tests run: .{0,200}(?:Failures|Errors): [1-9]|COMPILATION ERROR)",
@@ -132,6 +136,12 @@ _VERDICT = _any(
     r"\[ERROR\] Failed to execute goal \S*(?:surefire|failsafe).{0,200}test failures",
     TOTAL.pattern,
 )
+RESULT = _any(
+    r"[\s\d/\[\]():|#]*+(?:FAIL(?:ED)?\b[\s\]:|]++(?!\d++ )\S|[✕✖✗✘] \S)",
+    r".+FAIL(?<=[\s.\[(]FAIL)(?:ED)?(?:[\]) |]*+$| ++(?:in )?[(\[]?\d++[.m ]?\d*+ ?m?s)",
+    r".+\.\.\. ?Failed\b|.+\*\*\*(?:Failed|Exception|Timeout)\b",
+)
+"""Whatever the runner, a verdict stands at one end of a line and the name at the other."""
 _PROGRESS = _any(
     r"\s*+(?:[✓✔√]|PASS\b|ok\b|OK\b|--- (?:PASS|SKIP)|=== (?:RUN|PAUSE|CONT)|\[\+\]|\?\s++\S)",
     r"\s*+(?:SKIP\b|EXPECTED FAIL)",
@@ -142,7 +152,9 @@ _PROGRESS = _any(
     r"(?:Requirement already|Setting up |Get:\d|Using \S++ \d|go: downloading|> Task |Progress )",
     r"\[INFO\] (?:Running|Building|Download|Tests run|---|.{0,100} (?:SUCCESS|SKIPPED)\b)",
     r"Running \S++$|Tests run: \d++, Failures: 0, Errors: 0|(?:checking|-- (?:Looking|Perf))",
-    r".{0,400}?(?:\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b|\.\. ?(?:ok|OK|Passed|ignored|skipped)\b)",
+    r"\s*+(?:[Pp]assed|Start) ++\S|Test [Cc]ase .{1,350} (?:passed|started)",
+    r".*PASS(?<!\wPASS)(?:ED)?\b|.*SKIPPED\b|.*X(?:FAIL|PASS)\b|.* (?:OK|ok)(?:$| ++\(?\d)",
+    r".*\.\. *+(?:ok|OK|Passed|ignored|skipped)\b",
 )
 FRAME = _any(
     _LEVEL + r"\s*+(?:at \S.{0,300}(?:\)|:\d++|\])$|\.\.\. \d++ (?:more|common frames))",
@@ -160,12 +172,13 @@ _ERROR = _any(
     r"^Traceback \(most|^Exception in thread|^! [A-Z]|^Error in |^ERROR in |Fatal error"
     r"|^Parse error",
     r"panicked at|command not found|[Ss]egmentation fault|^Killed|: line \d++: |^curl: \(\d",
-    r"\.{5}Failed$|No rule to make target|Sanitizer: |\(\w{1,60}Error\)$|UnhandledPromise"
-    r"|^Aborted|^Uncaught ",
+    r"No rule to make target|Sanitizer: |\(\w{1,60}Error\)$|^Aborted|^Uncaught ",
+    r"Assertion .{0,200}failed",
 )
 _MARK = _any(
     r"\b(?:FAIL(?:ED|URE)?|ERROR|FATAL|CRITICAL)\b|\[(?:error|fail)\]|[✕✖✗✘❌\xd7]",
     r"^\s*+(?:Failed|Could not|Couldn't|Cannot|Can't|Unable to|Error)\b|No such file or directory",
+    r"^\s*+(?:[Ee]xpected\b|Failed asserting)|\b[Ee]xpected\b.{0,200}\b(?:but|got) ",
     r"(?i:timed out\b|permission denied)|^\[warn\] \S++$|\berror ?\(",
     r"^\s*+[\w./-]++(?<=[a-z]):\d++:(?!.{0,40}(?i:warning|note)) \S|\bat \S++ line \d++\.$",
 )
@@ -174,9 +187,13 @@ _HINT = re.compile(
     r"\b(?:errors?|fail(?:s|ed|ures?|ing)?|fatal|exception|(?:un)?expected|cannot|can't|couldn't"
     r"|could not|unable to|not (?:found|defined|met|match)|no such|denied|refused|invalid|missing"
     r"|undefined|unknown|unrecognized|does not|doesn't|must|aborted|violations?|conflicts?"
-    r"|illegal|unsupported|mismatch(?:ed)?|incompatible|forbidden|exceeded|crashed)\b"
+    r"|illegal|unsupported|mismatch(?:ed)?|incompatible|forbidden|exceeded|crashed|broken|wrong"
+    r"|no match(?:ing)?|not (?:available|installed|allowed|supported|permitted|satisfied|valid)"
+    r"|violated|unresolved|rejected|unauthorized|too (?:many|old|long|large)|out of \w{4,6})\b"
 )
-_NONE_FAILED = re.compile(r"\b(?:0|no) (?:errors?|fail\w*+)|(?:errors?|fail\w*+)[:=] *+0\b")
+_NONE_FAILED = re.compile(
+    r"(?i)\b(?:(?:0|no) (?:errors?|fail\w*+)|(?:errors?|fail\w*+)[:=] *+0(?![\w.:]| [!=<>]))"
+)
 
 
 def judge(line: str) -> Clue:
@@ -201,16 +218,19 @@ def _judge(line: str) -> Clue:
             return clue
     lower = line.lower()
     if "warn" in lower[:60] and _WARNING.search(line[:60]) and "error:" not in lower:
+        # Prettier lists the files that fail its check as warnings.
         return Clue.MARK if line.startswith("[warn] ") and _MARK.match(line) else Clue.WARNING
     if line.startswith(("+", "$ ")):
         return Clue.PLAIN  # The shell's echo of a command.
+    if "0" in line or "no " in lower:
+        line = _NONE_FAILED.sub("", line)
     if _ERROR.search(line) or (_names_exception(line) and EXCEPTION.search(line)):
         return Clue.ERROR
     if _MARK.search(line):
         return Clue.MARK
     if "warn" in lower and _WARNING.search(line):
         return Clue.WARNING
-    return Clue.HINT if _HINT.search(_NONE_FAILED.sub("", lower)) else Clue.PLAIN
+    return Clue.HINT if _HINT.search(line.lower()) else Clue.PLAIN
 
 
 def _names_exception(line: str) -> bool:
@@ -225,5 +245,6 @@ _BY_SHAPE = (
     (FRAME, Clue.FRAME),
     (_DIAGNOSTIC, Clue.DIAGNOSTIC),
     (_VERDICT, Clue.VERDICT),
+    (RESULT, Clue.REPORTED),
     (_PROGRESS, Clue.PROGRESS),
 )

@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from bot.signals.logs.clues import EXCEPTION, WIDTH, Clue
+from bot.signals.logs.clues import EXCEPTION, RESULT, WIDTH, Clue
 from bot.signals.logs.frames import is_foreign
 from bot.signals.logs.output import Output
 
@@ -11,7 +11,8 @@ PYTEST_TITLE = re.compile(r"_++ (?!_ )\S.* _++$")
 _PYTEST_PLACE = re.compile(r"\S+\.py:\d++:")
 _SAYS_WHY = re.compile(r"(?i)\b(?:expect|assert|want|got\b|timed? ?out|exceeded)|\.go:\d++: \S")
 _ANNOUNCEMENT = re.compile(r"\* What went wrong|npm \S++ code |[\w\[\] ]{1,30}:$|Test Summary")
-_STYLISH = re.compile(r"\s++\d++:\d++ ")
+_ROW = re.compile(r"\W++\d++(?::\d++ | \| )")
+_FILE_TITLE = re.compile(r"\s*+(?:\w++:? ++)?\S*[./]\w++:?")
 
 
 def find_core(output: Output, span: range) -> list[int]:
@@ -26,9 +27,14 @@ def find_core(output: Output, span: range) -> list[int]:
     return list(dict.fromkeys(core))
 
 
+def captured_from(output: Output, span: range) -> int:
+    """Where pytest's report turns to what the test printed, or else the report's end."""
+    return next((j for j in span if "- Captured " in output.lines[j][:80]), span.stop)
+
+
 def _pytest_core(output: Output, span: range) -> list[int]:
     lines = output.lines
-    captured = next((j for j in span if "- Captured " in lines[j][:80]), span.stop)
+    captured = captured_from(output, span)
     trace = range(span.start, captured)
     errors = [j for j in trace if lines[j][:2] == "E " or lines[j] == "E"] or [span.start]
     firsts = [j for j in errors if lines[j - 1][:2].rstrip() != "E"] or errors
@@ -43,14 +49,8 @@ def _pytest_core(output: Output, span: range) -> list[int]:
         sources = [places[-1] + 1]
     return [
         *(headline, span.start, *sources[-1:], *places[-1:], *message[:2], *firsts[:1]),
-        *(
-            *sources[:1],
-            *message[2:5],
-            *alarms[:1],
-            *message[5:8],
-            *places[:1],
-            *range(captured, span.stop)[:4],
-        ),
+        *(*sources[:1], *message[2:5], *alarms[:1], *message[5:8], *places[:1]),
+        *range(captured, span.stop)[:4],
     ]
 
 
@@ -70,25 +70,38 @@ def _traceback_core(output: Output, span: range) -> list[int]:
 
 
 def _report_core(output: Output, span: range) -> list[int]:
-    lines, clues, start = output.lines, output.clues, span.start
+    clues = output.clues
     body = [j for j in span[1:] if clues[j] not in (Clue.FRAME, Clue.NOISE)]
-    own = [j for j in span if clues[j] is Clue.FRAME and not is_foreign(lines[j])]
-    errors = [j for j in body if Clue.ERROR <= clues[j] < Clue.TEST]
-    if clues[start] is not Clue.TEST:
-        headline = start
-        if _ANNOUNCEMENT.match(lines[start]) and body:
-            reasons = [j for j in body if lines[j][:2] == "> " and clues[j] is not Clue.VERDICT]
-            headline = (reasons or body)[0]
-        above = range(start - 1, max(start - 4, -1), -1)
-        before = list(takewhile(lambda j: Clue.FRAME <= clues[j] <= Clue.HINT, above))
-        if clues[start] is Clue.DIAGNOSTIC:
-            before = [j for j in before[:1] if lines[j].endswith(":")]  # "In function f:"
-        opening = [headline, *_file_title(lines, start), start, *body[:2], *own[:1], *errors[-1:]]
-        return [*opening, *body[2:4], *before[:1], *body[4:8], *before[1:], *body[8:]]
-    if len(span) == 1 and not lines[start].startswith("--- FAIL"):
+    own = [j for j in span if clues[j] is Clue.FRAME and not is_foreign(output.lines[j])]
+    if clues[span.start] is not Clue.TEST:
+        return _error_core(output, span.start, body, own)
+    if len(span) == 1 and not _is_go_failure(output.lines[span.start]):
         # Some runners print a test's result after its output.
-        above = range(start - 1, max(start - 7, -1), -1)
-        return [start, *takewhile(lambda j: Clue.FRAME <= clues[j] < Clue.REPORTED, above)]
+        return [span.start, *_above(output, span.start, 6, Clue.ERROR)]
+    return _test_core(output, span.start, body, own)
+
+
+def _error_core(output: Output, start: int, body: list[int], frames: list[int]) -> list[int]:
+    lines, clues = output.lines, output.clues
+    errors = _errors(output, body)
+    headline = start
+    if _ANNOUNCEMENT.match(lines[start]) and body:
+        reasons = [j for j in body if lines[j][:2] == "> " and clues[j] is not Clue.VERDICT]
+        headline = (reasons or body)[0]
+    elif RESULT.match(lines[start][:WIDTH]):
+        headline = next((j for j in errors if j in body[:4]), start)
+    before = _above(output, start, 3, Clue.HINT)
+    if clues[start] is Clue.DIAGNOSTIC:
+        before = [j for j in before[:1] if lines[j].endswith(":")]  # "In function f:"
+    return [
+        *(headline, *_title_above(lines, start), start, *body[:2], *frames[:1], *errors[-1:]),
+        *(*body[2:4], *before[:1], *body[4:8], *before[1:], *body[8:]),
+    ]
+
+
+def _test_core(output: Output, start: int, body: list[int], frames: list[int]) -> list[int]:
+    lines = output.lines
+    errors = _errors(output, body)
     body = _go_messages(output, start) + body
     telling = [j for j in body[:12] if j in errors or _SAYS_WHY.search(lines[j][:WIDTH])]
     telling = [j for j in telling if not lines[j].endswith(":") or j in errors] or telling
@@ -96,23 +109,29 @@ def _report_core(output: Output, span: range) -> list[int]:
     headline = next(iter([j for j in said if j in errors] or said or errors or body), start)
     following = [j for j in body if j > headline]
     return [
-        headline,
-        start,
-        *body[:2],
-        *following[:2],
-        *own[:1],
-        *errors[-2:],
-        *body[:12],
-        *own[:3],
+        *(headline, start, *_title_above(lines, start), *body[:2], *following[:2], *frames[:1]),
+        *(*errors[-2:], *body[:12], *frames[:3]),
     ]
 
 
-def _file_title(lines: list[str], start: int) -> list[int]:
-    """ESLint and its like name a file once, above its problems."""
-    if not _STYLISH.match(lines[start]):
-        return []
+def _errors(output: Output, body: list[int]) -> list[int]:
+    return [j for j in body if Clue.ERROR <= output.clues[j] < Clue.TEST]
+
+
+def _above(output: Output, start: int, most: int, strongest: Clue) -> list[int]:
+    """Upwards, as far as another report or something that passed."""
+    above = range(start - 1, max(start - 1 - most, -1), -1)
+    return list(takewhile(lambda j: Clue.FRAME <= output.clues[j] <= strongest, above))
+
+
+def _title_above(lines: list[str], start: int) -> list[int]:
+    """Linters name a file once, above its problems, and TAP a test above its assertions."""
     above = range(start - 1, max(start - 200, -1), -1)
-    return [j for j in above if not lines[j][:1].isspace()][:1]
+    if lines[start].startswith("not ok"):
+        return [j for j in above[:20] if lines[j].startswith("# ")][:1]
+    if _ROW.match(lines[start]):
+        return [j for j in above if _FILE_TITLE.fullmatch(lines[j][:WIDTH])][:1]
+    return []
 
 
 def _go_messages(output: Output, start: int) -> list[int]:

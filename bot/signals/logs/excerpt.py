@@ -8,10 +8,9 @@ from itertools import count
 
 from bot.signals.logs import leads
 from bot.signals.logs.causes import Cause, is_certain
-from bot.signals.logs.clues import TOTAL, WIDTH, Clue
-from bot.signals.logs.frames import WORKSPACE, is_foreign
+from bot.signals.logs.clues import WIDTH, Clue
+from bot.signals.logs.frames import WORKSPACE
 from bot.signals.logs.output import Output
-from bot.signals.logs.shapes import outline
 from bot.signals.logs.text import PROBE
 from bot.signals.redaction import redact
 
@@ -94,8 +93,9 @@ class _Page:
         for i in wanted:
             shown = self._before.get((0, i), "")
             text = shorten(self._outputs[0].lines[i], _WIDEST)
-            if "…" in shown.replace("…/", "") and len(shown) < len(text) < self.room:
-                self.room -= len(text) - len(self.chosen.get((0, i), "")) + 1
+            was_cut = "…" in shown.replace("…/", "") and (0, i) not in self.chosen
+            if was_cut and len(shown) < len(text) < self.room:
+                self.room -= len(text) + 1
                 self.chosen[0, i] = text
                 return
 
@@ -131,12 +131,13 @@ def write_excerpt(findings: Findings, headline: str, log: Iterable[str]) -> str:
     likely, unlikely = _others(findings)
     if not certain and first.core:
         likely.insert(0, _Passage(0, leads.named_earlier(output, first)))
+        likely.insert(3, _Passage(0, leads.lead_up(output, first)))
     end = len(output.lines)
     choice = _Choice(
         main=_Passage(0, first.core),
-        report=_Passage(0, _report(output, first)),
+        report=_Passage(0, leads.report(output, first)),
         around=_Passage(0, leads.around(output, first.span or range(end, end))),
-        ending=_Passage(0, _ending(output, certain=certain)),
+        ending=_Passage(0, leads.ending(output, certain=certain)),
         likely=[passage for passage in likely if passage.wanted],
         unlikely=unlikely,
     )
@@ -180,7 +181,7 @@ def _fill_detail(page: _Page, choice: _Choice, output: Output, *, certain: bool)
         (choice.ending, 250 if certain else 500),
         (_Passage(0, leads.earliest_error(output)), 200),
         (errors, 400),
-        (choice.around, 0 if certain else 300),
+        (choice.around, 100 if certain else 300),
         *((passage, 200) for passage in (*choice.likely[3:6], *choice.unlikely[:3])),
         (_Passage(0, [] if certain else leads.opening(output)), 150),
         (hints, 0 if certain else 300),
@@ -188,64 +189,13 @@ def _fill_detail(page: _Page, choice: _Choice, output: Output, *, certain: bool)
         *((passage, 300) for passage in (*choice.likely, *choice.unlikely)),
     ]
     page.complete([*choice.main.wanted[:4], *choice.ending.wanted[:2]])
+    page.complete([i for other in choice.likely[:3] if not other.step for i in other.wanted[:1]])
     for passage, share in shares:
         page.fill(passage, share, width=220)
-    last = _Passage(0, _ending(output, certain=False))
+    last = _Passage(0, leads.ending(output, certain=False))
     for share in (500, LIMIT):
         for passage in (choice.report, errors, last, *choice.likely[:3], hints, choice.around):
             page.fill(passage, share, width=220)
-
-
-def _report(output: Output, cause: Cause) -> list[int]:
-    """A whole report: its core, what the test printed, then outwards from the headline."""
-    lines = [i for i in cause.span if _worth_quoting(output, i)]
-    captured = next((i for i in lines if "- Captured " in output.lines[i][:80]), cause.span.stop)
-    printed = [i for i in lines if i >= captured]
-    near = sorted((i for i in lines if i < captured), key=lambda i: abs(i - cause.core[0]))
-    alarming = [i for i in printed if output.clues[i] >= Clue.MARK][:3]
-    wanted = [
-        *cause.core[:5],
-        *printed[:4],
-        *alarming,
-        *cause.core,
-        *near[:8],
-        *printed[:10],
-        *printed[-5:],
-    ]
-    return list(dict.fromkeys([*wanted, *near, *printed]))
-
-
-def _worth_quoting(output: Output, i: int) -> bool:
-    """Not a library's frame, nor the source and carets that Python prints under one."""
-    frame = i
-    while frame > max(0, i - 2) and output.clues[frame] is not Clue.FRAME:
-        if not output.lines[frame].startswith("    "):
-            break
-        frame -= 1
-    line = output.lines[frame]
-    foreign = (
-        output.clues[frame] is Clue.FRAME and is_foreign(line) and (frame == i or ".py" in line)
-    )
-    return output.clues[i] is not Clue.NOISE and not foreign
-
-
-def _ending(output: Output, *, certain: bool) -> list[int]:
-    """A tool that has no patterns here still tends to explain itself last."""
-    clues = output.clues
-    last = range(len(clues) - 1, max(len(clues) - 300, -1), -1)
-    times = Counter(outline(output.lines[i]) for i in last)
-    routine = {i for i in last if times[outline(output.lines[i])] > 3 or output.lines[i][0] == "+"}
-    said = [
-        i for i in last if clues[i] > Clue.PLAIN or (clues[i] is Clue.PLAIN and i not in routine)
-    ][:60]
-    totals = [i for i in said[:25] if TOTAL.match(output.lines[i][:WIDTH])][:1]
-    if certain:
-        # A short log is all context, such as what a test printed if the runner did not capture it.
-        return [*totals, *said[: 30 if len(clues) <= 30 else 8]]
-    # A hang shows in what began last, and a quiet tool's failure in what it did last.
-    begun = [i for i in last[:6] if clues[i] is Clue.PROGRESS or i in routine][:1]
-    hints = [i for i in said[:30] if clues[i] in (Clue.HINT, Clue.WARNING)]
-    return [*said[:2], *totals, *begun, *said[2:6], *hints[:3], *said[6:]]
 
 
 def _others(findings: Findings) -> tuple[list[_Passage], list[_Passage]]:
@@ -254,7 +204,7 @@ def _others(findings: Findings) -> tuple[list[_Passage], list[_Passage]]:
     unlikely: list[tuple[float, _Passage]] = []
     for step, (output, causes) in enumerate(findings):
         if step:
-            ending = _Passage(step, _ending(output, certain=False)[:6])
+            ending = _Passage(step, leads.ending(output, certain=False)[:6])
             (unlikely if causes else likely).append((6.0 if causes else 1.0, ending))
         if not causes:
             continue

@@ -1,16 +1,17 @@
-"""Lines worth quoting beyond a step's ranked reports, in case the ranking is wrong.
+"""Lines worth quoting: the first report, and other places in case the ranking is wrong.
 
 Each function gives indexes of `Output.lines`, the most wanted first.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
 from bot.signals.logs.causes import Cause
-from bot.signals.logs.clues import WIDTH, Clue
-from bot.signals.logs.frames import WORKSPACE
+from bot.signals.logs.clues import TOTAL, WIDTH, Clue
+from bot.signals.logs.cores import captured_from
+from bot.signals.logs.frames import WORKSPACE, is_foreign
 from bot.signals.logs.output import Output
 from bot.signals.logs.shapes import outline
 
@@ -19,6 +20,81 @@ _NOT_PROSE = re.compile(r"[a-z][_A-Z\d]")
 _PARTICULARS = re.compile(r"(?<!\S)[^\s/]*+/\S*+|'[^']*+'|\"[^\"]*+\"|`[^`]*+`")
 _MOST_MENTIONS = 4
 _MOST_SEARCHED = 3000
+_LEAST_ROUTINE = 5
+
+
+def report(output: Output, cause: Cause) -> list[int]:
+    """A whole report: its core, what the test printed, then outwards from the headline."""
+    lines = [i for i in cause.span if _worth_quoting(output, i)]
+    captured = captured_from(output, cause.span)
+    printed = [i for i in lines if i >= captured]
+    near = sorted((i for i in lines if i < captured), key=lambda i: abs(i - cause.core[0]))
+    alarming = [i for i in printed if output.clues[i] >= Clue.MARK][:3]
+    wanted = [
+        *cause.core[:5],
+        *printed[:4],
+        *alarming,
+        *cause.core,
+        *near[:8],
+        *printed[:10],
+        *printed[-5:],
+    ]
+    return list(dict.fromkeys([*wanted, *near, *printed]))
+
+
+def _worth_quoting(output: Output, i: int) -> bool:
+    """Not a library's frame, nor the source and carets that Python prints under one."""
+    frame = i
+    while frame > max(0, i - 2) and output.clues[frame] is not Clue.FRAME:
+        if not output.lines[frame].startswith("    "):
+            break
+        frame -= 1
+    line = output.lines[frame]
+    foreign = (
+        output.clues[frame] is Clue.FRAME and is_foreign(line) and (frame == i or ".py" in line)
+    )
+    return output.clues[i] is not Clue.NOISE and not foreign
+
+
+def ending(output: Output, *, certain: bool) -> list[int]:
+    """A tool that has no patterns here still tends to explain itself last."""
+    clues = output.clues
+    last = range(len(clues) - 1, max(len(clues) - 300, -1), -1)
+    routine = _routine(output, last)
+    said = [i for i in last if clues[i] >= Clue.PLAIN and i not in routine][:60]
+    totals = [i for i in said[:25] if TOTAL.match(output.lines[i][:WIDTH])][:1]
+    if certain:
+        # A short log is all context, such as what a test printed if the runner did not capture it.
+        return [*totals, *said[: 30 if len(clues) <= 30 else 8]]
+    # A hang shows in what began last, and a quiet tool's failure in what it did last.
+    begun = [i for i in last[:6] if clues[i] is Clue.PROGRESS or i in routine][:1]
+    hints = [i for i in said[:30] if clues[i] in (Clue.HINT, Clue.WARNING)]
+    return [*said[:2], *totals, *begun, *said[2:6], *hints[:3], *said[6:], *sorted(routine)[::-1]]
+
+
+def _routine(output: Output, lines: range) -> set[int]:
+    """Of many quiet lines that open alike, all but the first and the last, which stand for them."""
+    alike = defaultdict(list)
+    for i in lines:
+        if Clue.PLAIN <= output.clues[i] < Clue.VERDICT:
+            alike[_opening_words(output.lines[i]), output.clues[i]].append(i)
+    return {i for group in alike.values() if len(group) >= _LEAST_ROUTINE for i in group[1:-1]}
+
+
+def _opening_words(line: str) -> tuple[str, ...]:
+    if line.startswith("+ "):
+        return ("+",)  # The shell's echo of any command.
+    words = outline(line).split()
+    return tuple(([word for word in words if "/" not in word] or words)[:2])
+
+
+def lead_up(output: Output, cause: Cause) -> list[int]:
+    """A wrapper's error only sums up the complaints that came just before it."""
+    above = range(cause.span.start - 1, max(cause.span.start - 100, -1), -1)
+    routine = _routine(output, above)
+    said = [i for i in above if output.clues[i] >= Clue.PLAIN and i not in routine][:12]
+    complaints = [i for i in said if Clue.PLAIN < output.clues[i] != Clue.VERDICT]
+    return [j for i in complaints[:3] for j in _with_what_it_announces(output, i)]
 
 
 def named_earlier(output: Output, cause: Cause) -> list[int]:
@@ -52,7 +128,8 @@ def around(output: Output, span: range) -> list[int]:
     """Outwards from a report, and twice as far up, since a reason tends to come before a result."""
     near = range(max(0, span.start - 200), min(len(output.lines), span.stop + 100))
     said = [i for i in near if output.clues[i] >= Clue.PLAIN and i not in span]
-    return sorted(said, key=lambda i: max(span.start - i, 2 * (i + 1 - span.stop)))
+    routine = _routine(output, near)
+    return sorted(said, key=lambda i: (i in routine, max(span.start - i, 2 * (i + 1 - span.stop))))
 
 
 def opening(output: Output) -> list[int]:
@@ -82,6 +159,8 @@ def _new_wordings(output: Output, lines: Iterator[int]) -> Iterator[int]:
         wording = _PARTICULARS.sub("", outline(output.lines[i]))
         if wording not in seen:
             seen.add(wording)
-            yield i
-            if output.lines[i].endswith(":") and i + 1 < len(output.lines):
-                yield i + 1
+            yield from _with_what_it_announces(output, i)
+
+
+def _with_what_it_announces(output: Output, i: int) -> range:
+    return range(i, min(i + 1 + output.lines[i].endswith(":"), len(output.lines)))

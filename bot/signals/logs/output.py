@@ -12,16 +12,19 @@ from bot.signals.logs.steps import ERROR_MARK
 _LONGEST_LINE = 4000
 _WARNING_MARK = "##[warning]"
 _BLANK = ("", ERROR_MARK, _WARNING_MARK, ERROR_MARK + _WARNING_MARK)
-_CLOCK = re.compile(
+_STAMP = re.compile(
     r"(?:\d{4}/\d\d/\d\d )?\d\d:\d\d:\d\d(?:[.,]\d++)?(?: |$)"  # Go's log, Jenkins
     r"|\d++ (?=\[(?:INFO|WARNING|ERROR)\])"  # Maven's milliseconds
+    r"|\[\d\](?: |$)"  # concurrently's number for a command
 )
-_LEAST_CLOCKED = 20
+_LEAST_STAMPED = 20
 _ABOVE_A_PLACE = re.compile(r"error|[A-Z]{1,5}\d{3,4} ")
 _MANUAL = re.compile(r"(?i:usage|synopsis):")
 _NUMBERED_FAILURES = re.compile(
     r"\s*+(?:\d++ failing|Failures:|There (?:was|were) \d++ (?:failure|error)|\d++\) test )"
 )
+_EXCUSED = re.compile(r"=++ (?:PASSES|XFAILURES|XPASSES|rerun test summary info) =")
+"""pytest reports on tests that did not fail in the same layout as on those that did."""
 _WARNINGS_ARE_ERRORS = re.compile(
     r"due to -Werror|warnings (?:being )?treated as errors|warnings found and -Werror"
     r"|too many warnings|Warning, treated as error|under -Xfatal-warnings|--warnings-as-errors"
@@ -38,16 +41,19 @@ class Output:
 
 def judged(lines: list[str], familiar: Collection[str] = ()) -> Output:
     """`familiar` holds the outlines of a green log's lines, which cannot be the cause."""
-    lines = _without_clocks(lines)
+    lines = _without_stamps(lines)
     kept = [text for line in lines if (text := line[:_LONGEST_LINE].rstrip()) not in _BLANK]
     clues = list(map(cache(judge), kept))
     kept = [line.removeprefix(ERROR_MARK).removeprefix(_WARNING_MARK) for line in kept]
     strict = any(_WARNINGS_ARE_ERRORS.search(line[:WIDTH]) for line in kept[-200:])
-    numbering = in_diff = False
+    numbering = excused = in_diff = False
     for i, line in enumerate(kept):
-        numbering = numbering or bool(_NUMBERED_FAILURES.match(line))
+        numbering = (numbering and line != "Pending:") or bool(_NUMBERED_FAILURES.match(line))
+        excused = bool(_EXCUSED.match(line)) if line.startswith("===") else excused
         in_diff = line.startswith("@@ -") or (in_diff and line[0] in " +-\\")
-        if line.startswith("+++ ") and i and kept[i - 1].startswith("--- "):
+        if excused:
+            clues[i] = Clue.PROGRESS
+        elif line.startswith("+++ ") and i and kept[i - 1].startswith("--- "):
             clues[i - 1] = Clue.ERROR
         elif in_diff:
             clues[i] = Clue.PLAIN
@@ -64,9 +70,9 @@ def judged(lines: list[str], familiar: Collection[str] = ()) -> Output:
     return Output(kept, clues)
 
 
-def _without_clocks(lines: list[str]) -> list[str]:
-    """A wrapper that stamps each line hides the layout under it. A few times may be data."""
-    clocks = list(map(_CLOCK.match, lines))
-    if len(clocks) - clocks.count(None) < _LEAST_CLOCKED:
+def _without_stamps(lines: list[str]) -> list[str]:
+    """A wrapper that stamps each line hides the layout under it. A few stamps may be data."""
+    stamps = list(map(_STAMP.match, lines))
+    if len(stamps) - stamps.count(None) < _LEAST_STAMPED:
         return lines
-    return [line[at.end() :] if at else line for line, at in zip(lines, clocks, strict=True)]
+    return [line[at.end() :] if at else line for line, at in zip(lines, stamps, strict=True)]

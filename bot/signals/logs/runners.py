@@ -34,6 +34,12 @@ _ONE_LINE = re.compile(
             r"\s*+Failed (\S.*) \[[\d< ]++m?s\]$",  # dotnet
             r"(\w[\w:]*+#test_.*?)(?: \[\S+\])?:$",  # Minitest
             r"\[info\] - (.+) \*\*\* FAILED \*\*\*",  # ScalaTest
+            r"\s*+Test (\S.*) FAILED(?: \(\S+\))?$",  # Gradle's test logger
+            r"(?:FAIL|ERROR) in \((\S+)\)",  # Clojure
+            r"(?:Failure|Error): (test\w*+\([\w:]++\))",  # Test::Unit
+            r"(//\S++) ++FAILED in ",  # Bazel
+            r"\s*+✖ (.+) \([\d.]++ms\)$",  # Node's own runner
+            r"\s*+[A-Z][\w ]{3,30} \d[\d.]*+ \([^()]*+\) ([^:]+) FAILED$",  # Karma
         )
     )
 )

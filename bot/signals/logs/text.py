@@ -46,7 +46,10 @@ _RELAY = re.compile(
     r"|[A-Za-z][\w.-]{0,60}[_-]\d{1,2} ++\| ?"  # Docker Compose
     r"|#\d++ \d++\.\d++ "  # BuildKit
     r"|[@\w/.-]{1,60}+:(?:test|build|lint|typecheck)(?::[\w-]++)?: "  # Turborepo
-    r"|\[\d\d:\d\d:\d\d\] "
+    r"|[\w/.-]{1,60}+ (?:test|build|lint|typecheck)(?::[\w-]++)?: "  # pnpm
+    r"|DEBUG util\.py:\d++: {1,2}"  # Mock, which builds RPMs
+    r"| *+\[(?:junit|javac|java|exec|testng)\] "  # Ant
+    r"|\[\d\d:\d\d:\d\d\] "  # Gulp
 )
 
 

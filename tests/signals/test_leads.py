@@ -163,3 +163,13 @@ def test_pytests_reports_on_tests_that_did_not_fail_are_passed_over(section):
     summary = "=== short test summary info ===\nFAILED t.py::test_a - KeyError"
     log = f"=== {section} ===\n___ test_b ___\nE  OSError\n___ test_c ___\n{summary}"
     assert read_text(log).failing_tests == ("t.py::test_a",)
+
+
+def test_an_error_in_a_template_is_quoted_with_the_line_that_used_it():
+    log = f"a.cc:4:9:   required from here\n{chatter(9)}s.h:4:2: error: no match\n{chatter(99)}"
+    assert "a.cc:4:9" in read_text(log).excerpt[:200]
+
+
+def test_what_follows_a_quiet_pytests_passes_still_counts():
+    log = "=== PASSES ===\n___ test_b ___\n1 passed in 0.1s\na.py:1: error: bad"
+    assert read_text(log).headline == "a.py:1: error: bad"

@@ -119,6 +119,18 @@ def test_a_tools_first_error_is_the_headline(tool, category, headline):
         ("not ok 1 - later # TODO\nnot ok 2 - adds", ("adds",)),
         ("Failures:\n1) Cart adds\n  Message: 2\nPending:\n1) Cart later", ("Cart adds",)),
         ("  1 failing\n  1)\n    cart\n      adds:\n  Error: 2", ("cart adds",)),
+        ("There was 1 failure:\n1) A::adds\nThere was 1 risky test:\n1) A::idles", ("A::adds",)),
+        ("  1 failing\n  1) adds:\n  Error: 2\n    ✔ sorts\n    1) pays\n  Error: 3", ("adds",)),
+        ("  [junit] Testcase: adds(a.CartTest):\tFAILED", ("adds(a.CartTest)",)),
+        ("Testcase: fails took 0 sec\nTestcase: adds took 1 sec\n\tCaused an ERROR", ("adds",)),
+        (
+            "races(a.T)  Time elapsed: 1 s  <<< ERROR!\nadds(a.T)  Time elapsed: 1 s  <<< ERROR!\n"
+            "[WARNING] Flakes:\n[WARNING] a.T.races(a.T)",
+            ("adds(a.T)",),
+        ),
+        ("FAIL: Doctest: cart.total", ("cart.total",)),
+        ("[error] Test a.CartTest.adds failed: 2", ("a.CartTest.adds",)),
+        ("  X Shop.Cart.Adds [4ms]", ("Shop.Cart.Adds",)),
         ("  Test adds() FAILED (2s)", ("adds()",)),
         ("FAIL in (adds) (cart_test.clj:9)", ("adds",)),
         ("Failure: test_adds(CartTest)", ("test_adds(CartTest)",)),

@@ -79,12 +79,14 @@ _STOP = _any(
 )
 _TEST = _any(
     r"_++ (?!summary|coverage:|_ )\S.{0,400} _++$",  # pytest
-    r"FAIL: \S++(?: \(| *+$)"  # unittest
+    r"FAIL: (?:Doctest: )?\S++(?: \(| *+$)"  # unittest
     r"|ERROR: (?:[\w.]++ \([\w.]++\)|[\w.]*test[\w.]*+$|Failure: )",
     r"(?:FAIL|ERROR) in \(|\s*+#\s++Failed test|\S+:\d++: (?:FAILED:|Failure)$"
     r"|• (?:Failure|\[FAILED)",
     r"\s*+(?:Chrome|Firefox|Headless|Phantom|Safari|Electron)\w*+ .{1,350} FAILED$",  # Karma
     r"\s++\d++\) (?:\[[\w -]++\] \u203a |\S++:\d++:\d++ \u203a )",  # Playwright
+    r"Testcase: \S++\s++(?:FAILED|Caused an ERROR)",  # Ant
+    r"\[error\] Test \S++ failed: ",  # JUnit under sbt
     r"\s*+--- FAIL: ",  # go
     r"---- .{1,300} stdout ----$",  # cargo
     r"\s*+● (?!Console|Validation Warning|Deprecation)",  # Jest
@@ -94,7 +96,7 @@ _TEST = _any(
     r"\s*+\d++\) (?:Failure|Error):$|Failure:$|\w[\w:]*+#test_.*:$",  # Minitest
     r"\s*+not ok \d++(?!.*# (?:TODO|SKIP))",  # TAP
     r"\s*+(?:\[-\] |\[ *+(?:FAILED|ERROR|FAIL|Fail) *+\] (?!\d++ (?:test|error))(?<=.{11}))\S",
-    r".{1,300}\*\*\* FAILED \*\*\*|\s*+Failed (?:test )?\S++ \[\d",
+    r".{1,300}\*\*\* FAILED \*\*\*|\s*+(?:Failed (?:test )?|X )\S++ \[\d",
     r"\s*+\d++[.)] (?:Failure|Error): |── (?:\d++\. )?(?:Failure|Error)[ :]",
 )
 NUMBERED = re.compile(r"\s{0,4}\d{1,4}\)(?: \S|$)")

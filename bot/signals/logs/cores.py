@@ -57,7 +57,7 @@ def _pytest_core(output: Output, span: range) -> list[int]:
 def _traceback_core(output: Output, span: range) -> list[int]:
     lines = output.lines
     frames = [j for j in span if lines[j].lstrip().startswith('File "')]
-    if not frames:
+    if not frames or any(lines[j] == "Failed example:" for j in span):
         return _report_core(output, span)
     depth = lines[frames[-1]].index("File")
     after = range(frames[-1] + 1, span.stop)
@@ -93,6 +93,9 @@ def _error_core(output: Output, start: int, body: list[int], frames: list[int]) 
     before = _above(output, start, 3, Clue.HINT)
     if clues[start] is Clue.DIAGNOSTIC:
         before = [j for j in before[:1] if lines[j].endswith(":")]  # "In function f:"
+        # An error inside a C++ template is the fault of the line that used it.
+        above = range(start - 1, max(start - 30, -1), -1)
+        frames = [j for j in above if lines[j].endswith("required from here")][:1] + frames
     return [
         *(headline, *_title_above(lines, start), start, *body[:2], *frames[:1], *errors[-1:]),
         *(*body[2:4], *before[:1], *body[4:8], *before[1:], *body[8:]),

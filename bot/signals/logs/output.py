@@ -19,10 +19,15 @@ _STAMP = re.compile(
 )
 _LEAST_STAMPED = 20
 _ABOVE_A_PLACE = re.compile(r"error|[A-Z]{1,5}\d{3,4} ")
+_ANT_VERDICTS = ("\tFAILED", "\tCaused an ERROR")
 _MANUAL = re.compile(r"(?i:usage|synopsis):")
 _NUMBERED_FAILURES = re.compile(
     r"\s*+(?:\d++ failing|Failures:|There (?:was|were) \d++ (?:failure|error)|\d++\) test )"
 )
+_NUMBERED_OTHERS = re.compile(
+    r"Pending:|There (?:was|were) \d++ (?:risky|skipped|incomplete)|\s++[✓✔√] "
+)
+_PYTEST_SECTION = re.compile(r"===|\d++ (?:passed|failed|xfailed)\b")
 _EXCUSED = re.compile(r"=++ (?:PASSES|XFAILURES|XPASSES|rerun test summary info) =")
 """pytest reports on tests that did not fail in the same layout as on those that did."""
 _WARNINGS_ARE_ERRORS = re.compile(
@@ -48,8 +53,10 @@ def judged(lines: list[str], familiar: Collection[str] = ()) -> Output:
     strict = any(_WARNINGS_ARE_ERRORS.search(line[:WIDTH]) for line in kept[-200:])
     numbering = excused = in_diff = False
     for i, line in enumerate(kept):
-        numbering = (numbering and line != "Pending:") or bool(_NUMBERED_FAILURES.match(line))
-        excused = bool(_EXCUSED.match(line)) if line.startswith("===") else excused
+        numbering = bool(
+            not _NUMBERED_OTHERS.match(line) if numbering else _NUMBERED_FAILURES.match(line)
+        )
+        excused = bool(_EXCUSED.match(line)) if _PYTEST_SECTION.match(line) else excused
         in_diff = line.startswith("@@ -") or (in_diff and line[0] in " +-\\")
         if excused:
             clues[i] = Clue.PROGRESS
@@ -61,6 +68,8 @@ def judged(lines: list[str], familiar: Collection[str] = ()) -> Output:
             clues[i] = Clue.TEST
         elif _ABOVE_A_PLACE.match(line) and "--> " in "".join(kept[i + 1 : i + 2])[:12]:
             clues[i] = Clue.DIAGNOSTIC
+        elif line in _ANT_VERDICTS and i and kept[i - 1].startswith("Testcase: "):
+            clues[i - 1 : i + 1] = Clue.TEST, Clue.PLAIN
         elif i == 1 and _MANUAL.match(line) and clues[0] in (Clue.PLAIN, Clue.HINT):
             clues[0] = Clue.MARK
         elif strict and clues[i] is Clue.WARNING and re.search(r"\w:\[?\d", line[:WIDTH]):

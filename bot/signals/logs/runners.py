@@ -21,6 +21,8 @@ _ONE_LINE = re.compile(
     "|".join(
         (
             r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S++ \([\w.]++\)|\w++(?:\.\w++)++(?=$|\())",
+            r"FAIL: Doctest: (\S++)",  # nose
+            r"\[error\] Test (\S++) failed: ",  # JUnit under sbt
             r"\s*+--- FAIL: (\S++)",  # go
             r"test (.+) \.\.\. FAILED|---- (.+) stdout ----$",  # cargo
             r"\s*+FAIL \[ *+[\d.]++s\] (?:\([ \d/]++\) )?\S++ (\S++)",  # nextest
@@ -31,7 +33,7 @@ _ONE_LINE = re.compile(
             r"\[  FAILED  \] (\w[\w/]*+\.[\w/]++)",  # GoogleTest
             r"\s++\d++ - (\S++) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted)\)",  # CTest
             r"\s*+not ok \d++ (?:- )?((?!.*# (?:TODO|SKIP)).+)",  # TAP
-            r"\s*+Failed (\S.*) \[[\d< ]++m?s\]$",  # dotnet
+            r"\s*+(?:Failed|X) (\S.*) \[[\d< ]++m?s\]$",  # dotnet
             r"(\w[\w:]*+#test_.*?)(?: \[\S+\])?:$",  # Minitest
             r"\[info\] - (.+) \*\*\* FAILED \*\*\*",  # ScalaTest
             r"\s*+Test (\S.*) FAILED(?: \(\S+\))?$",  # Gradle's test logger
@@ -49,14 +51,14 @@ _SUREFIRE_SUMMARY = re.compile(r"(?:\[ERROR\] )?(?:Failures|Errors|Failed tests|
 _SUREFIRE_LISTED = re.compile(
     r"(?:\[ERROR\] |Failed tests: )? {2}(\w++\([\w.$]++\)|\w[\w$]*+(?:>[\w$]++)?\.\w++)"
 )
-_SUREFIRE_FLAKE = re.compile(r"\[WARN(?:ING)?\] ([\w.$]++(?:\([\w.$]*+\))?)$")
+_SUREFIRE_FLAKE = re.compile(r"\[WARN(?:ING)?\] ([\w.$]++)(\([\w.$]*+\))?$")
 
 
 def failing_tests(outputs: Sequence[Output]) -> tuple[str, ...]:
     names = (
         name.strip()
         for output in outputs
-        for runner in (_pytest, _one_line, _surefire, _numbered)
+        for runner in (_pytest, _one_line, _surefire, _ant, _numbered)
         for name in runner(output)
     )
     return tuple(dict.fromkeys(names))[:MOST_TESTS]
@@ -109,7 +111,8 @@ def _surefire(output: Output) -> list[str]:
             names.append(match[1] if qualified else f"{suite}.{match[1].removesuffix('()')}")
     if not names:
         return list(_surefire_summary(output.lines))
-    flakes = {match[1] for line in output.lines if (match := _SUREFIRE_FLAKE.match(line))}
+    listed = filter(None, map(_SUREFIRE_FLAKE.match, output.lines))
+    flakes = {name for match in listed for name in (match[1], match[1] + (match[2] or ""))}
     return [name for name in names if name not in flakes and _dotted(name) not in flakes]
 
 
@@ -126,6 +129,13 @@ def _surefire_summary(lines: list[str]) -> Iterator[str]:
         inside = inside and "Tests run:" not in line
         if inside and (match := _SUREFIRE_LISTED.match(line)):
             yield re.sub(r">[\w$]++", "", match[1])
+
+
+def _ant(output: Output) -> Iterator[str]:
+    """A test's line reads the same whether it passed or not: the verdict may be on the next."""
+    for line, clue in zip(output.lines, output.clues, strict=True):
+        if clue is Clue.TEST and line.startswith("Testcase: "):
+            yield line[:_LONGEST_NAME].split()[1].removesuffix(":")
 
 
 def _numbered(output: Output) -> Iterator[str]:

@@ -173,3 +173,11 @@ def test_an_error_in_a_template_is_quoted_with_the_line_that_used_it():
 def test_what_follows_a_quiet_pytests_passes_still_counts():
     log = "=== PASSES ===\n___ test_b ___\n1 passed in 0.1s\na.py:1: error: bad"
     assert read_text(log).headline == "a.py:1: error: bad"
+
+
+def test_a_doctests_headline_is_its_assertion():
+    log = (
+        'FAIL: Doctest: a.f\nTraceback (most recent call last):\n  File "doctest.py", line 1\n'
+        'AssertionError: a.f\nFile "a.py", line 3\nFailed example:\n    f()\nGot:\n    2'
+    )
+    assert read_text(log).headline == "AssertionError: a.f"

@@ -11,6 +11,7 @@ PYTEST_TITLE = re.compile(r"_++ (?!_ )\S.* _++$")
 _PYTEST_PLACE = re.compile(r"\S+\.py:\d++:")
 _SAYS_WHY = re.compile(r"(?i)\b(?:expect|assert|want|got\b|timed? ?out|exceeded)|\.go:\d++: \S")
 _ANNOUNCEMENT = re.compile(r"\* What went wrong|npm \S++ code |[\w\[\] ]{1,30}:$|Test Summary")
+_PREAMBLES = ("Failure/Error", "--- FAIL", "Traceback (most")
 _ROW = re.compile(r"\W++\d++(?::\d++ | \| )")
 _FILE_TITLE = re.compile(r"\s*+(?:\w++:? ++)?\S*[./]\w++:?")
 
@@ -108,7 +109,7 @@ def _test_core(output: Output, start: int, body: list[int], frames: list[int]) -
     body = _go_messages(output, start) + body
     telling = [j for j in body[:12] if j in errors or _SAYS_WHY.search(lines[j][:WIDTH])]
     telling = [j for j in telling if not lines[j].endswith(":") or j in errors] or telling
-    said = [j for j in telling if not lines[j].lstrip().startswith(("Failure/Error", "--- FAIL"))]
+    said = [j for j in telling if not lines[j].lstrip().startswith(_PREAMBLES)]
     headline = next(iter([j for j in said if j in errors] or said or errors or body), start)
     following = [j for j in body if j > headline]
     return [

@@ -69,7 +69,7 @@ class Settings(BaseSettings):
     scan_seconds: float = Field(
         default_factory=lambda known: 300 if known.get("public_url") else 30, gt=0
     )
-    poll_seconds: float = Field(default=0.1, gt=0)
+    poll_seconds: float = Field(default=0.05, gt=0)
     """How often a worker asks Redis what is due."""
     worker_slots: int = Field(default=12, ge=1)
     """Cases and repositories that one worker advances at once."""

@@ -11,7 +11,6 @@ def fleet(redis_url):
         fleet.environment |= {
             "CHRONOS_LEASE_SECONDS": "6",
             "CHRONOS_SCAN_SECONDS": "2",
-            "CHRONOS_POLL_SECONDS": "0.05",
         }
         fleet.model.always(the_fix)
         yield fleet

@@ -70,7 +70,7 @@ def whole_life(fleet):
     fleet.settle()
     assert len(flaky.bot_comments) == 1
     assert flaky.runs[0].conclusions == ["failure", "success"]
-    assert len(fleet.redis.keys("*:memory:flake:*")) == 1
+    assert len(fleet.redis.keys("*:memory:flakes")) == 1
 
     draft.merge("squash")
     fleet.wait_for(lambda: fleet.cases[0].phase is Phase.CLOSED and draft.head not in repo.branches)

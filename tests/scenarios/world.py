@@ -38,7 +38,6 @@ class World:
             "host": "127.0.0.1",
             "port": 0,
             "public_url": "https://chronos.example",
-            "poll_seconds": 0.04,
             "openai_api_key": "",
             "openai_base_url": model.url,
         }

@@ -22,6 +22,7 @@ class Git:
     def __init__(self, path: Path, default_branch: str, lock):
         self.path = path
         self.lock = lock
+        self._merges: dict[tuple[pygit2.Oid, pygit2.Oid], pygit2.Oid | None] = {}
         self._store = pygit2.init_repository(path, bare=True, initial_head=default_branch)
         with (path / "config").open("a") as config:
             config.write(
@@ -82,9 +83,12 @@ class Git:
 
     @locked
     def merged_tree(self, ours: str, theirs: str) -> pygit2.Oid | None:
-        """None on a conflict."""
-        index = self._store.merge_commits(self.commit(ours), self.commit(theirs))
-        return None if index.conflicts else index.write_tree(self._store)
+        """None on a conflict. As on GitHub, it is worked out once and not for every request."""
+        pair = (self.commit(ours).id, self.commit(theirs).id)
+        if pair not in self._merges:
+            index = self._store.merge_commits(*pair)
+            self._merges[pair] = None if index.conflicts else index.write_tree(self._store)
+        return self._merges[pair]
 
     @locked
     def reverted_tree(self, sha: str, onto: str) -> pygit2.Oid:

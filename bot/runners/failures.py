@@ -7,7 +7,7 @@ import tempfile
 import time
 import zipfile
 from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -116,7 +116,11 @@ async def in_depth(site: Site, sha: str, check: Check, known: Failure, green_job
     if not (reports or green_job):
         return known
     with suppress(Refused):
-        async with _log(site, check.id) as log, _optional_log(site, green_job) as green:
+        async with _log(site, check.id) as log, AsyncExitStack() as stack:
+            green = None
+            if green_job:
+                with suppress(Refused):  # It may have expired.
+                    green = await stack.enter_async_context(_log(site, green_job))
             failure = await asyncio.to_thread(
                 read_log, log, paths, junit=reports, green_log=green, check=check.name
             )
@@ -180,17 +184,6 @@ async def _log(site: Site, job_id: int) -> AsyncIterator[Path]:
     with tempfile.TemporaryDirectory(prefix="chronos-") as folder:
         log = Path(folder, "log")
         await site.github.download_log(job_id, log)
-        yield log
-
-
-@asynccontextmanager
-async def _optional_log(site: Site, job_id: int) -> AsyncIterator[Path | None]:
-    with tempfile.TemporaryDirectory(prefix="chronos-") as folder:
-        log: Path | None = None
-        if job_id:
-            with suppress(Refused):
-                await site.github.download_log(job_id, Path(folder, "log"))
-                log = Path(folder, "log")
         yield log
 
 

@@ -5,29 +5,52 @@ import re
 MASK = "[redacted]"
 _SHORTEST_SECRET = 8
 
+# Each kind has words, in lower case, one of which it must hold. Looking for those is far quicker.
 # Where a pattern has a group named `secret`, only that part goes, so the line still makes sense.
 _KNOWN_SHAPES = {
     "private key": (
+        "-----begin",
         r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
         r"(?:(?:(?!-----BEGIN )[\s\S]){0,16000}?-----END [A-Z ]{0,40}-----"
-        r"|(?:(?:\s|\\n)++[A-Za-z0-9+/=]{16,}+)++)"
+        r"|(?:(?:\s|\\n)++[A-Za-z0-9+/=]{16,}+)++)",
     ),
-    "GitHub token": r"(?:gh[pousr]_[A-Za-z0-9][\w.-]{18,}[\w-]|github_pat_\w{20,})",
-    "GitLab token": r"glpat-[\w-]{20,}",
-    "AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    "API key": r"(?<![\w-])sk-(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}|\b[sr]k_(?:live|test)_\w{16,}",
-    "Google API key": r"AIza[\w-]{35}",
-    "Slack token": r"xox[abeprs]-[\w-]{10,}|hooks\.slack\.com/services/[\w/]{20,}",
-    "registry token": r"\b(?:npm_[A-Za-z0-9]{36}|hf_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,})",
-    "JSON web token": r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*",
-    "password in a URL": r"://[^\s/:@]{0,100}:(?P<secret>[^\s/@]{3,2000})@",
+    "GitHub token": (
+        "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_",
+        r"(?:gh[pousr]_[A-Za-z0-9][\w.-]{18,}[\w-]|github_pat_\w{20,})",
+    ),
+    "GitLab token": ("glpat-", r"glpat-[\w-]{20,}"),
+    "AWS access key": ("akia asia", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    "API key": (
+        "sk- k_live_ k_test_",
+        r"(?<![\w-])sk-(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}|\b[sr]k_(?:live|test)_\w{16,}",
+    ),
+    "Google API key": ("aiza", r"AIza[\w-]{35}"),
+    "Slack token": (
+        "xox hooks.slack",
+        r"xox[abeprs]-[\w-]{10,}|hooks\.slack\.com/services/[\w/]{20,}",
+    ),
+    "registry token": (
+        "npm_ hf_ pypi-",
+        r"\b(?:npm_[A-Za-z0-9]{36}|hf_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,})",
+    ),
+    "JSON web token": ("eyj", r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*"),
+    "password in a URL": ("://", r"://[^\s/:@]{0,100}:(?P<secret>[^\s/@]{3,2000})@"),
     "authorization header": (
+        "authorization bearer",
         r"(?i:authorization[\"']?\s{0,4}[:=]\s{0,4}[\"']?(?:bearer|basic|token) "
-        r"|\bbearer (?=\S{20}))(?P<secret>[\w.~+/=-]{8,})"
+        r"|\bbearer (?=\S{20}))(?P<secret>[\w.~+/=-]{8,})",
     ),
-    "signed URL": r"(?i:[?&](?:sig|(?:x-amz-)?signature)=)(?P<secret>[\w%.~+/-]{16,})",
+    "signed URL": (
+        "sig= signature=",
+        r"(?i:[?&](?:sig|(?:x-amz-)?signature)=)(?P<secret>[\w%.~+/-]{16,})",
+    ),
 }
-_PATTERNS = {kind: re.compile(shape) for kind, shape in _KNOWN_SHAPES.items()}
+_PATTERNS = [
+    (word, kind, re.compile(shape))
+    for kind, (words, shape) in _KNOWN_SHAPES.items()
+    for word in words.split()
+]
+_ASSIGNED_TO = ("secret", "token", "passw", "credential", "key")
 _ASSIGNED = re.compile(
     r"(?i:(?:secret|token|passw(?:or)?d|credentials?|(?:api|access|private|secret)[_-]?key)"
     r"[\"']?[ \t]{0,4}[:=][ \t]{0,4})(?P<quote>[\"']?)(?P<secret>[\w+/=.~!@#%^&*-]{8,}+)(?![(\[])"
@@ -68,18 +91,20 @@ def _find(text: str) -> list[tuple[int, int, str]]:
         if secret in text
         for match in re.finditer(re.escape(secret), text)
     ]
-    for kind, pattern in _PATTERNS.items():
+    lower = text.lower()
+    for kind, pattern in {kind: shape for word, kind, shape in _PATTERNS if word in lower}.items():
         part: str | int = "secret" if "secret" in pattern.groupindex else 0
         found += [
             (*match.span(part), kind)
             for match in pattern.finditer(text)
             if not _PLACEHOLDER.search(match[part])
         ]
-    found += [
-        (*match.span("secret"), "password or token")
-        for match in _ASSIGNED.finditer(text)
-        if _looks_random(match["secret"], quoted=bool(match["quote"]))
-    ]
+    if any(word in lower for word in _ASSIGNED_TO):
+        found += [
+            (*match.span("secret"), "password or token")
+            for match in _ASSIGNED.finditer(text)
+            if _looks_random(match["secret"], quoted=bool(match["quote"]))
+        ]
     return found
 
 

@@ -11,7 +11,15 @@ KEY = "-----BEGIN RSA PRIVATE" + f" KEY-----\n{RANDOM}\n{RANDOM}\n-----END RSA P
 @pytest.mark.parametrize(
     "text",
     [
-        f"ghp_{RANDOM}",
+        *(f"gh{kind}_{RANDOM}" for kind in "pousr"),
+        *(f"{start}{RANDOM}" for start in ("glpat-", "sk_live_", "rk_test_", "xoxb-", "npm_")),
+        *(f"{start}{RANDOM}" for start in ("hf_", "pypi-AgE", "hooks.slack.com/services/")),
+        *(f"{start}{RANDOM[:16].upper()}" for start in ("AKIA", "ASIA")),
+        *(f"{name}={RANDOM}" for name in ("Secret", "NPM_TOKEN", "credentials", "access-key")),
+        f"AIza{RANDOM[:35]}",
+        f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
+        f"BEARER {RANDOM}",
+        f"https://example.com/log?X-Amz-Signature={RANDOM}",
         f"ghs_123_eyJ{RANDOM}.{RANDOM}-x.{RANDOM}",
         f"github_pat_{RANDOM}",
         f"sk-proj-{RANDOM}",
@@ -27,7 +35,7 @@ KEY = "-----BEGIN RSA PRIVATE" + f" KEY-----\n{RANDOM}\n{RANDOM}\n-----END RSA P
 )
 def test_a_secret_is_masked_and_its_surroundings_stay(text):
     redacted = redact(f"before {text} after")
-    assert "q7Zx" not in redacted
+    assert "q7zx" not in redacted.lower()
     assert redacted.startswith("before ")
     assert redacted.endswith(" after")
     assert secrets_in(text)

@@ -7,7 +7,7 @@ import random
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import structlog
@@ -29,6 +29,7 @@ from bot.store.schedule import Lease
 PATIENCE_SECONDS = 3600
 FIRST_RETRY_SECONDS = 0.25
 LONGEST_RETRY_SECONDS = 30
+TRIES_AT_THE_FRONT = 3
 
 log = structlog.get_logger()
 
@@ -119,7 +120,7 @@ class Driver:
     async def _repository(self, desk: Desk) -> float | None:
         while notice := await desk.next_notice():
             with suppress(_GaveUp), bound_contextvars(topic=notice.topic, sha=notice.sha):
-                await self._try(desk, "notice", partial(self.handle, notice))
+                await self._notice(desk, notice)
             await desk.handled()
         repo = await self.store.repo(desk.actor.repo_id)
         if not repo:
@@ -130,8 +131,22 @@ class Driver:
             await desk.scanned()
         return await desk.scanned_at() + self.settings.scan_seconds
 
+    async def _notice(self, desk: Desk, notice: Notice) -> None:
+        """One that keeps failing goes to the back, since the fault may be its own."""
+        try:
+            await self._try(desk, "notice", partial(self.handle, notice), notice.failing_since)
+        except _Postponed:
+            streak = await desk.streak()
+            if streak.since and streak.count >= TRIES_AT_THE_FRONT and not notice.keeps_its_place:
+                await desk.requeue(replace(notice, failing_since=streak.since))
+            raise
+
     async def _try(
-        self, desk: Desk, kind: str, work: Callable[[], Awaitable[Event | None]]
+        self,
+        desk: Desk,
+        kind: str,
+        work: Callable[[], Awaitable[Event | None]],
+        failing_since: float = 0,
     ) -> Event | None:
         """The work's result. Raises _Postponed if it is to be tried again, else _GaveUp."""
         if self.stopping.is_set():
@@ -140,7 +155,9 @@ class Driver:
         try:
             result = await work()
         except Exception as error:
-            if retry := _next_retry(error, await desk.streak(), time.time()):
+            streak = await desk.streak()
+            streak = replace(streak, since=failing_since or streak.since)
+            if retry := _next_retry(error, streak, time.time()):
                 await desk.postpone(*retry)
                 wait = round(retry[0] - time.time(), 2)
                 log.warning("will retry", work=kind, cause=_cause(error), seconds=wait)

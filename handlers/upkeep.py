@@ -47,21 +47,30 @@ class Upkeep:
             self._listed, self._failures = False, self._failures + 1
 
     async def _list(self) -> None:
-        known = await self._store.repos()
-        installed = {repo.id: repo for repo in await self._app.repositories()}
-        new = installed.keys() - {repo.id for repo in known}
-        for repo in installed.values():
-            if repo.id in new:  # Its webhook was lost, or there are none.
-                found = Notice(repo.installation, repo.id, repo.full_name, Topic.INSTALLED)
-                await self._store.notify(found)
-            await self._store.save_repo(repo)
+        known, listed, unread = await self._store.repos(), set[int](), set[int]()
+        for installation in await self._app.installations():
+            try:
+                repos = await self._app.repositories(installation)
+            except (Refused, Retryable) as error:  # Its trouble must not hide the others.
+                log.warning("could not list", installation=installation, cause=str(error))
+                unread.add(installation)
+            else:
+                await self._save(repos, {repo.id for repo in known})
+                listed |= {repo.id for repo in repos}
         # Pages can shift while they are read, so one absence does not prove a removal.
-        missing = {repo for repo in known if repo.id not in installed}
+        missing = {r for r in known if r.id not in listed and r.installation not in unread}
         for repo in missing & self._missing:
             if not await self._is_suspended(repo):
                 lost = Notice(repo.installation, repo.id, repo.full_name, Topic.REMOVED)
                 await self._store.notify(lost)
         self._missing = missing
+
+    async def _save(self, repos: list[Repo], known: set[int]) -> None:
+        for repo in repos:
+            if repo.id not in known:  # Its webhook was lost, or there are none.
+                found = Notice(repo.installation, repo.id, repo.full_name, Topic.INSTALLED)
+                await self._store.notify(found)
+            await self._store.save_repo(repo)
 
     async def _is_suspended(self, repo: Repo) -> bool:
         """A suspended installation is not listed either, but it keeps its data."""

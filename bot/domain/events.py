@@ -65,6 +65,7 @@ class Fault(StrEnum):
     BUDGET = "budget"
     CROWDED = "crowded"
     LEASE_LOST = "lease_lost"
+    STALE = "stale"
     RERUN_REFUSED = "rerun_refused"
     OTHER = "other"
 

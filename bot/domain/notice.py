@@ -40,3 +40,10 @@ class Notice:
     comment_id: int = 0
     text: str = ""
     """For a label, the issue's title and text at that moment, which GitHub does not keep."""
+    failing_since: float = 0
+    """Set once it has failed so often that others go first."""
+
+    @property
+    def keeps_its_place(self) -> bool:
+        """Replies are heard in order, and so are installing and removing."""
+        return bool(self.comment_id) or self.topic in (Topic.INSTALLED, Topic.REMOVED)

@@ -13,7 +13,7 @@ from githubkit import AppAuthStrategy, GitHub
 from bot.domain.settings import Settings
 from bot.domain.subject import Repo
 from bot.github.client import Client
-from bot.github.connection import Connection, PageCache
+from bot.github.connection import EVERY_PAGE, Connection, PageCache
 
 TOKEN_MARGIN_SECONDS = 300
 
@@ -53,14 +53,16 @@ class App:
             installation, await self._installation(installation).get(f"/repos/{full_name}")
         )
 
-    async def repositories(self) -> list[Repo]:
-        repos = []
-        async for installation in self._as_app.each("/app/installations"):
-            if not installation.get("suspended_at"):
-                connection = self._installation(installation["id"])
-                listed = connection.each("/installation/repositories", key="repositories")
-                repos += [_repo(installation["id"], r) async for r in listed if not r["archived"]]
-        return repos
+    async def installations(self) -> list[int]:
+        """Those that are not suspended."""
+        listed = self._as_app.each("/app/installations", pages=EVERY_PAGE)
+        return [found["id"] async for found in listed if not found.get("suspended_at")]
+
+    async def repositories(self, installation: int) -> list[Repo]:
+        listed = self._installation(installation).each(
+            "/installation/repositories", key="repositories", pages=EVERY_PAGE
+        )
+        return [_repo(installation, found) async for found in listed if not found["archived"]]
 
     def _installation(self, installation: int) -> Connection:
         return Connection(self._anonymous, self._cache, partial(self._token, installation))

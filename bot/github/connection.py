@@ -1,5 +1,6 @@
 """Requests through githubkit: what is worth retrying, pagination, and conditional reads."""
 
+import sys
 import time
 import zlib
 from collections import OrderedDict
@@ -17,7 +18,8 @@ from bot.domain.errors import Retryable
 
 Params = Mapping[str, str | int]
 PAGE = 100
-MOST_PAGES = 30
+EVERY_PAGE = range(1, sys.maxsize)
+_FIRST_PAGES = EVERY_PAGE[:30]
 CACHE_BYTES = 16 << 20
 SECONDARY_LIMIT_SECONDS = 60
 
@@ -74,9 +76,9 @@ class Connection:
         return (await self._page(url, params)).json()
 
     async def each(
-        self, url: str, params: Params | None = None, key: str = "", first_page: int = 1
+        self, url: str, params: Params | None = None, key: str = "", pages: range = _FIRST_PAGES
     ) -> AsyncIterator[Any]:
-        for number in range(first_page, first_page + MOST_PAGES):
+        for number in pages:
             page = await self._page(url, _paged(params, number))
             found = page.json()
             items = found[key] if key else found
@@ -93,7 +95,7 @@ class Connection:
             return list(items)
         link = first.links.get("last")
         last = int(httpx.URL(link["url"]).params["page"]) if link else 1
-        return [item async for item in self.each(url, first_page=max(1, last - 1))]
+        return [item async for item in self.each(url, pages=EVERY_PAGE[max(0, last - 2) :])]
 
     async def download(self, url: str, target: Path, limit: int) -> None:
         response = await self._request("GET", url, stream=True)

@@ -37,11 +37,13 @@ from bot.runners import drafts, flakes, precedents, voice
 from bot.runners.checks import read_status
 from bot.runners.diagnosis import diagnose
 from bot.runners.investigation import Investigation, model_failure
-from bot.runners.observer import observe
+from bot.runners.observer import has_moved_on, observe
 from bot.runners.site import Site
 from bot.store import Store
 from sandbox.remote import LeaseLost, PushRefused
 
+FRESH_SECONDS = 1
+"""A push follows a look at once, unless an outage or a dead worker comes between."""
 SIGNING = (
     " This repository requires signed commits, and Chronos's are not signed. "
     "Exempt `chronos/**` branches from that rule; a squash merge is signed by GitHub."
@@ -131,6 +133,9 @@ class _Errand:
         proposal = self.case.attempts[-1].proposal
         await self.site.fetch(proposal.base)
         await asyncio.to_thread((await self._investigation()).rebuild, proposal)
+        is_delayed = time.time() - self.case.updated_at > FRESH_SECONDS
+        if is_delayed and await has_moved_on(self.site, self.case):
+            return Failed(time.time(), task.turn, Fault.STALE, "It moved on before the push.")
         try:
             draft = await drafts.push(self.site, self.case)
         except LeaseLost as error:

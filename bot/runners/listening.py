@@ -58,8 +58,14 @@ async def _is_meant_for_us(
     github = site.github
     is_ours = issue is not None and issue.author == github.login
     if notice.topic is Topic.REVIEW_COMMENT and comment.in_reply_to_id:
-        first = await github.comment(notice.topic, comment.in_reply_to_id, notice.number)
-        return first.author == github.login or (is_ours and first.author == comment.author)
+        speakers = [
+            other.author
+            for other in await github.inline_comments(notice.number)
+            if comment.in_reply_to_id in (other.id, other.in_reply_to_id)
+            and other.id < comment.id
+            and other.author != comment.author
+        ]
+        return speakers[-1] == github.login if speakers else is_ours
     if notice.topic in (Topic.REVIEW, Topic.REVIEW_COMMENT):
         return is_ours and comment.state != "APPROVED"
     quotes = [line for line in quoted_lines(comment.body) if len(line) >= SHORTEST_QUOTE]

@@ -8,7 +8,7 @@ from bot.domain.case import Case
 from bot.domain.errors import Retryable
 from bot.domain.facts import Check, Draft, DraftState, Facts, State, Status
 from bot.domain.subject import LABEL, Kind, Place, Subject
-from bot.github.records import Pull
+from bot.github.records import Issue, Pull
 from bot.runners import failures
 from bot.runners.checks import read_status, read_verdict
 from bot.runners.site import Site
@@ -45,8 +45,7 @@ async def observe(site: Site, case: Case) -> Facts:
     elif subject.kind is Kind.QUEUE:
         facts, tip = replace(facts, place=Place.QUEUE), case.base
     elif subject.kind is Kind.ISSUE:
-        issue = await github.issue(subject.number)
-        facts = replace(facts, subject_open=issue.state == "open" and LABEL in issue.labels)
+        facts = replace(facts, subject_open=_is_wanted(await github.issue(subject.number)))
 
     base = await read_status(site, case.base, facts.branch)
     tried = case.trial or _unverified_on(draft, case)
@@ -57,6 +56,22 @@ async def observe(site: Site, case: Case) -> Facts:
         draft=await _draft(site, case, draft, facts.branch) if draft else None,
         trial=await _trial(site, case, tried, facts.branch) if tried else None,
     )
+
+
+async def has_moved_on(site: Site, case: Case) -> bool:
+    """Whether the subject has been closed or pushed to since the case last looked."""
+    github, subject = site.github, case.subject
+    newest = case.facts.head.sha if case.facts and case.facts.head else case.base
+    if subject.kind is Kind.PULL:
+        pull = await github.pull(subject.number)
+        return pull.state != "open" or pull.head_sha != newest
+    if subject.kind is Kind.ISSUE:
+        return not _is_wanted(await github.issue(subject.number))
+    return await github.tip(site.repo.default_branch) != newest
+
+
+def _is_wanted(issue: Issue) -> bool:
+    return issue.state == "open" and LABEL in issue.labels
 
 
 async def _watched(site: Site, case: Case, sha: str, target: str = "") -> Status:
@@ -90,19 +105,13 @@ async def _about_pull(site: Site, case: Case, facts: Facts, pull: Pull, default_
     into_default = pull.base == site.repo.default_branch
     tip = default_tip if into_default else await site.github.tip(pull.base)
     shas = filter(None, dict.fromkeys((tip, pull.base_sha)))
-    upstream = tuple([_still_green(case, sha) or await _watched(site, case, sha) for sha in shas])
+    upstream = tuple([await _watched(site, case, sha) for sha in shas])
     url = ""
     if red := next((status for status in upstream if status.red), None):
         theirs = await site.store.latest(Subject(site.repo, Kind.BRANCH, pull.base).key)
         spoke_on = theirs.origin if theirs and red.sha in (theirs.origin, theirs.base) else red.sha
         url = f"{site.repo.url}/commit/{spoke_on}"
     return replace(facts, upstream=upstream, upstream_url=url)
-
-
-def _still_green(case: Case, sha: str) -> Status | None:
-    """Once a patch exists, a commit of the base branch that had passed is not read again."""
-    seen = case.facts.upstream if case.facts and case.attempts else ()
-    return next((s for s in seen if s.sha == sha and not (s.running or s.red)), None)
 
 
 def draft_of(pull: Pull, branch: str) -> Draft:

@@ -64,8 +64,6 @@ class Router:
         woken = [case for case in open_cases if _concerns(notice, case, case.id in watchers)]
         for case in woken:
             await self._store.wake(case.id)
-        if notice.topic is Topic.RED:
-            await site.set_note(_was_red(notice.sha), "yes")
         is_taken = any(_is_about_its_own(notice, case) for case in open_cases)
         if (handler := HANDLERS.get(notice.topic)) and not is_taken:
             await handler(site, notice)
@@ -78,10 +76,6 @@ class Router:
         if repo := await store.repo(repo_id):
             await Memory(store.redis).delete_repo(repo)
         await store.delete_repo(repo_id)
-
-
-def _was_red(sha: str) -> str:
-    return f"red:{sha}"
 
 
 def _is_about_its_own(notice: Notice, case: Case) -> bool:
@@ -146,6 +140,8 @@ async def _open_if_new(site: Site, subject: Subject, sha: str) -> None:
 
 async def _was_handled(site: Site, closed: Case, sha: str) -> bool:
     """A late or repeated webhook must not open the same case again."""
+    if closed.facts and not closed.facts.subject_open:
+        return False  # It has been opened again.
     newest = closed.facts.head.sha if closed.facts and closed.facts.head else closed.base
     if sha != newest and closed.subject.kind is Kind.BRANCH:
         return await site.is_ancestor(sha, newest)
@@ -171,12 +167,12 @@ async def _pull(site: Site, notice: Notice) -> None:
             await opening.latest(site, its.subject)  # Takes it up again if Redis lost it.
     elif pull.merged_at and pull.base == site.repo.default_branch:
         await site.memory.promote(site.repo, pull.number, time.time())
-    elif (
-        pull.state == "open"
-        and not pull.head.startswith(BRANCH_PREFIX)
-        and await site.note(_was_red(pull.head_sha))  # Before it was opened, or opened again.
-    ):
-        await _open_if_new(site, Subject(site.repo, Kind.PULL, str(pull.number)), pull.head_sha)
+    elif pull.state == "open" and not pull.head.startswith(BRANCH_PREFIX):
+        # A branch can be red before its pull request is opened.
+        subject = Subject(site.repo, Kind.PULL, str(pull.number))
+        has_a_case = is_open(await site.store.latest(subject.key))
+        if not has_a_case and (await read_status(site, pull.head_sha, explain=False)).red:
+            await _open_if_new(site, subject, pull.head_sha)
 
 
 async def _issue(site: Site, notice: Notice) -> None:

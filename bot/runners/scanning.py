@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from bot.domain.notice import Notice, Topic
 from bot.github.client import COMMENTS, stamp
+from bot.github.connection import PAGE
+from bot.github.records import WorkflowRun
 from bot.runners import marker, opening
 from bot.runners.checks import STATES, read_status
 from bot.runners.site import Site
@@ -16,6 +18,7 @@ FIRST_LOOK_BACK = 600
 OVERLAP = 120
 """GitHub lists some things late, so the cursor trails the newest thing seen."""
 OUTSIDE_CI_SECONDS = 7200
+LONGEST_RUN_SECONDS = 3600
 Sighting = tuple[Notice, float, str]
 """A notice, when the thing happened, and what tells it from an earlier one like it."""
 
@@ -50,9 +53,18 @@ async def _take_up_open_cases(site: Site) -> None:
             await opening.latest(site, replace(case.subject, repo=site.repo))
 
 
+async def _runs(site: Site, since: float) -> AsyncIterator[WorkflowRun]:
+    """They are listed by when they began. The first page is read whole, for its re-runs."""
+    count = 0
+    async for run in site.github.runs():
+        yield run
+        if (count := count + 1) >= PAGE and run.created_at < since - LONGEST_RUN_SECONDS:
+            return
+
+
 async def _commits(site: Site, blank: Notice, since: float) -> AsyncIterator[Sighting]:
     github, default = site.github, site.repo.default_branch
-    for run in await github.latest_runs():
+    async for run in _runs(site, since):
         if run.status == "completed" and run.updated_at >= since:
             red = run.conclusion in STATES and run.conclusion not in ("success", "action_required")
             red = red or run.conclusion == "cancelled"  # So Actions reports a job's timeout.

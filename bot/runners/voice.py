@@ -40,12 +40,12 @@ async def report(site: Site, case: Case) -> None:
     known = int((await site.note(key)).partition(" ")[0] or 0)
     if not known and await _was_said_elsewhere(site, case):
         return
-    if not known and (found := await _find(site, thread, key)):
-        known = found.id
     comment = None
     if known:
         with tolerating(404):  # Someone deleted it.
             comment = await site.github.update_comment(thread, known, body)
+    if not comment and (found := await _find(site, thread, key)):
+        comment = await site.github.update_comment(thread, found.id, body)
     comment = comment or await site.github.create_comment(thread, body)
     await site.set_note(key, f"{comment.id} {comment.html_url}")
     if case.phase is not Phase.ESCALATED and (labelled := await site.note(f"label-{case.id}")):

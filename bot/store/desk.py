@@ -80,6 +80,15 @@ class Desk:
     async def handled(self) -> None:
         await self._write(("HDEL", self.actor.name, "notice"), self._end_streak())
 
+    async def requeue(self, notice: Notice) -> None:
+        """Put the notice in hand, in this form, behind all that wait."""
+        inbox = self.actor.key("inbox")
+        last = await self._redis.zrange(inbox, -1, -1, withscores=True)
+        place = last[0][1] + 1 if last else 1
+        await self._write(
+            ("HDEL", self.actor.name, "notice"), ("ZADD", inbox, place, dumps(notice))
+        )
+
     async def scanned_at(self) -> float:
         return float(await self._redis.hget(self.actor.name, "scanned_at") or 0)
 

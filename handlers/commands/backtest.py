@@ -90,7 +90,11 @@ async def _report(settings: Settings, name: str, days: int, as_json: bool) -> No
 async def _reading(settings: Settings, name: str) -> AsyncIterator[Client]:
     if settings.has_app:
         async with App(settings) as app:
-            repos = {repo.full_name.lower(): repo for repo in await app.repositories()}
+            repos = {
+                repo.full_name.lower(): repo
+                for installation in await app.installations()
+                for repo in await app.repositories(installation)
+            }
             if name.lower() not in repos:
                 known = to_line(joined(sorted(repos), 10)) or "nothing"
                 raise BadInput(f"the App is not installed on {name}. It is installed on {known}.")

@@ -11,7 +11,7 @@ from bot.control import decide
 from bot.domain.attempt import Nature, Purpose, Strategy
 from bot.domain.case import Case, Guard, Phase
 from bot.domain.diagnosis import Aftermath, Precedent, Standing
-from bot.domain.effects import Investigate, Rerun, Task
+from bot.domain.effects import Investigate, Rerun, Run, Task
 from bot.domain.events import Event, Failed, Fault
 from bot.domain.facts import DraftState
 from bot.domain.fingerprint import Edit, Fingerprint
@@ -290,6 +290,8 @@ class Chance:
             faults += [Fault.MODEL, Fault.BUDGET] * (task.strategy is Strategy.MODEL)
         elif isinstance(task, Rerun):
             faults += [Fault.RERUN_REFUSED] * 3
+        elif isinstance(task, Run) and self._game.case.place is not Place.LOCAL:
+            faults += [Fault.STALE] * 2
         return Failed(self._world.ci.now, task.turn, self._pick(faults), "It broke.")
 
     def _at_rest(self) -> bool:

@@ -56,6 +56,20 @@ async def test_every_page_is_read_and_read_again_for_free(github, repo):
     assert statuses(github, "/comments") == [200] * 3 + [304] * 3
 
 
+async def test_an_installations_repositories_are_listed_past_the_usual_last_page(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(connection, "PAGE", 1)
+    with GitHub(tmp_path) as github:
+        repos = [github.create_repo(f"acme/r{number}") for number in range(32)]
+        keys = {"app_id": str(github.app_id), "private_key": github.private_key}
+        async with App(Settings(**keys, github_api_url=github.api_url)) as app:
+            (installation,) = await app.installations()
+            listed = await app.repositories(installation)
+
+    assert [repo.id for repo in listed] == [repo.id for repo in repos]
+
+
 async def test_an_unchanged_full_page_does_not_hide_a_new_one(repo):
     issue, tip = repo.open_issue("Growing thread"), repo.tip("main")
     async with client_of(repo) as api:

@@ -245,6 +245,30 @@ async def test_a_repository_hears_notices_in_order_and_is_scanned(settings, stor
     assert script.began[:6] == [first, first, second, third, REPO, REPO]
 
 
+async def test_a_notice_that_keeps_failing_lets_others_by_and_is_given_up_in_the_end(
+    settings, store, monkeypatch
+):
+    class Choking(Script):
+        async def work(self, what):
+            await super().work(what)
+            if what.sha == "bad":
+                raise Retryable("502")
+
+    async def is_given_up():
+        return ("work", "notice", "failed") in await store.totals()
+
+    monkeypatch.setattr(bot.driver, "LONGEST_RETRY_SECONDS", 0.01)
+    for sha in ("bad", "good"):
+        await store.notify(a_notice(sha=sha))
+    async with (script := Choking()).worker(settings):
+        await eventually(lambda: len(script.began) > 5)
+        monkeypatch.setattr(bot.driver, "PATIENCE_SECONDS", 0)
+        await eventually(is_given_up)
+
+    assert [notice.sha for notice in script.began[:5]] == ["bad", "bad", "bad", "good", "bad"]
+    assert len({notice.failing_since for notice in script.began[4:]} - {0}) == 1
+
+
 async def test_a_repository_that_deletes_itself_leaves_no_key(settings, store):
     class Removing(Script):
         async def work(self, what):

@@ -24,7 +24,11 @@ def worker(settings, github, **changes):
     )
 
 
-async def test_repositories_are_found_despite_an_outage_and_again_after_a_wipe(settings, github):
+async def test_repositories_are_found_despite_an_outage_or_a_refusal_and_again_after_a_wipe(
+    settings, github
+):
+    walled = github.create_repo("walled/shop", {"a.py": ""}).installation
+    github.faults.fail(f"POST .*/installations/{walled.id}/access_tokens", times=1000, status=403)
     github.create_repo("acme/shop", {"a.py": ""})
     github.faults.fail("GET /.*app/installations")
     async with worker(settings, github) as store:

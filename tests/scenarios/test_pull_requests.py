@@ -1,10 +1,15 @@
 """How far Chronos goes on someone's pull request."""
 
 from bot.domain.case import Outcome
+from bot.github import connection
+from bot.runners import app, scanning
 from tests.scenarios.calculator import DIVIDE, FILES, TEST, breaks_division, the_fix
+from tests.scenarios.talk import scan_again
 from tests.scenarios.world import status_of, visible
 from tests.scripted_model import Gate
 from tests.standin import workflow
+
+CI = ".github/workflows/ci.yml"
 
 
 def test_an_author_who_mends_it_within_the_quiet_time_gets_only_a_diagnosis(world):
@@ -13,6 +18,10 @@ def test_an_author_who_mends_it_within_the_quiet_time_gets_only_a_diagnosis(worl
     world.settle()
     assert "3 != 3.5" in status_of(pull)
     assert "10 minutes" in status_of(pull)
+
+    # Someone deletes the status comment, and the reply to its replacement is lost.
+    pull.bot_comments[0].delete()
+    world.github.faults.fail("POST .*/issues/1/comments", after=True)
 
     def finish_behind_its_back():
         repo.ci.resume()
@@ -30,6 +39,23 @@ def test_an_author_who_mends_it_within_the_quiet_time_gets_only_a_diagnosis(worl
     assert len(pull.bot_comments) == 1
     assert "10 minutes" not in status_of(pull)
     assert not (repo.drafts or world.model.requests)
+
+
+def test_a_scan_finds_a_red_run_that_newer_ones_have_pushed_off_the_first_page(world, monkeypatch):
+    for module in (connection, scanning):
+        monkeypatch.setattr(module, "PAGE", 2)
+    repo = world.repo(quiet_minutes=10)
+    pull = repo.open_pull("rounding", {"NOTES.md": "To come.\n"})
+    world.settle()
+    world.github.webhook_url = None
+    world.github.faults.before("GET .*/issues\\?.*since", lambda: setattr(pull, "updated_at", 0))
+    pull.push(breaks_division)
+    for number in range(2):
+        repo.push("main", {"NEWS.md": f"{number}\n"})
+    world.settle()
+    scan_again(world, repo)
+
+    assert "3 != 3.5" in status_of(pull)
 
 
 def test_work_in_progress_gets_a_draft_once_it_is_ready_and_quiet(world):
@@ -76,7 +102,7 @@ def test_a_patch_for_a_commit_that_the_author_has_replaced_is_never_pushed(world
 
 def test_where_ci_runs_only_for_the_default_branch_the_draft_is_proved_there_and_retargeted(world):
     only_main = workflow(TEST, on="{push: {branches: [main]}, pull_request: {branches: [main]}}")
-    repo = world.repo(files=FILES | {".github/workflows/ci.yml": only_main}, test=None)
+    repo = world.repo(files=FILES | {CI: only_main}, test=None)
     world.model.answers(the_fix)
     world.github.faults.before("POST .*/pulls$", repo.ci.pause)
     repo.open_pull("rounding", breaks_division | {"NOTES.md": "Division now rounds.\n"})
@@ -107,6 +133,25 @@ def test_nothing_is_pushed_for_a_pull_request_that_closes_while_the_model_thinks
 
     assert world.case.outcome is Outcome.WITHDRAWN
     assert (repo.drafts, sorted(repo.branches)) == ([], ["main", "rounding"])
+
+
+def test_nothing_is_pushed_for_a_pull_request_that_closes_while_git_is_down(world, monkeypatch):
+    monkeypatch.setattr(app, "FRESH_SECONDS", 0)
+    repo = world.repo(files=FILES | {CI: workflow(TEST, on="push")}, test=None)
+    world.model.always(the_fix)
+    repo.push("rounding", breaks_division)
+    world.settle()
+    world.github.faults.before("GET .*git-receive-pack", lambda: repo.pulls[0].close())
+    world.github.faults.fail("GET .*git-receive-pack", times=2)
+    pull = repo.open_pull("rounding")
+    world.settle()
+
+    assert world.case.outcome is Outcome.WITHDRAWN
+    assert (repo.drafts, sorted(repo.branches)) == ([], ["main", "rounding"])
+
+    pull.reopen()  # No new run starts, so the red is the one that the first case knew.
+    world.settle()
+    assert [case.outcome for case in world.cases] == [Outcome.WITHDRAWN, Outcome.FIXED]
 
 
 def test_a_fork_is_read_by_its_commit_and_gets_a_model_only_when_a_maintainer_asks(world):

@@ -48,6 +48,9 @@ def test_a_reply_is_heard_wherever_people_write_one(world):
     assert "/chronos retry" in heard(world, repo, follow_up)
     thread = [c.user for c in draft.review_comments if c.place.get("in_reply_to_id") == reply.id]
     assert thread == [world.github.bot, "maintainer", world.github.bot]
+    world.model.always(guess("a / b + 5 * 0 + 0"))
+    heard(world, repo, asked := pull.comment_inline(DIVIDE, 2, "/chronos explain"))
+    assert "`tests/`" in heard(world, repo, pull.reply_inline(asked, "Do not touch tests/."))
     assert all(place in told for place in ways)
     assert f"on {DIVIDE}:2-2" in told
     assert "5 * 0" in repo.read(draft.head, DIVIDE)

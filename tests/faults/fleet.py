@@ -24,7 +24,7 @@ from tests.scripted_model import ScriptedModel
 from tests.standin import GitHub, Repo
 
 CHRONOS = [sys.executable, "-c", "from handlers.cli import main; raise SystemExit(main())"]
-PATIENCE = 200
+PATIENCE = 120
 
 
 @dataclass(frozen=True)

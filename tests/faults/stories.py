@@ -77,7 +77,7 @@ def whole_life(fleet):
     fleet.settle()
     assert len(fleet.redis.keys("*:memory:lesson:*")) == 1
 
-    repo.push("main", breaks_division)
+    repo.push("main", {DIVIDE: "def divide(a, b):\n    return int(a / b)\n"})
     has_said(4)
     assert fleet.cases[-1].escalation.guard is Guard.AFTER_MERGE
     assert draft.labels == [ESCALATION_LABEL]

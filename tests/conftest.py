@@ -1,5 +1,6 @@
 """Fixtures that the tests of several parts share."""
 
+import gc
 import shutil
 import subprocess
 import tempfile
@@ -8,6 +9,9 @@ from collections.abc import Iterator
 
 import pytest
 from redis import ConnectionError, Redis
+
+# GitHub's schemas and the model's SDK are millions of objects, which each collection would walk.
+gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture(scope="session")

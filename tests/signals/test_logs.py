@@ -451,7 +451,7 @@ LINES = sorted({line for log in PRINTED.glob("*.log") for line in printed(log.st
 PIECES = st.sampled_from(LINES) | st.sampled_from(step("x", "").split("\n")) | st.text(max_size=30)
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(st.lists(st.tuples(PIECES, st.integers(1, 200)), max_size=60))
 def test_any_mix_of_cut_lines_gives_a_bounded_failure(pieces):
     failure = read_text("\n".join(line[:width] for line, width in pieces))

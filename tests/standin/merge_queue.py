@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from tests.standin.state import now
 from tests.standin.workflows import Trigger
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class MergeQueue:
     def __init__(self, repo: Repo):
         self._repo = repo
         self._entries: list[Entry] = []
+        self._built_at = 0
 
     def add(self, pull: Pull, by: str) -> None:
         pull.record("added_to_merge_queue", by)
@@ -49,7 +51,9 @@ class MergeQueue:
 
     def _build(self, pull: Pull) -> None:
         ahead = self._entries[-1].sha if self._entries else self._repo.tip(pull.base)
-        sha = pull.merge_onto(ahead, pull.merge_message, pull.user)
+        # On GitHub no two builds share a second, and so none shares another's commit.
+        self._built_at = max(now(), self._built_at + 1)
+        sha = pull.merge_onto(ahead, pull.merge_message, pull.user, self._built_at)
         if sha is None:
             self._eject(pull, "MERGE_CONFLICT")
             return

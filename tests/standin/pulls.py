@@ -91,10 +91,10 @@ class Pull(Issue):
         self.repo.announce("pull_request", action, by, **more)
         self.repo.ci.on_pull(self, action, by)
 
-    def merge_onto(self, sha: str, message: str, by: str) -> str | None:
+    def merge_onto(self, sha: str, message: str, by: str, when: int = 0) -> str | None:
         """A merge commit that no branch holds yet, or None on a conflict."""
         tree = self.repo.git.merged_tree(sha, self.head_sha)
-        return tree and self.repo.git.write(tree, [sha, self.head_sha], message, by, now())
+        return tree and self.repo.git.write(tree, [sha, self.head_sha], message, by, when or now())
 
     def update_merge_ref(self) -> str | None:
         base = self.repo.tip(self.base)

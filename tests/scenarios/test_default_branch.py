@@ -59,4 +59,4 @@ def test_a_plain_case_takes_few_api_calls_and_outlives_its_token(world):
     assert (world.case.outcome, len(world.model.requests)) == (Outcome.FIXED, 1)
     api = [call for call in world.github.calls if call.path.startswith("/repos/")]
     # How many webhooks fall together varies from run to run, so this leaves some room.
-    assert sum(call.status != 304 for call in api) < 45
+    assert sum(call.status != 304 for call in api) < 40

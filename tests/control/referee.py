@@ -67,6 +67,8 @@ class Referee:
         self._note(before, event, case)
         if isinstance(event, events.Failed) and event.fault is events.Fault.CROWDED:
             self.stint.clock = 0  # Waiting for a slot is not the case's time.
+        if effects.Forget() in todo:
+            self.declined.clear()  # A maintainer has taken back their no.
         self._is_sound(before, case, todo)
         if case.phase is Phase.GREEN and before.phase is not Phase.GREEN:
             self._is_proven(case, case.attempts[-1])

@@ -119,9 +119,25 @@ class Driver:
 
     async def _repository(self, desk: Desk) -> float | None:
         while notice := await desk.next_notice():
-            with suppress(_GaveUp), bound_contextvars(topic=notice.topic, sha=notice.sha):
-                await self._notice(desk, notice)
+            try:
+                with suppress(_GaveUp), bound_contextvars(topic=notice.topic, sha=notice.sha):
+                    work = partial(self.handle, notice)
+                    await self._try(desk, "notice", work, notice.failing_since)
+            except _Postponed:
+                await self._let_others_by(desk, notice)
+                raise
             await desk.handled()
+        return await self._scan_if_due(desk)
+
+    async def _let_others_by(self, desk: Desk, notice: Notice) -> None:
+        """A notice that keeps failing goes to the back, since the fault may be its own."""
+        streak = await desk.streak()
+        if streak.since and streak.count >= TRIES_AT_THE_FRONT and not notice.keeps_its_place:
+            await desk.requeue(replace(notice, failing_since=streak.since), Streak(streak.count))
+            await self._scan_if_due(desk)
+
+    async def _scan_if_due(self, desk: Desk) -> float | None:
+        """Returns when the next is due."""
         repo = await self.store.repo(desk.actor.repo_id)
         if not repo:
             return None
@@ -130,16 +146,6 @@ class Driver:
                 await self._try(desk, "scan", partial(self.scan, repo))
             await desk.scanned()
         return await desk.scanned_at() + self.settings.scan_seconds
-
-    async def _notice(self, desk: Desk, notice: Notice) -> None:
-        """One that keeps failing goes to the back, since the fault may be its own."""
-        try:
-            await self._try(desk, "notice", partial(self.handle, notice), notice.failing_since)
-        except _Postponed:
-            streak = await desk.streak()
-            if streak.since and streak.count >= TRIES_AT_THE_FRONT and not notice.keeps_its_place:
-                await desk.requeue(replace(notice, failing_since=streak.since))
-            raise
 
     async def _try(
         self,

@@ -1,6 +1,7 @@
 """A worker's chores: knowing which repositories are installed, and the retention limits."""
 
 import asyncio
+import time
 from contextlib import AbstractAsyncContextManager
 
 import structlog
@@ -26,6 +27,7 @@ class Upkeep:
         self._failures = 0
         self._listed = False
         self._missing: set[Repo] = set()
+        self._not_before: dict[int, float] = {}
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return background(
@@ -49,10 +51,7 @@ class Upkeep:
     async def _list(self) -> None:
         known, listed, unread = await self._store.repos(), set[int](), set[int]()
         for installation in await self._app.installations():
-            try:
-                repos = await self._app.repositories(installation)
-            except (Refused, Retryable) as error:  # Its trouble must not hide the others.
-                log.warning("could not list", installation=installation, cause=str(error))
+            if (repos := await self._repositories(installation)) is None:
                 unread.add(installation)
             else:
                 await self._save(repos, {repo.id for repo in known})
@@ -64,6 +63,18 @@ class Upkeep:
                 lost = Notice(repo.installation, repo.id, repo.full_name, Topic.REMOVED)
                 await self._store.notify(lost)
         self._missing = missing
+
+    async def _repositories(self, installation: int) -> list[Repo] | None:
+        """None while it cannot be listed. Its trouble must not hide the others."""
+        if time.time() < self._not_before.get(installation, 0):
+            return None
+        try:
+            return await self._app.repositories(installation)
+        except (Refused, Retryable) as error:
+            log.warning("could not list", installation=installation, cause=str(error))
+            if isinstance(error, Retryable):
+                self._not_before[installation] = time.time() + error.after
+            return None
 
     async def _save(self, repos: list[Repo], known: set[int]) -> None:
         for repo in repos:

@@ -121,8 +121,7 @@ def _failed(move: Move, failed: Failed) -> None:
         case Fault.LEASE_LOST:
             endings.take_over(move, "Someone else changed Chronos's branch, so it did not push.")
         case Fault.STALE:
-            trial.lost(move)
-            move.ask(Observe())
+            trial.not_pushed(move)
         case Fault.RERUN_REFUSED:
             move.update(superseded=(), not_before=0, ci_runs=move.case.ci_runs - 1)
             if move.case.trial:

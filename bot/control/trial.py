@@ -65,6 +65,13 @@ def lost(move: Move) -> None:
         move.update_attempt(verdict=Verdict.READY)
 
 
+def not_pushed(move: Move) -> None:
+    """The subject moved on first, so the run is given back and the push is decided again."""
+    move.update(ci_runs=move.case.ci_runs - 1)
+    lost(move)
+    move.ask(Observe())
+
+
 def _await_verdict(move: Move) -> None:
     case, attempt, status = move.case, move.attempt, move.facts.trial
     if status is None or status.sha != attempt.proposal.sha:

@@ -78,6 +78,7 @@ class Pull(Authored):
     state: str
     labels: Labels = ()
     draft: bool = False
+    created_at: Time = 0
     merged_at: Time = 0
     merge_commit_sha: Text = ""
     mergeable: bool | None = None

@@ -64,6 +64,7 @@ async def _is_meant_for_us(
             if comment.in_reply_to_id in (other.id, other.in_reply_to_id)
             and other.id < comment.id
             and other.author != comment.author
+            and (other.author == github.login or not other.by_bot)
         ]
         return speakers[-1] == github.login if speakers else is_ours
     if notice.topic in (Topic.REVIEW, Topic.REVIEW_COMMENT):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot import explain
 from bot.control import decide
 from bot.domain.case import Case, Outcome, Phase
+from bot.domain.durations import DAY
 from bot.domain.effects import Acknowledge, Forget
 from bot.domain.errors import Retryable
 from bot.domain.events import Replied
@@ -16,6 +17,7 @@ from bot.domain.steering import Reply, Verb
 from bot.domain.subject import BRANCH_PREFIX, ESCALATION_LABEL, LABEL, Kind, Repo, Subject
 from bot.github import App
 from bot.github.client import tolerating
+from bot.github.records import Pull
 from bot.memory import Memory
 from bot.runners import listening, marker, opening, precedents, scanning, voice
 from bot.runners.checks import read_status
@@ -168,11 +170,19 @@ async def _pull(site: Site, notice: Notice) -> None:
     elif pull.merged_at and pull.base == site.repo.default_branch:
         await site.memory.promote(site.repo, pull.number, time.time())
     elif pull.state == "open" and not pull.head.startswith(BRANCH_PREFIX):
-        # A branch can be red before its pull request is opened.
         subject = Subject(site.repo, Kind.PULL, str(pull.number))
-        has_a_case = is_open(await site.store.latest(subject.key))
-        if not has_a_case and (await read_status(site, pull.head_sha, explain=False)).red:
+        if not is_open(await site.store.latest(subject.key)) and await _is_newly_red(site, pull):
             await _open_if_new(site, subject, pull.head_sha)
+
+
+async def _is_newly_red(site: Site, pull: Pull) -> bool:
+    """A branch can be red before its pull request opens. A word on an old one starts nothing."""
+    if (pull.head_repo, pull.head) == (site.repo.id, site.repo.default_branch):
+        return False  # The branch has a case of its own.
+    if not (await read_status(site, pull.head_sha, explain=False)).red:
+        return False
+    ran_at = [run.updated_at for run in await site.github.runs_on(pull.head_sha)]
+    return max([pull.created_at, *ran_at]) > time.time() - DAY
 
 
 async def _issue(site: Site, notice: Notice) -> None:

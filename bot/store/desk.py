@@ -80,13 +80,14 @@ class Desk:
     async def handled(self) -> None:
         await self._write(("HDEL", self.actor.name, "notice"), self._end_streak())
 
-    async def requeue(self, notice: Notice) -> None:
-        """Put the notice in hand, in this form, behind all that wait."""
+    async def requeue(self, notice: Notice, streak: Streak) -> None:
+        """Put the notice in hand, in this form, behind all that wait. The next has this streak."""
         inbox = self.actor.key("inbox")
         last = await self._redis.zrange(inbox, -1, -1, withscores=True)
-        place = last[0][1] + 1 if last else 1
         await self._write(
-            ("HDEL", self.actor.name, "notice"), ("ZADD", inbox, place, dumps(notice))
+            ("HDEL", self.actor.name, "notice"),
+            ("HSET", self.actor.name, "streak", dumps(streak)),
+            ("ZADD", inbox, last[0][1] + 1 if last else 1, dumps(notice)),
         )
 
     async def scanned_at(self) -> float:

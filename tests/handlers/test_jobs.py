@@ -251,8 +251,11 @@ async def test_a_notice_that_keeps_failing_lets_others_by_and_is_given_up_in_the
     class Choking(Script):
         async def work(self, what):
             await super().work(what)
-            if what.sha == "bad":
+            if what != REPO and what.sha != "good":
                 raise Retryable("502")
+
+    def clocks():
+        return {what.failing_since for what in script.began if what != REPO} - {0}
 
     async def is_given_up():
         return ("work", "notice", "failed") in await store.totals()
@@ -262,11 +265,14 @@ async def test_a_notice_that_keeps_failing_lets_others_by_and_is_given_up_in_the
         await store.notify(a_notice(sha=sha))
     async with (script := Choking()).worker(settings):
         await eventually(lambda: len(script.began) > 5)
+        await store.notify(a_notice(sha="later"))
+        await store.save_repo(REPO)
+        await eventually(lambda: REPO in script.began and len(clocks()) == 2)
         monkeypatch.setattr(bot.driver, "PATIENCE_SECONDS", 0)
         await eventually(is_given_up)
 
     assert [notice.sha for notice in script.began[:5]] == ["bad", "bad", "bad", "good", "bad"]
-    assert len({notice.failing_since for notice in script.began[4:]} - {0}) == 1
+    assert len(clocks()) == 2, "each notice keeps one clock, its own"
 
 
 async def test_a_repository_that_deletes_itself_leaves_no_key(settings, store):

@@ -1,4 +1,5 @@
 from bot.domain.case import Outcome
+from bot.runners import app
 from tests.scenarios.calculator import (
     DIVIDE,
     another_wrong_guess,
@@ -36,16 +37,24 @@ def test_with_no_model_the_smallest_revert_is_offered_as_a_mitigation(world):
     assert world.case.outcome is Outcome.MITIGATED
 
 
-def test_merging_the_draft_ends_the_case_and_deletes_its_branch(world):
-    repo = world.repo()
+def test_one_draft_outlives_a_delayed_push_and_a_release_and_its_merge_ends_the_case(
+    world, monkeypatch
+):
+    monkeypatch.setattr(app, "FRESH_SECONDS", 0)
+    repo = world.repo(ci_runs=2)
+    repo.push("release", {"RELEASE.md": "Next.\n"})
     world.model.answers(the_fix)
+    world.github.faults.before("GET .*git-receive-pack", lambda: repo.push("main", {"NEWS": ""}))
+    world.github.faults.fail("GET .*git-receive-pack", times=2)
     repo.push("main", breaks_division)
+    world.settle()
+    repo.open_pull("main", base="release")
     world.settle()
     repo.drafts[0].merge("squash")
     world.settle()
 
     assert (world.case.outcome, world.case.deadline) == (Outcome.FIXED, 0)
-    assert list(repo.branches) == ["main"]
+    assert sorted(repo.branches) == ["main", "release"]
 
 
 def test_a_plain_case_takes_few_api_calls_and_outlives_its_token(world):

@@ -58,6 +58,20 @@ def test_a_scan_finds_a_red_run_that_newer_ones_have_pushed_off_the_first_page(w
     assert "3 != 3.5" in status_of(pull)
 
 
+def test_a_word_on_a_pull_request_that_has_long_been_red_starts_nothing(world):
+    repo = world.repo()
+    world.stop()
+    pull = repo.open_pull("rounding", breaks_division)
+    world.github.settle()
+    for thing in (pull, *pull.runs):
+        thing.created_at = thing.updated_at = thing.created_at - 30 * 86400
+    world.start()
+    pull.comment("Is this still wanted?")
+    scan_again(world, repo)
+
+    assert world.cases == []
+
+
 def test_work_in_progress_gets_a_draft_once_it_is_ready_and_quiet(world):
     repo = world.repo(quiet_minutes=0.02)
     world.model.answers(the_fix)

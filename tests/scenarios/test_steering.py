@@ -50,6 +50,7 @@ def test_a_reply_is_heard_wherever_people_write_one(world):
     assert thread == [world.github.bot, "maintainer", world.github.bot]
     world.model.always(guess("a / b + 5 * 0 + 0"))
     heard(world, repo, asked := pull.comment_inline(DIVIDE, 2, "/chronos explain"))
+    pull.reply_inline(asked, "Looks fine.", by="reviewer[bot]")
     assert "`tests/`" in heard(world, repo, pull.reply_inline(asked, "Do not touch tests/."))
     assert all(place in told for place in ways)
     assert f"on {DIVIDE}:2-2" in told

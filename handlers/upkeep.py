@@ -50,11 +50,12 @@ class Upkeep:
 
     async def _list(self) -> None:
         known, listed, unread = await self._store.repos(), set[int](), set[int]()
+        known_ids = {repo.id for repo in known}
         for installation in await self._app.installations():
             if (repos := await self._repositories(installation)) is None:
                 unread.add(installation)
             else:
-                await self._save(repos, {repo.id for repo in known})
+                await self._save(repos, known_ids)
                 listed |= {repo.id for repo in repos}
         # Pages can shift while they are read, so one absence does not prove a removal.
         missing = {r for r in known if r.id not in listed and r.installation not in unread}

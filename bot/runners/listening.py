@@ -1,5 +1,6 @@
 """Which comments are a maintainer talking to Chronos."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.domain.case import Case, Phase
@@ -58,14 +59,12 @@ async def _is_meant_for_us(
     github = site.github
     is_ours = issue is not None and issue.author == github.login
     if notice.topic is Topic.REVIEW_COMMENT and comment.in_reply_to_id:
-        speakers = [
-            other.author
+        above = [
+            other
             for other in await github.inline_comments(notice.number)
-            if comment.in_reply_to_id in (other.id, other.in_reply_to_id)
-            and other.id < comment.id
-            and other.author != comment.author
-            and (other.author == github.login or not other.by_bot)
+            if comment.in_reply_to_id in (other.id, other.in_reply_to_id) and other.id < comment.id
         ]
+        speakers = _other_speakers(above, comment, github.login)
         return speakers[-1] == github.login if speakers else is_ours
     if notice.topic in (Topic.REVIEW, Topic.REVIEW_COMMENT):
         return is_ours and comment.state != "APPROVED"
@@ -78,12 +77,16 @@ async def _is_meant_for_us(
     earlier += [other for other in thread if other.id < comment.id]
     if source := _first_to_say(quotes, earlier, github.login):
         return source == github.login
-    others = [
+    return is_our_turf and _other_speakers(earlier, comment, github.login)[-1:] == [github.login]
+
+
+def _other_speakers(earlier: Sequence[Authored], comment: Comment, login: str) -> list[str]:
+    """Whom the comment could be answering, in order: other people and Chronos, but no other bot."""
+    return [
         other.author
         for other in earlier
-        if other.author != comment.author and (other.author == github.login or not other.by_bot)
+        if other.author != comment.author and (other.author == login or not other.by_bot)
     ]
-    return is_our_turf and others[-1:] == [github.login]
 
 
 def _first_to_say(quotes: list[str], earlier: list[Authored], login: str) -> str:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.bugs import Bug, build, git
 from bot.domain.case import Case
-from bot.runners.marker import case_in, key_of
+from bot.store.marker import case_in, key_of
 from tests.standin import GitHub, Repo, importing
 from tests.standin.playground import chronos
 

@@ -17,7 +17,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from bot.runners import marker
+from bot.store import marker
 from tests.faults.fleet import Fleet, Running, a_fleet
 from tests.scripted_model import edit, patch
 from tests.standin import Pull, Repo

@@ -23,7 +23,7 @@ from bot.domain.settings import Settings
 from bot.domain.subject import Repo
 from bot.signals.redaction import redact
 from bot.store import Store
-from bot.store.desk import Desk, Streak
+from bot.store.queues import Queues, Streak
 from bot.store.schedule import Lease
 
 PATIENCE_SECONDS = 3600
@@ -56,100 +56,100 @@ class Driver:
 
     async def advance(self, lease: Lease) -> float | None:
         """Work until the actor has nothing left to do now. Returns when it is next due, if ever."""
-        desk = self.store.desk(lease)
+        queues = self.store.queues(lease)
         try:
-            return await (self._case(desk) if lease.actor.case_id else self._repository(desk))
+            return await (self._case(queues) if lease.actor.case_id else self._repository(queues))
         except _Postponed as postponed:
             return postponed.until
 
-    async def _case(self, desk: Desk) -> float | None:
+    async def _case(self, queues: Queues) -> float | None:
         began, looked = time.time(), False
-        case = await self.store.get(desk.actor.case_id)
+        case = await self.store.get(queues.actor.case_id)
         while case:
-            event, effects = await desk.queues()
+            event, effects = await queues.pending()
             if event:
-                case = await self._decide(desk, case, event)
+                case = await self._decide(queues, case, event)
             elif effects and _is_obsolete(case, effects):
-                await desk.performed(None)
+                await queues.performed(None)
             elif effects:
                 looked = looked or isinstance(effects[0], Observe)
-                await self._perform(desk, case, effects[0])
+                await self._perform(queues, case, effects[0])
             elif case.phase is Phase.CLOSED:
                 break
             elif not looked:
                 looked = True
-                await desk.post(Woken(time.time()))
+                await queues.post(Woken(time.time()))
             else:
                 # A deadline that the controller left in the past must not make the case spin.
                 stale = case.deadline < began
                 return time.time() + self.settings.lease_seconds if stale else case.deadline
         return None
 
-    async def _decide(self, desk: Desk, case: Case, event: Event) -> Case:
+    async def _decide(self, queues: Queues, case: Case, event: Event) -> Case:
         try:
             decided, effects = self.decide(case, event)
         except Exception as error:
             log.exception("could not decide", on=type(event).__name__)
             # A task that never gets a result would leave the case busy for good.
             if isinstance(event, Result) and not isinstance(event, Failed):
-                await desk.replace_event(Failed(event.at, event.turn, Fault.OTHER, _cause(error)))
+                await queues.replace_event(Failed(event.at, event.turn, Fault.OTHER, _cause(error)))
             else:
-                await desk.replace_event(None)
+                await queues.replace_event(None)
             return case
-        await desk.decided(event, decided, effects)
+        await queues.decided(event, decided, effects)
         if (decided.phase, decided.outcome) != (case.phase, case.outcome):
             log.info("case moved", phase=decided.phase, outcome=decided.outcome)
         if decided.outcome and decided.outcome != case.outcome:
             await self.store.count("outcomes", decided.outcome)
         return decided
 
-    async def _perform(self, desk: Desk, case: Case, effect: Effect) -> None:
+    async def _perform(self, queues: Queues, case: Case, effect: Effect) -> None:
         if isinstance(effect, Observe):
-            await desk.observing()
+            await queues.observing()
         result: Event | None = None
         try:
             work = partial(self.perform, case, effect)
-            result = await self._try(desk, type(effect).__name__.lower(), work)
+            result = await self._try(queues, type(effect).__name__.lower(), work)
         except _GaveUp as cause:
             if isinstance(effect, Task):
                 spend = await self.store.spend(case)
                 new_spend = spend if spend != case.spend else None
                 result = Failed(time.time(), effect.turn, Fault.OTHER, str(cause), new_spend)
-        await desk.performed(result)
+        await queues.performed(result)
 
-    async def _repository(self, desk: Desk) -> float | None:
-        while notice := await desk.next_notice():
+    async def _repository(self, queues: Queues) -> float | None:
+        while notice := await queues.next_notice():
             try:
                 with suppress(_GaveUp), bound_contextvars(topic=notice.topic, sha=notice.sha):
                     work = partial(self.handle, notice)
-                    await self._try(desk, "notice", work, notice.failing_since)
+                    await self._try(queues, "notice", work, notice.failing_since)
             except _Postponed:
-                await self._let_others_by(desk, notice)
+                await self._let_others_by(queues, notice)
                 raise
-            await desk.handled()
-        return await self._scan_if_due(desk)
+            await queues.handled()
+        return await self._scan_if_due(queues)
 
-    async def _let_others_by(self, desk: Desk, notice: Notice) -> None:
+    async def _let_others_by(self, queues: Queues, notice: Notice) -> None:
         """A notice that keeps failing goes to the back, since the fault may be its own."""
-        streak = await desk.streak()
+        streak = await queues.streak()
         if streak.since and streak.count >= TRIES_AT_THE_FRONT and not notice.keeps_its_place:
-            await desk.requeue(replace(notice, failing_since=streak.since), Streak(streak.count))
-            await self._scan_if_due(desk)
+            await queues.requeue(replace(notice, failing_since=streak.since), Streak(streak.count))
+            await self._scan_if_due(queues)
 
-    async def _scan_if_due(self, desk: Desk) -> float | None:
+    async def _scan_if_due(self, queues: Queues) -> float | None:
         """Returns when the next is due."""
-        repo = await self.store.repo(desk.actor.repo_id)
+        repo = await self.store.repo(queues.actor.repo_id)
         if not repo:
             return None
-        if time.time() >= await desk.scanned_at() + self.settings.scan_seconds:
+        if time.time() >= await queues.scanned_at() + self.settings.scan_seconds:
             with suppress(_GaveUp):
-                await self._try(desk, "scan", partial(self.scan, repo))
-            await desk.scanned()
-        return await desk.scanned_at() + self.settings.scan_seconds
+                await self._try(queues, "scan", partial(self.scan, repo))
+            await queues.scanned()
+        return await queues.scanned_at() + self.settings.scan_seconds
 
     async def _try(
         self,
-        desk: Desk,
+        queues: Queues,
         kind: str,
         work: Callable[[], Awaitable[Event | None]],
         failing_since: float = 0,
@@ -161,10 +161,10 @@ class Driver:
         try:
             result = await work()
         except Exception as error:
-            streak = await desk.streak()
+            streak = await queues.streak()
             streak = replace(streak, since=failing_since or streak.since)
             if retry := _next_retry(error, streak, time.time()):
-                await desk.postpone(*retry)
+                await queues.postpone(*retry)
                 wait = round(retry[0] - time.time(), 2)
                 log.warning("will retry", work=kind, cause=_cause(error), seconds=wait)
                 await self.store.count("work", kind, "retried")

@@ -14,9 +14,9 @@ from bot.domain.events import Event, Failed, Investigated
 from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
 from bot.driver import Driver
+from bot.effects.on_github import OnGitHub
 from bot.github import App
-from bot.runners.app import AppRunner
-from bot.runners.router import Router
+from bot.routing.router import Router
 from bot.store import Store
 from handlers import mirrors
 from handlers.jobs import Jobs
@@ -31,7 +31,7 @@ async def running_worker(settings: Settings) -> AsyncIterator[Store]:
     threads = ThreadPoolExecutor(2 * settings.worker_slots + 4)
     asyncio.get_running_loop().set_default_executor(threads)
     async with Store.connect(settings) as store, App(settings) as app:
-        runner, router = AppRunner(app, store, settings), Router(app, store, settings)
+        runner, router = OnGitHub(app, store, settings), Router(app, store, settings)
 
         async def handle(notice: Notice) -> None:
             await router.handle(notice)
@@ -45,7 +45,7 @@ async def running_worker(settings: Settings) -> AsyncIterator[Store]:
 
 
 async def _perform(
-    runner: AppRunner, settings: Settings, case: Case, effect: Effect
+    runner: OnGitHub, settings: Settings, case: Case, effect: Effect
 ) -> Event | None:
     """A failure counts against a case only if this worker's disk and mirror are sound."""
     check = partial(mirrors.require_sound, settings.data_dir, case.subject.repo.id, case.base)

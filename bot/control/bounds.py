@@ -1,6 +1,6 @@
 """The retry bound: how much a case may still try, counted from its allowance."""
 
-from bot.control.move import MINUTE
+from bot.control.decision import MINUTE
 from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Escalation, Guard
 

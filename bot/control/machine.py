@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bot.control import bounds, endings, gate, steering, strategies, triage, trial
-from bot.control.move import MINUTE, Move
+from bot.control import admission, bounds, endings, steering, strategies, triage, verdict
+from bot.control.decision import MINUTE, Decision
 from bot.domain.attempt import Verdict
 from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
 from bot.domain.effects import Announce, Effect, News, Observe, Report, Task, Tidy
@@ -28,21 +28,21 @@ WORKING = (Phase.TRIAGE, Phase.INVESTIGATING, Phase.TESTING)
 def decide(case: Case, event: Event) -> tuple[Case, tuple[Effect, ...]]:
     if _is_stale(case, event):
         return case, ()
-    move = Move(case, now=max(event.at, case.updated_at))
-    move.update(updated_at=move.now, since=case.since or case.opened_at)
+    decision = Decision(case, now=max(event.at, case.updated_at))
+    decision.update(updated_at=decision.now, since=case.since or case.opened_at)
     if isinstance(event, Result):
-        move.update(busy=False)
-    _take_in(move, event)
-    while not (move.settled or move.case.busy or move.case.phase is Phase.CLOSED):
-        if move.case.facts is None:
-            move.ask(Observe())
+        decision.update(busy=False)
+    _take_in(decision, event)
+    while not (decision.settled or decision.case.busy or decision.case.phase is Phase.CLOSED):
+        if decision.case.facts is None:
+            decision.ask(Observe())
         else:
-            PHASES[move.case.phase](move)
-    _expire(move)
-    is_news = _is_about_to_push(case) or _headlines(move.case) != _headlines(case)
-    if is_news and _has_spoken(move) and not _is_about_to_push(move.case):
-        move.emit(Report())
-    return move.case, tuple(sorted(move.effects, key=_order))
+            PHASES[decision.case.phase](decision)
+    _expire(decision)
+    is_news = _is_about_to_push(case) or _headlines(decision.case) != _headlines(case)
+    if is_news and _has_spoken(decision) and not _is_about_to_push(decision.case):
+        decision.emit(Report())
+    return decision.case, tuple(sorted(decision.effects, key=_order))
 
 
 def _is_stale(case: Case, event: Event) -> bool:
@@ -55,106 +55,112 @@ def _is_stale(case: Case, event: Event) -> bool:
             return not case.busy or event.turn != case.turn
 
 
-def _take_in(move: Move, event: Event) -> None:
+def _take_in(decision: Decision, event: Event) -> None:
     match event:
         case Woken():
-            _woken(move)
+            _woken(decision)
         case Replied():
-            steering.hear(move, event.reply)
+            steering.hear(decision, event.reply)
         case Observed(facts=facts):
-            move.update(facts=facts, policy=facts.policy, place=facts.place)
-            move.fresh = True
-            endings.check(move)
+            decision.update(facts=facts, policy=facts.policy, place=facts.place)
+            decision.fresh = True
+            endings.check(decision)
         case Diagnosed():
-            move.update(diagnosis=event.diagnosis, diagnosed=triage.question(move.case))
+            decision.update(diagnosis=event.diagnosis, diagnosed=triage.question(decision.case))
         case Investigated():
-            move.update(
-                spend=event.spend or move.case.spend,
-                ci_runs=move.case.ci_runs + event.ci_runs,
-                regression=event.regression or move.case.regression,
+            decision.update(
+                spend=event.spend or decision.case.spend,
+                ci_runs=decision.case.ci_runs + event.ci_runs,
+                regression=event.regression or decision.case.regression,
             )
             if event.proposal:
-                gate.judge(move, event.proposal)
+                admission.judge(decision, event.proposal)
         case Started():
-            trial.started(move, event)
+            verdict.started(decision, event)
         case Failed():
-            move.update(spend=event.spend or move.case.spend)
-            _failed(move, event)
+            decision.update(spend=event.spend or decision.case.spend)
+            _failed(decision, event)
 
 
-def _woken(move: Move) -> None:
-    if move.case.busy:
-        move.update(busy=False, faults=move.case.faults + 1)
-        if move.case.faults > LOST_TASKS_ALLOWED:
-            _give_up(move, "Chronos's own work was lost several times.")
+def _woken(decision: Decision) -> None:
+    if decision.case.busy:
+        decision.update(busy=False, faults=decision.case.faults + 1)
+        if decision.case.faults > LOST_TASKS_ALLOWED:
+            _give_up(decision, "Chronos's own work was lost several times.")
             return
-        trial.lost(move)
-    move.ask(Observe())
+        verdict.lost(decision)
+    decision.ask(Observe())
 
 
-def _expire(move: Move) -> None:
+def _expire(decision: Decision) -> None:
     """Only after a last look, since the news of a merge or a push may have been lost."""
     if (
-        move.case.phase is not Phase.CLOSED
-        and not move.case.busy
-        and move.case.deadline <= move.now
+        decision.case.phase is not Phase.CLOSED
+        and not decision.case.busy
+        and decision.case.deadline <= decision.now
     ):
-        days = move.case.policy.idle_days
-        move.close(Outcome.WITHDRAWN, f"Nothing has happened here for {days:g} days.")
+        days = decision.case.policy.idle_days
+        decision.close(Outcome.WITHDRAWN, f"Nothing has happened here for {days:g} days.")
 
 
-def _failed(move: Move, failed: Failed) -> None:
+def _failed(decision: Decision, failed: Failed) -> None:
     match failed.fault:
         case Fault.MODEL:
             question = "Can the operator check the model with `chronos doctor`?"
-            move.update(model_stop=Escalation(Guard.FAULT, failed.cause, question))
+            decision.update(model_stop=Escalation(Guard.FAULT, failed.cause, question))
         case Fault.BUDGET:
-            move.update(model_stop=bounds.over_budget(failed.cause))
+            decision.update(model_stop=bounds.over_budget(failed.cause))
         case Fault.CROWDED:
-            strategies.put_back(move)
-            move.enter(Phase.TRIAGE, failed.cause)
+            strategies.put_back(decision)
+            decision.enter(Phase.TRIAGE, failed.cause)
             # Each try edits the comment, so they grow rarer. The wait is not the case's time.
-            pause = max(MINUTE, (move.now - move.case.opened_at) / 4)
-            move.update(
-                not_before=move.now + pause, allowance=replace(move.case.allowance, since=0)
+            pause = max(MINUTE, (decision.now - decision.case.opened_at) / 4)
+            decision.update(
+                not_before=decision.now + pause, allowance=replace(decision.case.allowance, since=0)
             )
         case Fault.LEASE_LOST:
-            endings.take_over(move, "Someone else changed Chronos's branch, so it did not push.")
+            endings.take_over(
+                decision, "Someone else changed Chronos's branch, so it did not push."
+            )
         case Fault.STALE:
-            trial.not_pushed(move)
+            verdict.not_pushed(decision)
         case Fault.RERUN_REFUSED:
-            move.update(superseded=(), not_before=0, ci_runs=move.case.ci_runs - 1)
-            if move.case.trial:
-                trial.unverified(move, failed.cause)
+            decision.update(superseded=(), not_before=0, ci_runs=decision.case.ci_runs - 1)
+            if decision.case.trial:
+                verdict.unverified(decision, failed.cause)
         case Fault.OTHER:
-            _give_up(move, failed.cause)
+            _give_up(decision, failed.cause)
 
 
-def _give_up(move: Move, cause: str) -> None:
-    if move.case.phase in WORKING:
-        move.escalate(Escalation(Guard.FAULT, cause, "Can you mend that, so that it can go on?"))
+def _give_up(decision: Decision, cause: str) -> None:
+    if decision.case.phase in WORKING:
+        decision.escalate(
+            Escalation(Guard.FAULT, cause, "Can you mend that, so that it can go on?")
+        )
     else:
-        move.rest()
+        decision.rest()
 
 
-def _green(move: Move) -> None:
-    if move.case.branch_tip != move.attempt.proposal.sha:
-        endings.take_over(move, "Someone reset Chronos's branch to an earlier attempt.")
+def _green(decision: Decision) -> None:
+    if decision.case.branch_tip != decision.attempt.proposal.sha:
+        endings.take_over(decision, "Someone reset Chronos's branch to an earlier attempt.")
         return
-    if move.case.draft and move.case.draft.conflicts:
-        move.update(reason="The draft now conflicts with its base, so its proof no longer holds.")
-        move.announce(News.CONFLICT, move.attempt.proposal.code)
-    move.rest()
+    if decision.case.draft and decision.case.draft.conflicts:
+        decision.update(
+            reason="The draft now conflicts with its base, so its proof no longer holds."
+        )
+        decision.announce(News.CONFLICT, decision.attempt.proposal.code)
+    decision.rest()
 
 
-PHASES: dict[Phase, Callable[[Move], None]] = {
+PHASES: dict[Phase, Callable[[Decision], None]] = {
     Phase.TRIAGE: triage.advance,
     Phase.INVESTIGATING: strategies.advance,
-    Phase.TESTING: trial.advance,
-    Phase.HELD: Move.rest,
+    Phase.TESTING: verdict.advance,
+    Phase.HELD: Decision.rest,
     Phase.GREEN: _green,
-    Phase.ESCALATED: trial.await_late_verdict,
-    Phase.STOPPED: Move.rest,
+    Phase.ESCALATED: verdict.await_late_verdict,
+    Phase.STOPPED: Decision.rest,
 }
 
 
@@ -176,14 +182,14 @@ def _is_about_to_push(case: Case) -> bool:
     return last.verdict is Verdict.READY or not case.branch_tip
 
 
-def _has_spoken(move: Move) -> bool:
+def _has_spoken(decision: Decision) -> bool:
     """A case stays silent until it has something to say, and may end without a word."""
-    case = move.case
+    case = decision.case
     if case.diagnosis or case.heard or (case.outcome and case.phase is not Phase.CLOSED):
-        move.once("spoken")
+        decision.once("spoken")
     if case.outcome is Outcome.INHERITED:
-        move.once("spoken")
-    return "spoken" in move.case.done
+        decision.once("spoken")
+    return "spoken" in decision.case.done
 
 
 def _order(effect: Effect) -> int:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.control import strategies
+from bot.control.decision import PLAN, Decision
 from bot.control.endings import rejection
-from bot.control.move import PLAN, Move
 from bot.domain.attempt import Verdict
 from bot.domain.case import Allowance, Case, Guard, Outcome, Phase
 from bot.domain.diagnosis import Standing
@@ -14,66 +14,72 @@ from bot.domain.steering import ANYWHERE, Instruction, Reply, Scope, Verb
 from bot.domain.subject import Place
 
 
-def hear(move: Move, reply: Reply) -> None:
-    move.update(heard=(*move.case.heard, reply.id))
-    change = _obey(move, reply)
-    move.emit(Acknowledge(reply, change))
+def hear(decision: Decision, reply: Reply) -> None:
+    decision.update(heard=(*decision.case.heard, reply.id))
+    change = _obey(decision, reply)
+    decision.emit(Acknowledge(reply, change))
 
 
-def _obey(move: Move, reply: Reply) -> str:
+def _obey(decision: Decision, reply: Reply) -> str:
     """Returns how the plan changed."""
-    case, verb = move.case, reply.instruction.verb
+    case, verb = decision.case, reply.instruction.verb
     if verb is Verb.UNKNOWN and case.phase is Phase.HELD:
-        return f"The patch is still waiting: only a command approves it. {_how_to_approve(move)}"
+        return (
+            f"The patch is still waiting: only a command approves it. {_how_to_approve(decision)}"
+        )
     if verb in (Verb.HELP, Verb.EXPLAIN, Verb.ASK, Verb.UNKNOWN):
         return ""
     if verb is Verb.FORGET:
         closed = {rejection(attempt.proposal.fingerprint.digest) for attempt in case.attempts}
-        move.update(done=tuple(key for key in case.done if key not in closed))
-        move.emit(Forget())
+        decision.update(done=tuple(key for key in case.done if key not in closed))
+        decision.emit(Forget())
         return "Chronos has forgotten this case's patches, and any remembered fix that it used."
     if case.phase is Phase.CLOSED:
         return "This case is closed, so nothing changes. `/chronos fix` starts a new one."
     if verb is Verb.STOP:
-        move.halt(Phase.STOPPED, f"`{reply.author}` stopped the case.", Outcome.STOPPED)
-        move.tidy()
+        decision.halt(Phase.STOPPED, f"`{reply.author}` stopped the case.", Outcome.STOPPED)
+        decision.tidy()
         return "Stopped. `/chronos retry` starts it again."
     if case.taken_over:
         return "Someone else has written to Chronos's branch, so it pushes nothing more here."
     if verb is Verb.APPROVE:
-        return _approve(move, reply)
-    return _redirect(move, reply)
+        return _approve(decision, reply)
+    return _redirect(decision, reply)
 
 
-def _approve(move: Move, reply: Reply) -> str:
-    case = move.case
+def _approve(decision: Decision, reply: Reply) -> str:
+    case = decision.case
     if case.escalation and case.escalation.guard is Guard.STEERING:
-        return _let_go(move, reply, case.escalation.demands)
+        return _let_go(decision, reply, case.escalation.demands)
     if case.phase is not Phase.HELD:
         if case.place is Place.DEPENDENCY_BOT and not case.asked_by:
-            _renew(move, reply)
+            _renew(decision, reply)
             return "Chronos will try to adapt the calling code to this update."
         return "No patch is waiting for approval, so nothing changes."
-    held, named = move.attempt, reply.instruction.code.lower()
+    held, named = decision.attempt, reply.instruction.code.lower()
     code = held.proposal.code
     # With no code, it must be plain which patch the person had read. Times are in whole seconds.
     is_the_only_one = sum(key.startswith(f"news:{News.HELD}:") for key in case.done) <= 1
     came_after = reply.written_at >= int(held.at)
     if not (held.proposal.sha.startswith(named) if named else is_the_only_one and came_after):
-        return f"Nothing was pushed: that does not name the waiting patch. {_how_to_approve(move)}"
-    move.update_attempt(verdict=Verdict.READY, approver=reply.author)
-    move.enter(Phase.TESTING)
-    move.update(busy=False)
+        return (
+            f"Nothing was pushed: that does not name the waiting patch. {_how_to_approve(decision)}"
+        )
+    decision.update_attempt(verdict=Verdict.READY, approver=reply.author)
+    decision.enter(Phase.TESTING)
+    decision.update(busy=False)
     return f"Approved: Chronos will push patch `{code}`, and only that one."
 
 
-def _how_to_approve(move: Move) -> str:
-    return f"To push it, reply `/chronos approve {move.attempt.proposal.code}`."
+def _how_to_approve(decision: Decision) -> str:
+    return f"To push it, reply `/chronos approve {decision.attempt.proposal.code}`."
 
 
-def _let_go(move: Move, reply: Reply, demands: tuple[str, ...]) -> str:
+def _let_go(decision: Decision, reply: Reply, demands: tuple[str, ...]) -> str:
     """Chronos asked whether some code must stay, and it need not."""
-    freed = [code for code in move.case.scope.keep if any(f"`{code}`" in d for d in demands[:1])]
+    freed = [
+        code for code in decision.case.scope.keep if any(f"`{code}`" in d for d in demands[:1])
+    ]
 
     def without(earlier: Reply) -> Reply:
         scope = earlier.instruction.scope
@@ -81,13 +87,15 @@ def _let_go(move: Move, reply: Reply, demands: tuple[str, ...]) -> str:
         return replace(earlier, instruction=replace(earlier.instruction, scope=scope))
 
     release = Instruction(Verb.GUIDE, f"{_listed(freed)} may be removed after all.")
-    move.update(guidance=(*map(without, move.case.guidance), replace(reply, instruction=release)))
-    _renew(move, reply)
+    decision.update(
+        guidance=(*map(without, decision.case.guidance), replace(reply, instruction=release))
+    )
+    _renew(decision, reply)
     return f"A patch may now remove {_listed(freed)}. Chronos is going on."
 
 
-def _redirect(move: Move, reply: Reply) -> str:
-    case, instruction = move.case, reply.instruction
+def _redirect(decision: Decision, reply: Reply) -> str:
+    case, instruction = decision.case, reply.instruction
     if instruction.verb is Verb.TRY:
         if not 1 <= instruction.number <= len(case.hypotheses):
             return f"There is no hypothesis {instruction.number}, so nothing changes."
@@ -95,21 +103,21 @@ def _redirect(move: Move, reply: Reply) -> str:
         text = f"Follow this hypothesis: {cause} {instruction.text}".strip()
         instruction = replace(instruction, text=text)
     if instruction.text:
-        move.update(guidance=(*case.guidance, replace(reply, instruction=instruction)))
+        decision.update(guidance=(*case.guidance, replace(reply, instruction=instruction)))
     if instruction.verb is Verb.GUIDE and case.phase is Phase.STOPPED:
         # People say why as they close a draft, and do not want another for it.
         return "Noted. The case stays stopped until someone replies `/chronos retry`."
     if instruction.verb is Verb.FIX:
-        move.once(strategies.REVERT_ASKED)
+        decision.once(strategies.REVERT_ASKED)
     working = case.phase in (Phase.INVESTIGATING, Phase.TESTING)
     if working and not instruction.text:
-        move.update(asked_by=reply.author)
+        decision.update(asked_by=reply.author)
         return "Chronos is already working on it."
-    _renew(move, reply)
+    _renew(decision, reply)
     if instruction.text:
         return _effect_of_guidance(case, instruction, working)
     if not has_unused_guidance(case):
-        move.once(strategies.CARRY)
+        decision.once(strategies.CARRY)
     if not case.turn:  # The repository's settings have not been read yet.
         return "Chronos is on it."
     if not strategies.may_push(case):
@@ -123,12 +131,12 @@ def has_unused_guidance(case: Case) -> bool:
     return has_model and bool(case.guidance) and strategies.told(case) not in case.done
 
 
-def _renew(move: Move, reply: Reply) -> None:
+def _renew(decision: Decision, reply: Reply) -> None:
     """A person's word, and nothing else, starts the bounds afresh."""
-    case = move.case
+    case = decision.case
     # The log and memory would only give the same patch again, whatever the person said.
     kept = (strategies.TRIED,) if has_unused_guidance(case) else ()
-    move.update(
+    decision.update(
         allowance=Allowance(len(case.attempts), case.ci_runs, case.spend),
         asked_by=reply.author,
         model_stop=None,
@@ -137,13 +145,13 @@ def _renew(move: Move, reply: Reply) -> None:
         done=tuple(key for key in case.done if key.startswith(kept) or not key.startswith(PLAN)),
     )
     if case.diagnosis and any(p.standing is Standing.REJECTED for p in case.diagnosis.precedents):
-        move.update(diagnosed="")  # The rejection may have been forgotten since.
+        decision.update(diagnosed="")  # The rejection may have been forgotten since.
     if case.phase not in (Phase.INVESTIGATING, Phase.TESTING):
-        move.abandon_attempt("A maintainer asked for something else.")
-        move.enter(Phase.TRIAGE)
-        move.update(regression=None, since=move.now)
+        decision.abandon_attempt("A maintainer asked for something else.")
+        decision.enter(Phase.TRIAGE)
+        decision.update(regression=None, since=decision.now)
         if not (case.busy and case.phase is Phase.TRIAGE):
-            move.update(busy=False, facts=None)
+            decision.update(busy=False, facts=None)
 
 
 def _effect_of_guidance(case: Case, instruction: Instruction, working: bool) -> str:

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from bot.domain.patch import Finding, Severity
 from bot.lint.dependencies import check_dependencies
 from bot.lint.files import check_authorship, check_path, check_secrets, check_size
-from bot.lint.gaming import check_sniffing, check_tampering
-from bot.lint.gates import check_gates
 from bot.lint.ignores import check_ignores
+from bot.lint.lowered_checks import check_gates
 from bot.lint.revision import Revision
 from bot.lint.risks import check_risks
 from bot.lint.special_cases import check_special_cases
-from bot.lint.suites import check_tests
 from bot.lint.swallowing import check_swallowing
 from bot.lint.syntax import check_syntax
+from bot.lint.test_edits import check_tests
+from bot.lint.test_sniffing import check_sniffing, check_tampering
 from sandbox.repository import Change
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bot.domain.patch import Finding
+from bot.lint.inert import CONSTANT, is_log
 from bot.lint.revision import Revision, place
-from bot.lint.shapes import CONSTANT, is_log
 from bot.lint.source import Source
 from bot.lint.statements import Statement
 

@@ -2,7 +2,7 @@
 
 from bot.reasoning.dialogue import answer, propose
 from bot.reasoning.idea import Idea
-from bot.reasoning.model import Meter, Model
+from bot.reasoning.providers.model import Meter, Model
 from bot.reasoning.workspace import Workspace
 
 __all__ = ["Idea", "Meter", "Model", "Workspace", "answer", "propose"]

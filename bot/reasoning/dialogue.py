@@ -11,12 +11,12 @@ from bot.domain.context import Piece
 from bot.domain.effects import Investigate
 from bot.domain.errors import ModelError
 from bot.memory import Lesson
-from bot.reasoning import plain
-from bot.reasoning.briefing import Briefing
-from bot.reasoning.completion import Call, Completion, Message
+from bot.reasoning import no_tools
 from bot.reasoning.idea import Idea, Unusable
 from bot.reasoning.material import gather
-from bot.reasoning.model import Meter, Model, Overflow, ToolsRefused
+from bot.reasoning.prompt import Briefing
+from bot.reasoning.providers.completion import Call, Completion, Message
+from bot.reasoning.providers.model import Meter, Model, Overflow, ToolsRefused
 from bot.reasoning.submission import Abstention, Submission, abstained, parse_arguments, submitted
 from bot.reasoning.templates import clip, render
 from bot.reasoning.tools import TOOLS, look
@@ -137,8 +137,8 @@ class _Dialogue:
 
     async def _open_plainly(self) -> list[Piece]:
         count = 1 if self._model.is_small else 3
-        shown = await asyncio.to_thread(plain.targets, self._workspace, self._briefing, count)
-        self._opening = [{"role": "user", "content": plain.plain_prompt(self._briefing, shown)}]
+        shown = await asyncio.to_thread(no_tools.targets, self._workspace, self._briefing, count)
+        self._opening = [{"role": "user", "content": no_tools.plain_prompt(self._briefing, shown)}]
         self._turns = []
         return shown
 
@@ -195,7 +195,7 @@ class _Dialogue:
         for call in reply.calls:
             if idea := self._conclusion(call):
                 return idea
-        return self._submit(plain.understand(reply.text, self._workspace, self._briefing, shown))
+        return self._submit(no_tools.understand(reply.text, self._workspace, self._briefing, shown))
 
     def _submit(self, submission: Submission) -> Idea:
         briefing = self._briefing

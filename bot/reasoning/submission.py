@@ -10,8 +10,8 @@ from bot.domain.attempt import Hypothesis, Link, Nature, Purpose
 from bot.domain.case import Case
 from bot.lint import lint
 from bot.reasoning.edits import Edit, apply_edits
-from bot.reasoning.evidence import verified
 from bot.reasoning.idea import Idea, Unusable
+from bot.reasoning.quotes import verified
 from bot.reasoning.workspace import Workspace
 from bot.signals.redaction import redact
 from sandbox.repository import Change

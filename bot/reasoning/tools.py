@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from bot.reasoning.completion import Call, Message
 from bot.reasoning.idea import Unusable
+from bot.reasoning.providers.completion import Call, Message
 from bot.reasoning.submission import Arguments, parse_arguments
 from bot.reasoning.templates import PROMPTS, clip, render
 from bot.reasoning.workspace import Workspace, normal_path

@@ -14,8 +14,8 @@ from bot.domain.subject import Repo
 from bot.store.budgets import Budgets
 from bot.store.codec import dumps, loads
 from bot.store.connection import Command, connect, packed
-from bot.store.desk import Desk, saving
 from bot.store.keys import CASES, CLOSED, LISTED, RECENT, REPOS, TOTALS, Actor, lane_key, repo_key
+from bot.store.queues import Queues, saving
 from bot.store.schedule import Lease, Schedule
 
 WATCH_DAYS = 30
@@ -61,8 +61,8 @@ class Store(Budgets):
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    def desk(self, lease: Lease) -> Desk:
-        return Desk(self.redis, self.schedule, lease)
+    def queues(self, lease: Lease) -> Queues:
+        return Queues(self.redis, self.schedule, lease)
 
     # Cases
 

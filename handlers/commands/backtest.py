@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from bot.backtest import WIDEST_FIX, Replay, Score, backtest
 from bot.domain.durations import DAY
 from bot.domain.errors import Retryable
 from bot.domain.settings import Settings, SettingsError, server_settings
@@ -22,7 +23,6 @@ from bot.explain.terminal import to_line
 from bot.github import App, Client, Refused
 from bot.github.client import stamp
 from bot.github.registration import visiting
-from bot.runners.backtest import WIDEST_FIX, Replay, Score, backtest
 from bot.signals.redaction import redact, register_secret
 from handlers.commands import BadInput
 from handlers.logs import register_secrets

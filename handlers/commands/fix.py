@@ -15,8 +15,8 @@ from platformdirs import user_cache_path
 from bot.domain.case import Case, Outcome
 from bot.domain.policy import CONFIG_PATH
 from bot.domain.settings import Settings, SettingsError, local_settings
+from bot.effects.locally import LocalCI, Locally
 from bot.explain import terminal_report
-from bot.runners.local import LocalCI, LocalRunner
 from bot.signals.config import ConfigError, parse_policy
 from bot.signals.redaction import redact, register_secret
 from handlers.commands import BadInput
@@ -114,7 +114,7 @@ def _fix(
     if (first := ci.result(head)).exit_code in CANNOT_RUN:
         said = redact(first.log.read_text(errors="replace")[-300:]).strip()
         raise BadInput(f"the test command could not be started in the sandbox: {said}")
-    runner = LocalRunner(repo, ci, settings, policy, user_cache_path("chronos"))
+    runner = Locally(repo, ci, settings, policy, user_cache_path("chronos"))
     case = asyncio.run(runner.debug(head, report, progress.show))
 
     branch, paragraphs = None, [terminal_report(case), sandbox.limitation]

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from functools import partial
 
 from bot.domain.diagnosis import Standing
+from bot.effects.past_fixes import forget_lesson
 from bot.explain.defusing import clean_line, revealed
 from bot.memory import Lesson, Memory
-from bot.runners.precedents import forget_lesson
 from bot.store import Store
 from handlers.commands import BadInput
 from handlers.process import run_with_store

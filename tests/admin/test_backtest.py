@@ -3,7 +3,7 @@ import json
 import pytest
 from redis import Redis
 
-from bot.runners import backtest
+from bot import backtest
 from tests.scenarios.calculator import DIVIDE, FILES, TEST, breaks_division
 from tests.scripted_model import ScriptedModel
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from bot.domain.case import Guard, Outcome, Phase
 from bot.domain.subject import ESCALATION_LABEL
-from bot.runners import marker
+from bot.store import marker
 from tests.scenarios.calculator import DIVIDE, FILES, TEST, breaks_division
 
 FLAKY_ONCE = f"""\

@@ -133,13 +133,13 @@ async def test_a_taken_port_is_bad_input(tmp_path, redis_url):
 
 async def test_case_replays_the_audit_log_and_says_where_it_differs(tmp_path, store, redis_url):
     await store.open(a_case())
-    desk = store.desk(await store.schedule.take(REPO.installation))
+    queues = store.queues(await store.schedule.take(REPO.installation))
     case, effects = decide(a_case(), Woken(2))
-    await desk.decided(Woken(2), case, effects)
+    await queues.decided(Woken(2), case, effects)
     code, out, _ = await chronos(tmp_path, "case", case.branch, REDIS_URL=redis_url)
     assert (code, out.splitlines()[-1]) == (0, "Replay of 1 event: the same decisions.")
 
-    await desk.decided(Woken(3), replace(case, reason="tampered"), (Tidy(),))
+    await queues.decided(Woken(3), replace(case, reason="tampered"), (Tidy(),))
     code, out, _ = await chronos(tmp_path, "case", "c1", "--json", REDIS_URL=redis_url)
     report = json.loads(out)
     assert (code, report["same_decisions"]) == (1, False)

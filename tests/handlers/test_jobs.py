@@ -208,7 +208,7 @@ async def test_stopping_releases_the_lease_and_keeps_the_effect(settings, store,
         await eventually(lambda: script.began)
 
     lease = await store.schedule.take(REPO.installation)
-    assert await store.desk(lease).queues() == (None, [Observe(turn=1)])
+    assert await store.queues(lease).pending() == (None, [Observe(turn=1)])
 
 
 async def test_a_noisy_installation_leaves_room_for_another(settings, store):

@@ -142,9 +142,9 @@ def client(settings, store):
 async def queued(store):
     notices = []
     while lease := await store.schedule.take(REPO.installation):
-        while notice := await store.desk(lease).next_notice():
+        while notice := await store.queues(lease).next_notice():
             notices.append(notice)
-            await store.desk(lease).handled()
+            await store.queues(lease).handled()
     return notices
 
 

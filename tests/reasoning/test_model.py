@@ -49,7 +49,7 @@ async def test_a_lasting_error_names_its_cause(bench, model, error, told, sends)
 
 
 async def test_a_server_that_is_down_costs_no_tokens(bench, monkeypatch):
-    monkeypatch.setattr("bot.reasoning.model._BACKOFF", lambda _: 0)
+    monkeypatch.setattr("bot.reasoning.providers.model._BACKOFF", lambda _: 0)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         bench.configure(openai_base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")

@@ -1,8 +1,8 @@
 """Saying something to Chronos in a scenario, and reading what it says back."""
 
 from bot.github import App
-from bot.runners.router import Router
-from bot.runners.scanning import CURSOR
+from bot.routing.polling import CURSOR
+from bot.routing.router import Router
 from tests.scenarios.calculator import breaks_division, the_fix
 from tests.scenarios.world import visible
 

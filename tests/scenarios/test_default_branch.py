@@ -1,5 +1,5 @@
 from bot.domain.case import Outcome
-from bot.runners import app
+from bot.effects import on_github
 from tests.scenarios.calculator import (
     DIVIDE,
     another_wrong_guess,
@@ -40,7 +40,7 @@ def test_with_no_model_the_smallest_revert_is_offered_as_a_mitigation(world):
 def test_one_draft_outlives_a_delayed_push_and_a_release_and_its_merge_ends_the_case(
     world, monkeypatch
 ):
-    monkeypatch.setattr(app, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(on_github, "FRESH_SECONDS", 0)
     repo = world.repo(ci_runs=2)
     repo.push("release", {"RELEASE.md": "Next.\n"})
     world.model.answers(the_fix)

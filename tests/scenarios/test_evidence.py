@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
+from bot.ci import failures
 from bot.domain.attempt import Strategy
 from bot.domain.case import Outcome
-from bot.runners import failures
 from tests.scenarios.calculator import DIVIDE, FILES, TEST, breaks_division, the_fix
 from tests.scenarios.world import status_of
 from tests.standin import workflow

@@ -3,7 +3,7 @@ import re
 import pygit2
 
 from bot.domain.case import Outcome
-from bot.runners import marker
+from bot.store import marker
 from tests.explain.rendered import Page
 from tests.scenarios.calculator import DIVIDE, FILES, breaks_division, guess, the_fix
 from tests.scenarios.talk import green_draft, heard

@@ -1,8 +1,9 @@
 """How far Chronos goes on someone's pull request."""
 
 from bot.domain.case import Outcome
+from bot.effects import on_github
 from bot.github import connection
-from bot.runners import app, scanning
+from bot.routing import polling
 from tests.scenarios.calculator import DIVIDE, FILES, TEST, breaks_division, the_fix
 from tests.scenarios.talk import scan_again
 from tests.scenarios.world import status_of, visible
@@ -42,7 +43,7 @@ def test_an_author_who_mends_it_within_the_quiet_time_gets_only_a_diagnosis(worl
 
 
 def test_a_scan_finds_a_red_run_that_newer_ones_have_pushed_off_the_first_page(world, monkeypatch):
-    for module in (connection, scanning):
+    for module in (connection, polling):
         monkeypatch.setattr(module, "PAGE", 2)
     repo = world.repo(quiet_minutes=10)
     pull = repo.open_pull("rounding", {"NOTES.md": "To come.\n"})
@@ -150,7 +151,7 @@ def test_nothing_is_pushed_for_a_pull_request_that_closes_while_the_model_thinks
 
 
 def test_nothing_is_pushed_for_a_pull_request_that_closes_while_git_is_down(world, monkeypatch):
-    monkeypatch.setattr(app, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(on_github, "FRESH_SECONDS", 0)
     repo = world.repo(files=FILES | {CI: workflow(TEST, on="push")}, test=None)
     world.model.always(the_fix)
     repo.push("rounding", breaks_division)

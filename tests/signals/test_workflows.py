@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.signals.conditions import may_hold
-from bot.signals.triggers import push_facts, selects
 from bot.signals.workflows import deployments_started, parse_workflows, why_no_ci
+from bot.signals.workflows.conditions import may_hold
+from bot.signals.workflows.triggers import push_facts, selects
 
 BRANCH = "chronos/fix-1"
 TEST = "jobs: {test: {steps: [{run: pytest}]}}"

@@ -10,7 +10,7 @@ from bot.domain.effects import Effect
 from bot.domain.events import Event
 from bot.domain.notice import Notice
 from bot.memory import Lesson
-from bot.store.desk import Streak
+from bot.store.queues import Streak
 from bot.store.schedule import Lease
 
 REQUIRED = "(required)"

@@ -11,7 +11,7 @@ from bot.domain.notice import Topic
 from bot.domain.policy import Policy
 from bot.domain.subject import Kind, Place, Repo
 from bot.store import Store
-from bot.store.desk import Streak
+from bot.store.queues import Streak
 from bot.store.schedule import LeaseLapsed
 from tests.store.samples import REPO, a_case, a_notice, a_reply, eventually
 
@@ -22,15 +22,15 @@ async def take(store):
 
 async def close(store, case):
     lease = await take(store)
-    await store.desk(lease).decided(a_reply(), replace(case, phase=Phase.CLOSED), ())
+    await store.queues(lease).decided(a_reply(), replace(case, phase=Phase.CLOSED), ())
     await store.schedule.release(lease, None)
 
 
-async def drain(desk):
+async def drain(queues):
     notices = []
-    while notice := await desk.next_notice():
+    while notice := await queues.next_notice():
         notices.append(notice)
-        await desk.handled()
+        await queues.handled()
     return notices
 
 
@@ -45,9 +45,9 @@ async def test_of_many_openers_one_wins_and_its_events_are_posted_once(store):
     assert sum(opened) == 1
     assert await store.get("c1") == await store.latest(case.subject.key) == case
     assert await store.open_cases(REPO.id) == [case]
-    desk = store.desk(await take(store))
-    await desk.decided(a_reply(), case, (Observe(turn=1), Report()))
-    assert await desk.queues() == (None, [Observe(turn=1), Report()])
+    queues = store.queues(await take(store))
+    await queues.decided(a_reply(), case, (Observe(turn=1), Report()))
+    assert await queues.pending() == (None, [Observe(turn=1), Report()])
     assert await store.history("c1") == (case, [(a_reply(), (Observe(turn=1), Report()))], case)
 
 
@@ -75,11 +75,11 @@ async def test_a_lapsed_lease_passes_on_and_its_holder_can_write_nothing(store):
     second = await eventually(lambda: take(store))
 
     with pytest.raises(LeaseLapsed):
-        await store.desk(first).decided(a_reply(), a_case(reason="late"), (Report(),))
+        await store.queues(first).decided(a_reply(), a_case(reason="late"), (Report(),))
     await store.schedule.release(first, 0)
     assert not await store.schedule.renew(first)
     assert await take(store) is None
-    assert await store.desk(second).queues() == (a_reply(), [])
+    assert await store.queues(second).pending() == (a_reply(), [])
     assert await store.get("c1") == a_case()
 
 
@@ -98,7 +98,7 @@ async def test_a_wake_up_during_a_lease_is_kept_for_its_release(store):
 async def test_no_wake_up_cuts_a_rate_limit_short(store):
     await store.open(a_case())
     lease, until = await take(store), time.time() + 999
-    await store.desk(lease).postpone(until, Streak(1))
+    await store.queues(lease).postpone(until, Streak(1))
     await store.wake("c1")
     await store.schedule.release(lease, until)
     await store.wake("c1")
@@ -111,27 +111,27 @@ async def test_equal_notices_merge_and_keep_their_order(store):
     for notice in notices + notices[::-1]:
         await store.notify(notice)
 
-    assert await drain(store.desk(await take(store))) == notices
+    assert await drain(store.queues(await take(store))) == notices
 
 
 async def test_a_notice_that_comes_again_while_in_hand_is_handled_again(store):
     await store.notify(a_notice())
-    desk = store.desk(await take(store))
-    await desk.next_notice()
+    queues = store.queues(await take(store))
+    await queues.next_notice()
     await store.notify(a_notice())
 
-    assert await drain(desk) == [a_notice(), a_notice()]
+    assert await drain(queues) == [a_notice(), a_notice()]
 
 
 async def test_installing_again_has_the_last_word_over_a_removal(store):
     for topic in (Topic.INSTALLED, Topic.REMOVED, Topic.INSTALLED):
         await store.notify(a_notice(topic))
-    desk = store.desk(await take(store))
+    queues = store.queues(await take(store))
 
-    assert await desk.next_notice() == a_notice(Topic.REMOVED)
+    assert await queues.next_notice() == a_notice(Topic.REMOVED)
     await store.delete_repo(REPO.id)
-    await desk.handled()
-    assert await drain(desk) == [a_notice(Topic.INSTALLED)]
+    await queues.handled()
+    assert await drain(queues) == [a_notice(Topic.INSTALLED)]
 
 
 async def test_deleting_a_repository_leaves_nothing_of_it_and_all_of_another(store):

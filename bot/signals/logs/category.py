@@ -3,7 +3,7 @@
 import re
 
 from bot.domain.failure import Category
-from bot.signals.logs.clues import Clue
+from bot.signals.logs.line_kinds import Clue
 
 
 def _words(*patterns: str) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
-from bot.signals.logs.clues import Clue
-from bot.signals.logs.cores import PYTEST_TITLE, find_core, headline_at
+from bot.signals.logs.headline import PYTEST_TITLE, find_core, headline_at
+from bot.signals.logs.line_kinds import Clue
 from bot.signals.logs.output import Output
-from bot.signals.logs.shapes import outline
+from bot.signals.logs.signatures import outline
 
 _LONGEST_REPORT = 2000
 _MOST_CAUSES = 200

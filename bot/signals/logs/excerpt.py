@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from bot.signals.logs import leads
+from bot.signals.logs import quoted_lines
 from bot.signals.logs.causes import Cause, is_certain
-from bot.signals.logs.clues import WIDTH, Clue
 from bot.signals.logs.frames import WORKSPACE
+from bot.signals.logs.line_kinds import WIDTH, Clue
 from bot.signals.logs.output import Output
 from bot.signals.logs.text import PROBE
 from bot.signals.redaction import redact
@@ -130,14 +130,14 @@ def write_excerpt(findings: Findings, headline: str, log: Iterable[str]) -> str:
     certain = is_certain(output, causes)
     likely, unlikely = _others(findings)
     if not certain and first.core:
-        likely.insert(0, _Passage(0, leads.named_earlier(output, first)))
-        likely.insert(3, _Passage(0, leads.lead_up(output, first)))
+        likely.insert(0, _Passage(0, quoted_lines.named_earlier(output, first)))
+        likely.insert(3, _Passage(0, quoted_lines.lead_up(output, first)))
     end = len(output.lines)
     choice = _Choice(
         main=_Passage(0, first.core),
-        report=_Passage(0, leads.report(output, first)),
-        around=_Passage(0, leads.around(output, first.span or range(end, end))),
-        ending=_Passage(0, leads.ending(output, certain=certain)),
+        report=_Passage(0, quoted_lines.report(output, first)),
+        around=_Passage(0, quoted_lines.around(output, first.span or range(end, end))),
+        ending=_Passage(0, quoted_lines.ending(output, certain=certain)),
         likely=[passage for passage in likely if passage.wanted],
         unlikely=unlikely,
     )
@@ -173,17 +173,17 @@ def _fill_digest(page: _Page, choice: _Choice, clue: Clue, *, certain: bool) -> 
 
 def _fill_detail(page: _Page, choice: _Choice, output: Output, *, certain: bool) -> None:
     """Every candidate has a small share before any has a large one."""
-    errors = _Passage(0, leads.one_of_each(output, Clue.MARK, Clue.STOP))
-    hints = _Passage(0, leads.one_of_each(output, Clue.WARNING, Clue.VERDICT))
+    errors = _Passage(0, quoted_lines.one_of_each(output, Clue.MARK, Clue.STOP))
+    hints = _Passage(0, quoted_lines.one_of_each(output, Clue.WARNING, Clue.VERDICT))
     shares = [
         (choice.report, 300 if certain else 500),
         *((passage, 300) for passage in choice.likely[:3]),
         (choice.ending, 250 if certain else 500),
-        (_Passage(0, leads.earliest_error(output)), 200),
+        (_Passage(0, quoted_lines.earliest_error(output)), 200),
         (errors, 400),
         (choice.around, 100 if certain else 300),
         *((passage, 200) for passage in (*choice.likely[3:6], *choice.unlikely[:3])),
-        (_Passage(0, [] if certain else leads.opening(output)), 150),
+        (_Passage(0, [] if certain else quoted_lines.opening(output)), 150),
         (hints, 0 if certain else 300),
         (choice.report, 600),
         *((passage, 300) for passage in (*choice.likely, *choice.unlikely)),
@@ -192,7 +192,7 @@ def _fill_detail(page: _Page, choice: _Choice, output: Output, *, certain: bool)
     page.complete([i for other in choice.likely[:3] if not other.step for i in other.wanted[:1]])
     for passage, share in shares:
         page.fill(passage, share, width=220)
-    last = _Passage(0, leads.ending(output, certain=False))
+    last = _Passage(0, quoted_lines.ending(output, certain=False))
     for share in (500, LIMIT):
         for passage in (choice.report, errors, last, *choice.likely[:3], hints, choice.around):
             page.fill(passage, share, width=220)
@@ -204,7 +204,7 @@ def _others(findings: Findings) -> tuple[list[_Passage], list[_Passage]]:
     unlikely: list[tuple[float, _Passage]] = []
     for step, (output, causes) in enumerate(findings):
         if step:
-            ending = _Passage(step, leads.ending(output, certain=False)[:6])
+            ending = _Passage(step, quoted_lines.ending(output, certain=False)[:6])
             (unlikely if causes else likely).append((6.0 if causes else 1.0, ending))
         if not causes:
             continue
@@ -226,7 +226,7 @@ def _others(findings: Findings) -> tuple[list[_Passage], list[_Passage]]:
             elif cause.score >= min(best - 1, 5.0) and not cause.repeat:
                 unlikely.append((entry[0], _Passage(step, cause.core[:3])))
         if causes[0].clue < Clue.DIAGNOSTIC:
-            unlikely.append((3.0 * step, _Passage(step, leads.earliest_error(output))))
+            unlikely.append((3.0 * step, _Passage(step, quoted_lines.earliest_error(output))))
     return _best(likely), _best(unlikely)
 
 

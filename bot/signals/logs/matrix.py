@@ -8,8 +8,8 @@ from itertools import chain
 
 from bot.domain.failure import Category, Failure
 from bot.signals.logs.excerpt import LIMIT
-from bot.signals.logs.runners import MOST_TESTS
-from bot.signals.logs.shapes import signature
+from bot.signals.logs.signatures import signature
+from bot.signals.logs.test_names import MOST_TESTS
 
 # Code that does not build fails its tests and its linters too.
 _CAUSE_FIRST = (

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
-from bot.signals.logs.clues import NUMBERED, WIDTH, Clue, judge
-from bot.signals.logs.shapes import outline
+from bot.signals.logs.line_kinds import NUMBERED, WIDTH, Clue, judge
+from bot.signals.logs.signatures import outline
 from bot.signals.logs.steps import ERROR_MARK
 
 _LONGEST_LINE = 4000

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from bot.signals.logs import junit as junit_xml
-from bot.signals.logs.runners import PYTEST_NAME
+from bot.signals.logs.test_names import PYTEST_NAME
 from bot.signals.logs.text import read
 
 _MARKS = (rb"SKIP", rb"skip", rb"XFAIL", rb"ignored")

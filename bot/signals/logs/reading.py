@@ -11,14 +11,14 @@ from bot.signals.logs import advice, diffs, fixits
 from bot.signals.logs import junit as junit_xml
 from bot.signals.logs.category import categorise
 from bot.signals.logs.causes import Cause, find_causes, is_certain
-from bot.signals.logs.clues import WIDTH, Clue
 from bot.signals.logs.drift import moved_versions
 from bot.signals.logs.excerpt import Findings, shorten, write_excerpt
 from bot.signals.logs.frames import Paths, find_frames
+from bot.signals.logs.line_kinds import WIDTH, Clue
 from bot.signals.logs.output import Output, judged
-from bot.signals.logs.runners import MOST_TESTS, failing_tests
-from bot.signals.logs.shapes import outline, signature, stable
+from bot.signals.logs.signatures import outline, signature, stable
 from bot.signals.logs.steps import ERROR_MARK, Step, failed_steps
+from bot.signals.logs.test_names import MOST_TESTS, failing_tests
 from bot.signals.logs.text import PROBE, clean, read
 from bot.signals.redaction import redact
 

@@ -1,0 +1,1 @@
+"""Reads a commit's checks, and why they failed."""

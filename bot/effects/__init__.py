@@ -1,0 +1,1 @@
+"""Carries out the effects that the controller asks for, on GitHub or locally."""

@@ -1,0 +1,141 @@
+"""The App's diagnosis: the failure in depth, beside the repository's earlier runs."""
+
+import asyncio
+import re
+import time
+from dataclasses import replace
+
+from bot.ci import failures
+from bot.ci.checks import name_of, read_status
+from bot.domain.case import Case
+from bot.domain.diagnosis import Diagnosis
+from bot.domain.durations import DAY
+from bot.domain.facts import Check, Facts, State
+from bot.domain.failure import Failure
+from bot.domain.subject import Kind
+from bot.github.client import stamp
+from bot.github.connection import PAGE
+from bot.github.records import WorkflowRun
+from bot.reasoning.investigation import Investigation
+from bot.repo_access import RepoAccess
+from bot.signals.logs import combine, read_text
+
+ANCESTORS_READ = 8
+QUEUE_DEPTH = 50
+MOST_AHEAD = 5
+MERGED_PULL = re.compile(r"Merge pull request #(\d+)|\(#(\d+)\)$", re.MULTILINE)
+
+
+async def diagnose(access: RepoAccess, investigation: Investigation, case: Case) -> Diagnosis:
+    facts = case.facts
+    assert facts, "a case is observed before it is diagnosed"
+    mirror = await access.fetch(case.base)
+    if case.subject.kind is Kind.ISSUE:
+        paths = await asyncio.to_thread(mirror.files, case.base)
+        failure = await asyncio.to_thread(read_text, case.report, paths)
+        return await investigation.diagnose(case, failure, "")
+
+    runs = await access.github.latest_runs(branch=facts.branch)
+    last_green = ""
+    if case.subject.kind is Kind.FLAKE:
+        assert case.failure, "a flaky test's case opens with its last failure"
+        failure = case.failure
+    else:
+        last_green, green_job = await _last_green(access, case, facts, runs)
+        failure = await _failure(access, case, facts, green_job)
+    diagnosis = await investigation.diagnose(case, failure, last_green)
+    if case.subject.kind is Kind.BRANCH:
+        diagnosis = replace(diagnosis, long_red=await _long_red(access, case, facts, runs))
+    elif case.subject.kind is Kind.QUEUE:
+        diagnosis = await _in_the_queue(access, case, diagnosis)
+    rate = await _flake_rate(access, case, len(runs))
+    return replace(diagnosis, flake_rate=rate)
+
+
+async def _failure(access: RepoAccess, case: Case, facts: Facts, green_job: int) -> Failure:
+    failed = {
+        check.name: await failures.recall(access, check.id) or failures.wordless(check.name)
+        for check in case.targets
+    }
+    first = case.targets[0]
+    if first.run_id:
+        deep = await failures.in_depth(access, case.base, first, failed[first.name], green_job)
+        workflow_name, _, job = first.name.partition(" / ")
+        workflows = (w for w in await access.workflows(case.base) if w.name == workflow_name)
+        command = deep.command or next((w.command(job, deep.step) for w in workflows), "")
+        failed[first.name] = replace(deep, command=command)
+    return combine(failed, [check.name for check in facts.base.having(State.PASSED)])
+
+
+def _same_workflow(check: Check, runs: list[WorkflowRun]) -> list[WorkflowRun]:
+    return [run for run in runs if check.run_id and check.name.startswith(f"{run.name} / ")]
+
+
+async def _last_green(
+    access: RepoAccess, case: Case, facts: Facts, runs: list[WorkflowRun]
+) -> tuple[str, int]:
+    """The commit on which the first target last passed, and that job if it was on Actions."""
+    target, mirror = case.targets[0], access.mirror
+    for run in _same_workflow(target, runs):
+        if run.conclusion != "success" or run.head_sha == case.base:
+            continue
+        if await access.is_ancestor(run.head_sha, case.base):
+            jobs = await access.github.jobs(run.id)
+            return run.head_sha, next((j.id for j in jobs if name_of(j, run) == target.name), 0)
+    if facts.upstream:
+        await access.fetch(facts.upstream[0].sha)
+        return await asyncio.to_thread(mirror.merge_base, facts.upstream[0].sha, case.base) or "", 0
+    for commit in mirror.history(case.base, ANCESTORS_READ + 1)[1:]:
+        if (await read_status(access, commit.sha, explain=False)).passed((target.name,)):
+            return commit.sha, 0
+    return "", 0
+
+
+async def _long_red(
+    access: RepoAccess, case: Case, facts: Facts, runs: list[WorkflowRun]
+) -> tuple[str, ...]:
+    """Checks that failed before the cut-off, in a workflow that has not passed since."""
+    cutoff = time.time() - case.policy.long_red_days * DAY
+    names: list[str] = []
+    for check in {check.run_id: check for check in facts.base.red}.values():
+        mine = _same_workflow(check, runs)
+        if len(runs) == PAGE and all(run.conclusion != "success" for run in mine):
+            for older in ({"status": "success"}, {"created": f"<{stamp(cutoff)}"}):
+                mine += _same_workflow(
+                    check, await access.github.latest_runs(branch=facts.branch, **older)
+                )
+        if any(run.conclusion == "success" and run.created_at > cutoff for run in mine):
+            continue
+        before = (
+            r for r in mine if r.created_at <= cutoff and r.conclusion in ("success", "failure")
+        )
+        if then := max(before, key=lambda run: run.created_at, default=None):
+            jobs = await access.github.jobs(then.id)
+            names += [name_of(job, then) for job in jobs if job.conclusion == "failure"]
+    return tuple(names)
+
+
+async def _flake_rate(access: RepoAccess, case: Case, runs: int) -> float:
+    """Flakes for each recent run, if every failing test is in the ledger. At most a half."""
+    tests = case.failing_tests or tuple(check.name for check in case.targets)
+    since = time.time() - case.policy.recent_days * DAY
+    flakes = await access.ledger.flakes(access.repo, since, tests)
+    if not flakes or len(flakes) < len(set(tests)):
+        return 0
+    return flakes[-1].commits / max(runs, 2 * flakes[-1].commits)
+
+
+async def _in_the_queue(access: RepoAccess, case: Case, diagnosis: Diagnosis) -> Diagnosis:
+    pull = await access.github.pull(case.subject.number)
+    own = await read_status(access, pull.head_sha, explain=False)
+    # Entries ahead may have landed by now, so they are counted from what its own checks saw.
+    mirror = await access.fetch(pull.base_sha)
+    tested_with = await asyncio.to_thread(mirror.merge_base, pull.base_sha, case.base)
+    ahead = []
+    for commit in mirror.history(case.base, QUEUE_DEPTH):
+        if commit.sha == tested_with:
+            break
+        if found := MERGED_PULL.search(commit.message):
+            ahead.append(int(found[1] or found[2]))
+    others = tuple(number for number in dict.fromkeys(ahead) if number != pull.number)
+    return replace(diagnosis, ahead=others[:MOST_AHEAD], red_alone=bool(own.red))

@@ -1,0 +1,176 @@
+"""Fresh facts about a case, read from GitHub. A webhook's payload is never believed."""
+
+import re
+from dataclasses import replace
+
+from bot.ci import failures
+from bot.ci.checks import read_status, read_verdict
+from bot.domain.attempt import Attempt, Verdict
+from bot.domain.case import Case
+from bot.domain.errors import Retryable
+from bot.domain.facts import Check, Draft, DraftState, Facts, State, Status
+from bot.domain.subject import LABEL, Kind, Place, Subject
+from bot.github.records import Issue, Pull
+from bot.repo_access import RepoAccess
+from bot.signals.logs import combine
+from bot.signals.workflows import why_no_ci
+
+DEPENDENCY_BOT = re.compile(r"(dependabot|renovate|depfu|snyk|pyup|greenkeeper).*bot\]?", re.I)
+UNFINISHED = re.compile(r"\W*(wip|work in progress|do not merge)\b|\W*draft[:\]]", re.IGNORECASE)
+MOST_LOGS_FOR_PROOF = 5
+
+
+async def observe(access: RepoAccess, case: Case) -> Facts:
+    github, subject = access.github, case.subject
+    # The draft is read first, so that if it was merged the tip already shows that.
+    draft = await github.pull(case.draft.number) if case.draft else None
+    default_tip = await github.tip(access.repo.default_branch)
+    if not default_tip:  # It was renamed, or the repository was emptied.
+        if subject.kind is Kind.BRANCH:
+            return Facts(case.place, Status(case.base), case.policy, subject_open=False)
+        raise Retryable(f"The default branch, `{access.repo.default_branch}`, is missing.")
+    policy, config_error = await access.policy(default_tip)
+    facts = Facts(
+        Place.DEFAULT_BRANCH,
+        Status(case.base),
+        policy,
+        config_error,
+        access.settings.has_model,
+        branch=access.repo.default_branch,
+    )
+    tip = default_tip
+    if subject.kind is Kind.PULL:
+        pull = await github.pull(subject.number)
+        facts, tip = await _about_pull(access, case, facts, pull, default_tip), pull.head_sha
+    elif subject.kind is Kind.QUEUE:
+        facts, tip = replace(facts, place=Place.QUEUE), case.base
+    elif subject.kind is Kind.ISSUE:
+        facts = replace(facts, subject_open=_is_wanted(await github.issue(subject.number)))
+
+    base = await read_status(access, case.base, facts.branch)
+    tried = case.trial or _unverified_on(draft, case)
+    return replace(
+        facts,
+        base=replace(base, tree=(await access.fetch(case.base)).commit(case.base).tree),
+        head=await _watched(access, case, tip, facts.branch) if tip != case.base else None,
+        draft=await _draft(access, case, draft, facts.branch) if draft else None,
+        trial=await _trial(access, case, tried, facts.branch) if tried else None,
+    )
+
+
+async def has_moved_on(access: RepoAccess, case: Case) -> bool:
+    """Whether the subject has been closed or pushed to since the case last looked."""
+    github, subject = access.github, case.subject
+    newest = case.facts.head.sha if case.facts and case.facts.head else case.base
+    if subject.kind is Kind.PULL:
+        pull = await github.pull(subject.number)
+        return pull.state != "open" or pull.head_sha != newest
+    if subject.kind is Kind.ISSUE:
+        return not _is_wanted(await github.issue(subject.number))
+    return await github.tip(access.repo.default_branch) != newest
+
+
+def _is_wanted(issue: Issue) -> bool:
+    return issue.state == "open" and LABEL in issue.labels
+
+
+async def _watched(access: RepoAccess, case: Case, sha: str, target: str = "") -> Status:
+    """The checks of a commit that the stored case may not know yet."""
+    await access.store.watch(case, sha)
+    return await read_status(access, sha, target)
+
+
+def _unverified_on(draft: Pull | None, case: Case) -> Attempt | None:
+    """A maintainer may still get CI to run on it."""
+    last = case.last
+    is_there = draft and last and draft.state == "open" and draft.head_sha == last.proposal.sha
+    return last if last and is_there and last.verdict is Verdict.UNVERIFIED else None
+
+
+async def _about_pull(
+    access: RepoAccess, case: Case, facts: Facts, pull: Pull, default_tip: str
+) -> Facts:
+    if pull.head_repo != access.repo.id:
+        place = Place.FORK
+    else:
+        place = Place.DEPENDENCY_BOT if DEPENDENCY_BOT.fullmatch(pull.author) else Place.PULL
+    facts = replace(
+        facts,
+        place=place,
+        subject_open=pull.state == "open",
+        branch=pull.head,
+        author="" if pull.by_bot else pull.author,
+        work_in_progress=pull.draft or any(map(UNFINISHED.match, (pull.title, *pull.labels))),
+    )
+    if not facts.subject_open:
+        return facts
+    into_default = pull.base == access.repo.default_branch
+    tip = default_tip if into_default else await access.github.tip(pull.base)
+    shas = filter(None, dict.fromkeys((tip, pull.base_sha)))
+    upstream = tuple([await _watched(access, case, sha) for sha in shas])
+    url = ""
+    if red := next((status for status in upstream if status.red), None):
+        theirs = await access.store.latest(Subject(access.repo, Kind.BRANCH, pull.base).key)
+        spoke_on = theirs.origin if theirs and red.sha in (theirs.origin, theirs.base) else red.sha
+        url = f"{access.repo.url}/commit/{spoke_on}"
+    return replace(facts, upstream=upstream, upstream_url=url)
+
+
+def draft_of(pull: Pull, branch: str) -> Draft:
+    closed = DraftState.MERGED if pull.merged_at else DraftState.CLOSED
+    return Draft(
+        pull.number,
+        pull.html_url,
+        pull.base,
+        pull.head_sha,
+        state=DraftState.OPEN if pull.state == "open" else closed,
+        conflicts=pull.mergeable is False,
+        do_not_merge=pull.base != branch,
+    )
+
+
+async def _draft(access: RepoAccess, case: Case, pull: Pull, branch: str) -> Draft:
+    draft = draft_of(pull, branch)
+    if draft.state is DraftState.OPEN and all(a.proposal.sha != draft.tip for a in case.attempts):
+        return replace(draft, tree=(await access.fetch(draft.tip)).commit(draft.tip).tree)
+    return draft
+
+
+async def _trial(access: RepoAccess, case: Case, attempt: Attempt, branch: str) -> Status:
+    proposal = attempt.proposal
+    status = await read_verdict(access, proposal.sha, branch)
+    # A check such as "review required" stays pending for good, unless it can be ignored.
+    pending = status.having(State.PENDING)
+    if status.running and not (pending and all(case.policy.ignores(c.name) for c in pending)):
+        return status
+    checks = tuple(map(_without_excuse_for_silence, status.checks))
+    status = replace(status, checks=checks, running=False)
+    excused = {excuse.check for excuse in case.excused}
+    red = [check for check in status.red if check.name not in excused] or status.red
+    failed = {
+        check.name: found for check in red if (found := await failures.recall(access, check.id))
+    }
+    passed = {check.name: check for check in status.having(State.PASSED)}
+    unproven: list[str] = []
+    for target in case.targets[:MOST_LOGS_FOR_PROOF]:
+        check = passed.get(target.name)
+        if check and check.run_id and target.symptom and target.symptom.tests:
+            unproven += await failures.unproven(access, check, target.symptom.tests)
+    into = case.draft.target if case.draft else branch
+    absent = {target.name for target in case.targets} - {*passed, *(c.name for c in status.red)}
+    workflows = await access.workflows(proposal.base)
+    return replace(
+        status,
+        failure=combine(failed, passed) if failed else None,
+        unproven_tests=tuple(unproven),
+        why_absent=why_no_ci(workflows, case.branch, into, proposal.paths)
+        if absent or not status.checks
+        else "",
+    )
+
+
+def _without_excuse_for_silence(check: Check) -> Check:
+    """A check that turns red on a patch counts against it, even if its log cannot be read."""
+    if check.symptom and check.symptom.signature.startswith(failures.WORDLESS):
+        return replace(check, symptom=replace(check.symptom, unpatchable=""))
+    return check

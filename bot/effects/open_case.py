@@ -1,0 +1,60 @@
+"""Starting a case, or taking one up again from its marker after Redis was lost."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.domain.case import Case, Phase
+from bot.domain.events import Event
+from bot.domain.notice import Topic
+from bot.domain.subject import Subject
+from bot.effects.observe import draft_of
+from bot.github.records import Authored, Issue
+from bot.repo_access import RepoAccess
+from bot.store import marker
+
+
+def is_open(case: Case | None) -> bool:
+    return case is not None and case.phase is not Phase.CLOSED
+
+
+def new_case(subject: Subject, sha: str, previous: Case | None) -> Case:
+    """The same facts give the same id, so a repeat opens nothing and finds its own markers."""
+    seed = f"{subject.key} {sha} {previous.id if previous else ''}"
+    return Case(hashlib.sha256(seed.encode()).hexdigest()[:10], subject, sha, sha, time.time())
+
+
+async def start(access: RepoAccess, case: Case, events: Sequence[Event] = ()) -> None:
+    if not await access.store.open(case, events):
+        for event in events:
+            await access.store.post(case.id, event)
+
+
+async def latest(access: RepoAccess, subject: Subject) -> Case | None:
+    """The subject's newest case, from the store or else from what Chronos wrote on GitHub."""
+    if case := await access.store.latest(subject.key):
+        return case
+    github = access.github
+    written: list[Authored] = [*await github.issues(creator=github.login, state="open")]
+    if subject.number:
+        written += await github.comments(subject.number)
+    else:
+        written += await github.comments_since(Topic.COMMIT_COMMENT, 0)
+    copies = [
+        (case, text)
+        for text in written
+        if text.author == github.login
+        and (case := marker.case_in(text.body))
+        and case.subject.key == subject.key
+    ]
+    if not copies:
+        return None
+    case = max((case for case, _ in copies), key=lambda case: (case.updated_at, case.turn))
+    for copy, text in copies:
+        if copy.id == case.id and not case.draft and isinstance(text, Issue) and text.pull_url:
+            pull = await github.pull(text.number)  # It was opened after the marker was written.
+            case = replace(case, draft=draft_of(pull, pull.base))
+    case = replace(case, subject=subject)
+    await access.store.open(case)
+    return case

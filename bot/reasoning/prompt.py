@@ -1,0 +1,79 @@
+"""The opening of a dialogue, fitted to a size."""
+
+import json
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.domain.attempt import Attempt, Strategy
+from bot.domain.case import Case
+from bot.domain.context import Piece
+from bot.domain.effects import Investigate
+from bot.memory import Lesson
+from bot.reasoning.material import Material
+from bot.reasoning.providers.completion import Message
+from bot.reasoning.providers.model import CHARACTERS_PER_TOKEN
+from bot.reasoning.templates import render
+from bot.reasoning.tools import TOOLS
+
+_FIRST_REQUEST_TOKENS = 8000
+_LATER_REQUEST_TOKENS = 13_000
+_ENVELOPE = 300  # the request's other fields
+_CODE_SHARE = 0.5
+_SCALES = (1, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01)
+
+
+@dataclass(frozen=True)
+class Briefing:
+    case: Case
+    task: Investigate
+    material: Material
+    lessons: Sequence[Lesson] = ()
+    question: str = ""
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        """The steps of a revert search are many, and only the latest is worth its tokens."""
+        every = self.case.attempts
+        return [a for a in every if a.proposal.strategy is not Strategy.REVERT or a is every[-1]]
+
+    @property
+    def room(self) -> int:
+        """In characters of the JSON request."""
+        later = any(a.proposal.strategy is Strategy.MODEL for a in self.case.attempts)
+        return (_LATER_REQUEST_TOKENS if later else _FIRST_REQUEST_TOKENS) * CHARACTERS_PER_TOKEN
+
+    def messages(self, room: int) -> list[Message]:
+        """Text shrinks until the code has its share of the room. Then the least suspect goes."""
+        pieces, more = self.material.code, self.material.more
+        share = min(sum(len(piece.text) for piece in (*pieces, *more)), room * _CODE_SHARE)
+        fitting = (s for s in _SCALES if _size(self._render(s, (), ())) + share <= room)
+        scale = next(fitting, _SCALES[-1])
+
+        def best(count: int) -> list[Message]:
+            """Up to half of them come from what later attempts have led to."""
+            late = min(len(more), max(count // 2, count - len(pieces)))
+            return self._render(scale, pieces[: count - late], more[:late])
+
+        counts = range(1, len(pieces) + len(more) + 1)
+        return best(bisect_right(counts, room, key=lambda count: _size(best(count))))
+
+    def render(self, template: str, **values: object) -> str:
+        known = {"attempts": self.attempts, "frozen": self.case.frozen_paths, **vars(self)}
+        return render(template, **known, **values)
+
+    def _render(
+        self, scale: float, pieces: Sequence[Piece], more: Sequence[Piece]
+    ) -> list[Message]:
+        shown = {piece.path for piece in pieces}
+        others = [path for path in self.material.files if path not in shown][:4]
+        case = self.render("case", scale=scale, pieces=pieces, other_files=others)
+        progress = self.render("progress", scale=scale, pieces=more)
+        return [
+            {"role": "system", "content": render("system")},
+            {"role": "user", "content": f"{case}\n\n{progress}"},
+        ]
+
+
+def _size(messages: Sequence[Message]) -> int:
+    return len(json.dumps([messages, TOOLS])) + _ENVELOPE

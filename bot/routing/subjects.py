@@ -1,0 +1,25 @@
+"""Which branch, pull request or queue entry a commit belongs to."""
+
+import re
+
+from bot.domain.subject import BRANCH_PREFIX, Kind, Subject
+from bot.repo_access import RepoAccess
+
+QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+")
+
+
+async def subject_of(access: RepoAccess, sha: str, branch: str) -> Subject | None:
+    """Decided by the commit: a fork's branch can have any name."""
+    repo, github = access.repo, access.github
+    if queued := QUEUE_BRANCH.fullmatch(branch):
+        return Subject(repo, Kind.QUEUE, queued[1])
+    if branch.startswith(BRANCH_PREFIX):
+        return None
+    tip = await github.tip(repo.default_branch)
+    if tip and await access.is_ancestor(sha, tip):
+        return Subject(repo, Kind.BRANCH, repo.default_branch)
+    async for pull in github.open_pulls():
+        is_ours = pull.head_repo == repo.id and pull.head.startswith(BRANCH_PREFIX)
+        if pull.head_sha == sha and not is_ours:
+            return Subject(repo, Kind.PULL, str(pull.number))
+    return None

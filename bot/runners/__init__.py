@@ -1,1 +1,0 @@
-"""How effects run: as the App, or locally. Both share one investigation."""

@@ -1,0 +1,109 @@
+"""A workflow's jobs: what GitHub calls them, which of them run, and which deploy."""
+
+import fnmatch
+import glob
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bot.signals.workflows.conditions import Facts, may_hold
+
+_EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
+_RUNS_AFTER_A_SKIP = re.compile(r"\b(always|cancelled|failure)\s*\(", re.IGNORECASE)
+_DEFAULT_BRANCH = "github.event.repository.default_branch"
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str  # as GitHub displays it
+    run: str
+    conditions: tuple[str, ...]
+    deploys: bool
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    name: str
+    condition: str
+    needs: tuple[str, ...]
+    steps: tuple[Step, ...]
+    deploys: bool  # whichever of its steps run
+    called: tuple["Job", ...]  # the jobs of the reusable workflow that it calls
+
+
+def running(jobs: Sequence[Job], facts: Facts) -> list[Job]:
+    """The jobs that these facts do not rule out, by their own `if:` or that of one they need."""
+    left = [job for job in jobs if _allows(job.condition, facts)]
+    while True:
+        skipped = {job.id for job in jobs} - {job.id for job in left}
+        still = [
+            job
+            for job in left
+            if skipped.isdisjoint(job.needs) or _RUNS_AFTER_A_SKIP.search(job.condition)
+        ]
+        if len(still) == len(left):
+            return left
+        left = still
+
+
+def may_deploy(job: Job, facts: Facts) -> bool:
+    steps = (step for step in job.steps if step.deploys)
+    return (
+        job.deploys
+        or any(all(_allows(condition, facts) for condition in step.conditions) for step in steps)
+        or any(may_deploy(inner, facts) for inner in running(job.called, facts))
+    )
+
+
+def rerun_deploys(jobs: Sequence[Job], displayed: str, facts: Facts) -> bool:
+    """Whether re-running the job deploys. GitHub also re-runs every job that needs it."""
+    chosen = _named(jobs, displayed)
+    ids = {job.id for job in chosen or jobs}  # an unknown name could be any of them
+    followers: set[str] = set()
+    while more := {job.id for job in jobs if (ids | followers) & set(job.needs)} - followers:
+        followers |= more
+    for job in running(jobs, facts):
+        if job.id in ids - followers and job.called and not job.deploys:
+            if rerun_deploys(job.called, displayed.partition(" / ")[2], facts):
+                return True
+        elif job.id in ids | followers and may_deploy(job, facts):
+            return True
+    return False
+
+
+def steps_of(jobs: Sequence[Job], displayed: str) -> Iterator[Step]:
+    for job in _named(jobs, displayed):
+        yield from job.steps
+        yield from steps_of(job.called, displayed.partition(" / ")[2])
+
+
+def shows_as(template: str, displayed: str) -> bool:
+    """Whether a name from the file, with its expressions filled in, can read like this."""
+    pattern = "*".join(map(glob.escape, _EXPRESSION.split(template)))
+    return fnmatch.fnmatchcase(displayed, pattern)
+
+
+def _named(jobs: Sequence[Job], displayed: str) -> list[Job]:
+    # A matrix adds " (values)", and a reusable workflow " / its job".
+    for endings in (("",), (" (${{}}", " / ${{}}")):
+        found = [
+            job
+            for job in jobs
+            if _EXPRESSION.sub("", job.name).strip()
+            and any(shows_as(job.name + ending, displayed) for ending in endings)
+        ]
+        if found:
+            return found
+    return [job for job in jobs if shows_as(job.name, displayed)]
+
+
+def _allows(condition: str, facts: Facts) -> bool:
+    if "base" in condition.lower():  # a pull request's base may well be the default branch
+        facts = {name: value for name, value in facts.items() if name != _DEFAULT_BRANCH}
+    return may_hold(condition, facts)
+
+
+def off_the_default_branch(facts: Facts) -> Facts:
+    """Adds that the event's branch is not the default one, whatever that is called."""
+    return {**facts, _DEFAULT_BRANCH: "(the default branch)"}

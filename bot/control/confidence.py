@@ -9,6 +9,7 @@ from bot.domain.case import Case
 
 WITHOUT_A_MODEL = {
     Strategy.LOG: Confidence(0.9, ("The failing tool printed this exact change.",)),
+    Strategy.FIXER: Confidence(0.9, ("The repository's own tool wrote this change.",)),
     Strategy.MEMORY: Confidence(0.85, ("This patch was merged for the same failure before.",)),
     Strategy.REVERT: Confidence(0.8, ("It restores code from the last green commit.",)),
 }

@@ -13,6 +13,7 @@ NO_PATCH = Fingerprint("")
 
 class Strategy(StrEnum):
     LOG = "log"
+    FIXER = "fixer"
     MEMORY = "memory"
     MODEL = "model"
     REVERT = "revert"
@@ -81,6 +82,16 @@ class Proposal:
     abstention: str = ""
     """Why no patch is the right answer."""
     question: str = ""
+    command: str = ""
+    """What the model wants to have run before it goes on."""
+    builds_on: int | None = None
+    """The attempt whose patch `patch` includes. `paths`, `lines` and the rest leave that out."""
+    own_patch: str = ""
+    """With `builds_on`, the diff from that attempt to this one."""
+    deleted: tuple[str, ...] = ()
+    """The functions that it deletes, each as "path: name"."""
+    notes: tuple[str, ...] = ()
+    """What a maintainer should know about how it was made, such as a model without tools."""
 
     @property
     def cause(self) -> str:

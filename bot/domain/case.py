@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import reduce
 
 from bot.domain.attempt import Attempt, Hypothesis, Purpose, Regression, Strategy, Verdict
+from bot.domain.command import CommandRun
 from bot.domain.diagnosis import Diagnosis
 from bot.domain.facts import Check, Draft, Facts
 from bot.domain.failure import Failure
@@ -142,6 +143,9 @@ class Case:
     not_before: float = 0
 
     attempts: tuple[Attempt, ...] = ()
+    kept: int | None = None
+    """The attempt with the best patch: the proven one, or else the one that has mended most."""
+    commands: tuple[CommandRun, ...] = ()
     hypotheses: tuple[Hypothesis, ...] = ()
     """The model's latest ranking, which `try N` counts in."""
     regression: Regression | None = None
@@ -181,6 +185,10 @@ class Case:
     def proven(self) -> Attempt | None:
         """The green attempt on offer."""
         return self.last if self.outcome in (Outcome.FIXED, Outcome.MITIGATED) else None
+
+    @property
+    def kept_attempt(self) -> Attempt | None:
+        return None if self.kept is None else self.attempts[self.kept]
 
     @property
     def reproduction(self) -> Attempt | None:

@@ -60,6 +60,10 @@ class Diagnosis:
     """How often the failing tests flake, by the ledger. 0 if they are not known to."""
     precedents: tuple[Precedent, ...] = ()
     aftermath: Aftermath | None = None
+    passed_before: bool = False
+    """The failing check has passed on this very commit, so the commit is not the cause."""
+    failed_before: tuple[str, ...] = ()
+    """The failing tests that also failed on the commit before, in a run of its own."""
     ahead: tuple[int, ...] = ()
     """In a merge queue, the pull requests ahead of this one."""
     red_alone: bool = False

@@ -36,11 +36,18 @@ class Investigate(Task):
     """An attempt whose patch is carried into this one."""
     max_files: int = 0
     max_lines: int = 0
+    may_run: bool = False
+    """The model may have a command run."""
 
 
 @dataclass(frozen=True)
 class Run(Task):
     """Have CI test the last attempt."""
+
+
+@dataclass(frozen=True)
+class RunCommand(Task):
+    """Start the last of the case's commands."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +118,7 @@ Effect = (
     | Diagnose
     | Investigate
     | Run
+    | RunCommand
     | Rerun
     | Report
     | Announce

@@ -1,8 +1,9 @@
-"""What a runner saw when it last looked."""
+"""What Chronos saw when it last looked at a case's subject."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from bot.domain.command import CommandResult, Fixer
 from bot.domain.failure import Category, Failure
 from bot.domain.policy import Policy
 from bot.domain.subject import Place
@@ -16,6 +17,18 @@ class State(StrEnum):
     """Skipped, neutral, cancelled or stale: over, and proof of nothing."""
     BLOCKED = "blocked"
     """Waiting for a person's approval."""
+
+
+class Role(StrEnum):
+    """What a check judges. Only a red CODE check is a failure of the code."""
+
+    CODE = "code"
+    GATE = "gate"
+    """It sums up other jobs, and is red because one of them did not pass."""
+    REPORTER = "reporter"
+    """It reports on another workflow's run."""
+    PAPERWORK = "paperwork"
+    """It judges the pull request's title, labels, description, links or sign-off."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +67,12 @@ class Check:
     """Set on every failed check."""
     rerunnable: bool = False
     runs_on_drafts: bool = True
+    role: Role = Role.CODE
+    tests_merge: bool = False
+    """A pull request started it, so it tested the merge with that pull request's base."""
+    rerun_cancels: bool = False
+    """Just now, a re-run would cancel or evict another run of its concurrency group."""
+    fixer: Fixer | None = None
 
 
 @dataclass(frozen=True)
@@ -68,7 +87,7 @@ class Status:
     failure: Failure | None = None
     """On an attempt's commit, what its red checks say together."""
     unproven_tests: tuple[str, ...] = ()
-    """On an attempt's commit, the case's failing tests that were skipped or dropped."""
+    """On an attempt's commit, the case's failing tests that were skipped, dropped or red."""
     why_absent: str = ""
     """On an attempt's commit, the likely reason that a check did not start, and its cure."""
 
@@ -127,3 +146,7 @@ class Facts:
     draft: Draft | None = None
     trial: Status | None = None
     """The commit of the attempt under test."""
+    can_run: bool = False
+    """Commands can be run: locally, or through the repository's workflow for them."""
+    command: CommandResult | None = None
+    """How the case's unfinished command stands."""

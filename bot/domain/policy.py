@@ -1,5 +1,6 @@
 """What a repository can set in `.github/chronos.yml`."""
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from glob import escape
 from typing import Annotated, Literal
@@ -30,6 +31,17 @@ class Policy(BaseModel):
     """People and teams to mention in an escalation."""
     reviewers: tuple[Login, ...] = ()
     """People and teams to ask for a review of a green draft."""
+
+    fixers: dict[str, str] = {}
+    """Commands that mend checks, by the check's name. `*` matches any text."""
+    apply_fixers: bool = False
+    """Add a fixer's proven result to the pull request's own branch."""
+    model_may_run: bool = False
+    """Let the model run commands, in the repository's workflow for fixers."""
+    test_updates: Literal["push", "ask"] = "push"
+    """`ask` holds a patch that updates a pull request's tests, instead of testing it."""
+    allow_deployments: tuple[str, ...] = ()
+    """Deploying jobs that a draft may start without approval. `*` matches any text."""
 
     attempts: int = Field(default=5, ge=1, le=20)
     """Patches to try in a case."""
@@ -82,7 +94,11 @@ class Policy(BaseModel):
     """Commits on which a test must flake, within `recent_days`, to get a case of its own."""
 
     def ignores(self, check: str) -> bool:
-        # Check names are full of brackets and question marks, so only `*` is special.
-        patterns = (escape(pattern).replace("[*]", "*") for pattern in self.ignore_checks)
-        names = (check.lower(), check.lower().partition(" / ")[2])  # "workflow / job", or "job"
-        return any(fnmatchcase(name, p.lower()) for p in patterns for name in names if name)
+        return is_named(check, self.ignore_checks)
+
+
+def is_named(check: str, globs: Iterable[str]) -> bool:
+    # Check names are full of brackets and question marks, so only `*` is special.
+    patterns = (escape(pattern).replace("[*]", "*") for pattern in globs)
+    names = (check.lower(), check.lower().partition(" / ")[2])  # "workflow / job", or "job"
+    return any(fnmatchcase(name, p.lower()) for p in patterns for name in names if name)

@@ -171,6 +171,7 @@ class Locally:
                     sha = task.sha if isinstance(task, Rerun) else case.attempts[-1].proposal.sha
                     self._ci.result(sha, again)
                     return Started(time.time(), task.turn, free=self._ci.runs == before)
+            raise TypeError(f"not a local task: {task!r}")
         except GitError as error:
             return Failed(time.time(), task.turn, Fault.OTHER, str(error), self._purse.spent)
 

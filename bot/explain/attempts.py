@@ -23,6 +23,7 @@ from bot.explain.document import (
 _SHORT_PATCH = 40
 _SOURCES = {
     Strategy.LOG: "The correction that the log printed",
+    Strategy.FIXER: "What a fixer wrote",
     Strategy.MEMORY: "A patch that mended this failure before",
     Strategy.MODEL: "A patch from the model",
     Strategy.REVERT: "A revert",

@@ -29,7 +29,7 @@ def test_strategies_go_cheapest_first():
     game.world.think = lambda task: wrong(task.strategy)
     game.settle()
 
-    assert [p.strategy for p in game.world.pushed] == list(Strategy)
+    assert [p.strategy for p in game.world.pushed] == ["log", "memory", "model", "revert"]
     assert game.case.outcome is Outcome.MITIGATED
 
 

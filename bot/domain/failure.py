@@ -64,3 +64,7 @@ class Failure:
     """The command that mends it, where only a command can."""
     unpatchable: str = ""
     """Why no patch can help (billing, a sign-off, a missing secret), and what a person must do."""
+    folder: str = ""
+    """Where the failing step ran, from the repository's root. Empty for the root, or if unknown."""
+    retried_tests: tuple[str, ...] = ()
+    """Tests that failed and then passed within the run. They are flakes, and not the cause."""

@@ -36,8 +36,11 @@ def combine(failed: Mapping[str, Failure], passed: Collection[str]) -> Failure:
     )
     remedies = dict.fromkeys(part.remedy for part in parts)
     notes = chain(_only_on(failed, passed), *(failure.notes for failure in failed.values()))
+    retried = chain(*(failure.retried_tests for failure in failed.values()))
+    failing = {test for failure in failed.values() for test in failure.failing_tests}
     return replace(
         main,
+        retried_tests=tuple(test for test in dict.fromkeys(retried) if test not in failing),
         signature=signature(part.signature for part in parts) if others else main.signature,
         excerpt=_cut(main.excerpt, LIMIT - len(quoted)) + quoted,
         failing_tests=tuple(dict.fromkeys(chain(*(p.failing_tests for p in parts))))[:MOST_TESTS],

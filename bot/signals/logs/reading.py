@@ -38,11 +38,16 @@ def read_log(
     junit: Sequence[bytes] = (),
     green_log: Path | None = None,
     check: str = "",
+    folder: str = "",
 ) -> Failure:
-    """`paths` are the repository's files, and `green_log` is the same job's last passing log."""
+    """`paths` are the repository's files, and `green_log` is the same job's last passing log.
+
+    `folder` is where the failing step started, such as its `working-directory`.
+    """
     lines = _lines(log)
     green = _lines(green_log) if green_log else []
     failure = _read(lines, Paths(paths), annotations, junit, set(map(outline, green)), check)
+    failure = replace(failure, folder=folder)
     if not green:
         return failure
     return replace(failure, notes=tuple(map(redact, moved_versions(green, lines, failure.excerpt))))

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+COMMAND_WORKFLOW = ".github/workflows/chronos-run.yml"
+"""The workflow that runs commands for the App. Its runs are never CI."""
+
 
 @dataclass(frozen=True)
 class Fixer:

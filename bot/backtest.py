@@ -21,6 +21,7 @@ from bot.ci import failures
 from bot.ci.checks import CI_EVENTS, STATES, name_of
 from bot.control.set_aside import sort_checks
 from bot.domain.case import Case, Outcome
+from bot.domain.conclusions import RED
 from bot.domain.durations import DAY
 from bot.domain.errors import BudgetSpent, Retryable
 from bot.domain.facts import Check, Facts, State, Status, Symptom
@@ -124,10 +125,6 @@ def _order(run: WorkflowRun) -> tuple[float, int]:
     return run.created_at, run.id
 
 
-def _is_red(conclusion: str) -> bool:
-    return STATES.get(conclusion) is State.FAILED
-
-
 def _episodes(runs: Sequence[WorkflowRun]) -> Iterator[_Episode]:
     """The red runs, and the green re-runs, which may have been red at first."""
     series = defaultdict(list)
@@ -137,7 +134,7 @@ def _episodes(runs: Sequence[WorkflowRun]) -> Iterator[_Episode]:
     for in_order in series.values():
         last_green, red = "", list[WorkflowRun]()
         for run in in_order:
-            if _is_red(run.conclusion):
+            if run.conclusion in RED:
                 red.append(run)
             elif run.conclusion == "success":
                 yield from (_Episode(each, last_green, run.head_sha) for each in red)
@@ -151,9 +148,9 @@ async def _replay(access: RepoAccess, policy: Policy, episode: _Episode) -> Repl
     run = episode.run
     if episode.next_green == run.head_sha:
         jobs = await access.github.jobs_of_every_attempt(run.id)
-        red = tuple(dict.fromkeys(name_of(job, run) for job in jobs if _is_red(job.conclusion)))
+        red = tuple(dict.fromkeys(name_of(job, run) for job in jobs if job.conclusion in RED))
         said = "It failed and then passed on the same commit. No patch is needed."
-        return Replay(run, Score.FLAKY, said, red) if red or _is_red(run.conclusion) else None
+        return Replay(run, Score.FLAKY, said, red) if red or run.conclusion in RED else None
 
     case, failed = await _observed(access, policy, run)
     checks = tuple(failed)

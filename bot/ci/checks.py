@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.ci import failures
+from bot.domain.conclusions import RED
 from bot.domain.facts import Check, State, Status, Symptom
 from bot.domain.failure import Failure
 from bot.domain.subject import BRANCH_PREFIX
@@ -13,10 +14,7 @@ from bot.signals.workflows import Workflow
 
 STATES = {
     "success": State.PASSED,
-    "failure": State.FAILED,
-    "timed_out": State.FAILED,
-    "startup_failure": State.FAILED,
-    "error": State.FAILED,
+    **dict.fromkeys(RED, State.FAILED),
     "action_required": State.BLOCKED,
     "pending": State.PENDING,
 }
@@ -62,7 +60,7 @@ async def _status(
         run = by_suite.get(found.suite)
         check = Check(name_of(found, run), _state(found), found.id, found.html_url)
         if run:
-            check = replace(check, run_id=run.id)
+            check = replace(check, run_id=run.id, tests_merge=run.event == "pull_request")
         if run and (workflow := workflows.get(run.path.partition("@")[0])):
             siblings = [other for other in check_runs if other.suite == found.suite]
             check = replace(

@@ -4,7 +4,7 @@ import base64
 import re
 import textwrap
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from platformdirs import user_config_path, user_data_path
@@ -21,11 +21,27 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 SAVED_APP = "app.json"
 """In the data folder: `app_id`, `private_key`, `webhook_secret` and `github_api_url`."""
 
+ModelApi = Literal["responses", "anthropic", "chat"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+_OPENAI_MODEL = "gpt-6.2-sol"
+_ANTHROPIC_MODEL = "claude-opus-5-6"
 _PEM = re.compile(r"-----BEGIN ((?:RSA )?PRIVATE KEY)-----([A-Za-z0-9+/=\s]+)-----END \1-----")
 
 
 class SettingsError(Exception):
     """A setting cannot be used. The message names its variable, and never shows its value."""
+
+
+def _default_api(known: dict[str, Any]) -> ModelApi:
+    if address := known.get("openai_base_url"):
+        return "responses" if f".{urlsplit(address).hostname}".endswith(".openai.com") else "chat"
+    has_anthropic = known.get("anthropic_api_key") or known.get("anthropic_base_url")
+    return "anthropic" if has_anthropic and not known.get("openai_api_key") else "responses"
+
+
+def _default_model(known: dict[str, Any]) -> str:
+    return _ANTHROPIC_MODEL if known.get("model_api") == "anthropic" else _OPENAI_MODEL
 
 
 class Settings(BaseSettings):
@@ -59,7 +75,14 @@ class Settings(BaseSettings):
 
     openai_api_key: str = Field(default="", validation_alias="OPENAI_API_KEY", repr=False)
     openai_base_url: str = Field(default="", validation_alias="OPENAI_BASE_URL")
-    model: str = "gpt-5"
+    anthropic_api_key: str = Field(default="", validation_alias="ANTHROPIC_API_KEY", repr=False)
+    anthropic_base_url: str = Field(default="", validation_alias="ANTHROPIC_BASE_URL")
+    model_api: ModelApi = Field(default_factory=_default_api)
+    model: str = Field(default_factory=_default_model)
+    model_effort: Effort | None = None
+    """How hard the model reasons. Unset, its server decides."""
+    model_tools: Literal["auto", "on", "off"] = "auto"
+    """With `auto`, a model that cannot use tools is asked without them for a while."""
     model_timeout: float = Field(default=900, gt=0)
     """Seconds for one model call."""
     test_timeout: float = Field(default=900, gt=0)
@@ -78,7 +101,14 @@ class Settings(BaseSettings):
 
     @property
     def has_model(self) -> bool:
+        if self.model_api == "anthropic":
+            return bool(self.anthropic_api_key or self.anthropic_base_url)
         return bool(self.openai_api_key or self.openai_base_url)
+
+    @property
+    def model_keys(self) -> tuple[str, ...]:
+        """Secrets to redact, whichever API is in use."""
+        return self.openai_api_key, self.anthropic_api_key
 
     @property
     def has_app(self) -> bool:
@@ -102,7 +132,12 @@ class Settings(BaseSettings):
     def _as_pem(cls, value: str, info: ValidationInfo) -> str:
         return _pem(value or info.data.get("private_key_path", ""))
 
-    @field_validator("github_api_url", "public_url", "openai_base_url")
+    @field_validator("model_api", "model_effort", "model_tools", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("github_api_url", "public_url", "openai_base_url", "anthropic_base_url")
     @classmethod
     def _web_address(cls, value: str) -> str:
         parts = urlsplit(value)
@@ -163,7 +198,7 @@ def local_settings() -> Settings:
     unused = {
         name: field.default
         for name, field in Settings.model_fields.items()
-        if not variable(name).startswith(("CHRONOS_", "OPENAI_"))
+        if not variable(name).startswith(("CHRONOS_", "OPENAI_", "ANTHROPIC_"))
     }
     return _load(user_config_path("chronos") / ".env", **unused)
 

@@ -8,6 +8,8 @@ class Severity(StrEnum):
     REFUSE = "refuse"
     HOLD = "hold"
     """Not pushed until a maintainer approves this exact patch."""
+    FLAG = "flag"
+    """Pushed and tested, but called a test update and never a fix."""
 
 
 @dataclass(frozen=True)
@@ -16,3 +18,5 @@ class Finding:
     severity: Severity
     path: str
     detail: str
+    goes_back: bool = False
+    """A hold for checking less. The model is told first, and has to give a reason to go on."""

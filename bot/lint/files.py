@@ -45,6 +45,10 @@ def check_path(revision: Revision, protected: Sequence[str]) -> Iterator[Finding
         )
 
 
+def is_workflow(path: str) -> bool:
+    return matches(_folded(path), [".github/workflows/*.y*ml"])
+
+
 def check_authorship(revision: Revision) -> Iterator[Finding]:
     """Lock files and generated code are a tool's to write."""
     if is_lock_file(revision.path):

@@ -51,7 +51,7 @@ _DEFINITIONS = _words(
     "function_definition class_definition function_declaration generator_function_declaration"
     " class_declaration abstract_class_declaration method_definition method_declaration"
     " constructor_declaration interface_declaration enum_declaration record_declaration"
-    " function_item mod_item struct_item enum_item trait_item method class"
+    " function_item mod_item struct_item enum_item trait_item method singleton_method class"
 )
 _CLAUSES = _words(
     "decorator annotation marker_annotation switch_case switch_default expression_case"
@@ -243,6 +243,11 @@ def defined_name(node: Node, parent: Node) -> str:
     if first and kind == "expression_statement" and first.type == "call_expression":
         return _test_title(first)
     return ""
+
+
+def is_function(definition: Node, name: str) -> bool:
+    kind = (definition.child_by_field_name("definition") or definition).type
+    return name.startswith("it ") or bool(re.search("function|method|constructor|lexical", kind))
 
 
 def _test_title(call: Node) -> str:

@@ -13,8 +13,17 @@ _STAND_IN = re.compile(r"(?i)\bas (print|len|sorted|isinstance|raises|expect|it|
 
 
 def check_test_imports(revision: Revision) -> Iterator[Finding]:
+    if names := changed_imports(revision):
+        name = min(names).removeprefix("effect ")[:80]
+        yield revision.hold(
+            "changed-test", f"The import of `{name}` changed, which can change what the tests run."
+        )
+
+
+def changed_imports(revision: Revision) -> list[str]:
+    """The names that tests use and that now mean something else, and imports for their effect."""
     if revision.change.before is None or revision.change.after is None:
-        return
+        return []
     old, new = _imports(revision.before), _imports(revision.after)
     used, in_use = _words(revision.before), _words(revision.after)
     names = {name for name, _ in old}
@@ -26,11 +35,7 @@ def check_test_imports(revision: Revision) -> Iterator[Finding]:
         or name.startswith("effect ")
         or (name in used and _STAND_IN.search(origin))
     ]
-    if lost or gained:
-        name = min(lost + gained).removeprefix("effect ")[:80]
-        yield revision.hold(
-            "changed-test", f"The import of `{name}` changed, which can change what the tests run."
-        )
+    return lost + gained
 
 
 def _words(source: Source) -> set[str]:

@@ -91,6 +91,10 @@ class Revision:
         return Finding(rule, Severity.HOLD, self.path, redact(detail))
 
 
+def revisions_of(changes: Sequence[Change]) -> list[Revision]:
+    return [Revision.of(change) for change in changes if change.has_effect]
+
+
 def place(statement: Statement) -> str:
     """How a finding's sentence starts."""
     return f"Line {statement.line}" if statement.line else "The patch"

@@ -1,13 +1,18 @@
 """Runs every rule over a patch."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from bot.domain.attempt import Purpose
+from bot.domain.failure import Category, Failure
 from bot.domain.patch import Finding, Severity
 from bot.lint.dependencies import check_dependencies
-from bot.lint.files import check_authorship, check_path, check_secrets, check_size
+from bot.lint.files import check_authorship, check_path, check_secrets, check_size, is_workflow
+from bot.lint.frozen import check_frozen
 from bot.lint.ignores import check_ignores
 from bot.lint.lowered_checks import check_gates
-from bot.lint.revision import Revision
+from bot.lint.probes import check_purpose
+from bot.lint.revision import Revision, revisions_of
 from bot.lint.risks import check_risks
 from bot.lint.special_cases import check_special_cases
 from bot.lint.swallowing import check_swallowing
@@ -23,14 +28,23 @@ def lint(
     protected: Sequence[str] = (),
     test_sources: Sequence[str] = (),
     restoring: bool = False,
+    purpose: Purpose | None = None,
+    frozen: Sequence[Change] = (),
+    frozen_name: str = "",
+    by_tool: bool = False,
+    on_pull_request: bool = False,
+    mends: Category | None = None,
+    failure: Failure | None = None,
 ) -> tuple[Finding, ...]:
     """The patch's findings, refusals first, and at most one for each rule and file.
 
     `protected` adds the repository's own globs. `test_sources` is the text of the failing tests'
     files, to spot their inputs in the patch. `restoring` marks a revert to code that maintainers
-    had, which is not judged for what that code does.
+    had, which is not judged for what that code does. `frozen` is the changes that added the
+    reproducing test. `by_tool` says that a fixer wrote the patch. `failure` is what the patch is
+    for, and `mends` is its category, for a caller that knows no more.
     """
-    revisions = _revisions(changes)
+    revisions = revisions_of(changes)
     if not revisions:
         path = changes[0].path if changes else ""
         return (Finding("no-op", Severity.REFUSE, path, "The patch changes nothing."),)
@@ -43,27 +57,28 @@ def lint(
     findings += check_tests(revisions)
     if not restoring:
         findings += [finding for each in revisions for finding in _check_new(each, test_sources)]
+    findings += check_purpose(revisions_of(changes), purpose)
+    findings[:0] = check_frozen(revisions, frozen, frozen_name)
+    if all(is_workflow(each.path) for each in revisions_of(changes)):
+        findings = sorted(map(_as_workflow_change, findings), key=lambda f: f.rule == "workflow")
+    if on_pull_request and not restoring:
+        findings = list(map(_as_test_update, findings))
     first: dict[tuple[str, str], Finding] = {}
-    for finding in sorted(findings, key=lambda finding: finding.severity is Severity.HOLD):
+    for finding in sorted(findings, key=lambda finding: list(Severity).index(finding.severity)):
         first.setdefault((finding.rule, finding.path), finding)
     return tuple(first.values())
 
 
-def only_adds_tests(changes: Sequence[Change]) -> bool:
-    """Whether the patch adds test code, and changes neither the product nor what tests checked."""
-    revisions = _revisions(changes)
-    for revision in revisions:
-        old, new = revision.before, revision.after
-        is_product = not new.in_tests(()) and (
-            not new.test_code or old.product_code != new.product_code
-        )
-        if is_product or any(check_gates(revision)):
-            return False
-    return any(each.added for each in revisions) and not any(check_tests(revisions))
+def _as_workflow_change(finding: Finding) -> Finding:
+    if finding.rule != "protected-path":
+        return finding
+    detail = "Chronos may not change a workflow, so a person has to apply this patch."
+    return replace(finding, rule="workflow", detail=detail)
 
 
-def _revisions(changes: Sequence[Change]) -> list[Revision]:
-    return [Revision.of(change) for change in changes if change.has_effect]
+def _as_test_update(finding: Finding) -> Finding:
+    is_update = finding.rule in ("changed-expectation", "changed-test") and not finding.goes_back
+    return replace(finding, severity=Severity.FLAG) if is_update else finding
 
 
 def _check_any(revision: Revision, protected: Sequence[str]) -> Iterator[Finding]:

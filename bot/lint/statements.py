@@ -63,6 +63,8 @@ class Outline:
     comments: tuple[Statement, ...] = ()
     definitions: tuple[Scope, ...] = ()
     """A name that is defined twice is here twice."""
+    functions: tuple[Scope, ...] = ()
+    """The definitions that are functions, methods or tests."""
 
 
 def join(tokens: tuple[str, ...]) -> str:
@@ -85,6 +87,7 @@ class _Reader:
         self.statements: list[Statement] = []
         self.comments: list[Statement] = []
         self.definitions: list[Scope] = []
+        self.functions: list[Scope] = []
         self.steps: list[_Step] = []
         self.tokens: list[str] = []
         self.headers: tuple[str, ...] = ()
@@ -97,7 +100,12 @@ class _Reader:
         while self.steps:
             self.steps.pop()()
         self.end_statement()
-        return Outline(tuple(self.statements), tuple(self.comments), tuple(self.definitions))
+        return Outline(
+            tuple(self.statements),
+            tuple(self.comments),
+            tuple(self.definitions),
+            tuple(self.functions),
+        )
 
     def visit(self, node: Node, parent: Node) -> None:
         self.position = node.start_byte
@@ -122,6 +130,8 @@ class _Reader:
                 steps += self.apart(visit, (*self.scope, name), Role.CODE)
                 if child.type != "attribute_item":
                     self.definitions.append((*self.scope, name))
+                if grammar.is_function(child, name):
+                    self.functions.append((*self.scope, name))
             elif is_table or child.type in grammar.IMPORTS:
                 steps += self.apart(visit, self.scope, Role.ROW if is_table else Role.IMPORT)
             elif grammar.is_statement(child, node):

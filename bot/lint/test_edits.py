@@ -46,7 +46,7 @@ _RETRY = re.compile(
     r"(?i)^[@#].*(?:flaky|retry|rerun|RepeatedIfExceptions)|\bretr(?:yTimes|ies|y)[(:]"
     r"|^(?:for|while)\b.*\b(?:attempts?|retr(?:y|ies)|tries)\b"
 )
-_HOOK = re.compile(
+HOOK = re.compile(
     r"\bautouse=True"
     r"|^(?:async )?def (?:pytest_\w+|(?:async)?(?:set_?[uU]p|tear_?[dD]own)\w*|run|__\w+__)\("
     r"|^@(?:Before|After|Rule|ExtendWith)|^func (?:TestMain|init|\(.*\)Setup\w+)\(|^#\[ctor"
@@ -158,11 +158,11 @@ def _check_edit(revision: Revision, old: Unit, new: Unit, helpers: list[Unit]) -
         yield revision.hold(
             "changed-expectation", f"The patch changes what {old.name} expects of the code."
         )
-    elif old.code != new.code and not _only_extends(old, new, revision):
+    elif old.code != new.code and not only_extends(old, new, revision):
         yield revision.hold("changed-test", f"The patch changes what {old.name} does.")
 
 
-def _only_extends(old: Unit, new: Unit, revision: Revision) -> bool:
+def only_extends(old: Unit, new: Unit, revision: Revision) -> bool:
     """Whether the edit only adds assertions to a test, or constants that no earlier test sees."""
     added = surplus(new.code, old.code)
     if [each for each in new.code if each not in added] != old.code:
@@ -221,7 +221,7 @@ def _reaches_old(
         return None
     if unit.scope[-1] in known or "__mocks__/" in revision.path:
         return unit.code[0]
-    return next((each for each in unit.code if _HOOK.search(each.code)), None)
+    return next((each for each in unit.code if HOOK.search(each.code)), None)
 
 
 def _check_comments(revision: Revision) -> Iterator[Finding]:

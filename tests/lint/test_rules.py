@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.domain.attempt import Purpose
 from bot.domain.paths import is_test, matches
-from bot.lint import fingerprint, is_inert, lint, only_adds_tests, only_logs
+from bot.lint import deleted_functions, fingerprint, is_inert, lint, only_adds_tests, only_logs
 from sandbox.repository import Change
 from tests.lint.projects import (
     FILES,
@@ -82,7 +83,8 @@ def test_an_old_syntax_error_or_newer_python_is_not_held_against_a_patch():
     ],
 )
 def test_a_protected_path_is_refused_even_in_a_revert(path):
-    assert "protected-path" in rules(create(path, "a\n"), protected=["billing/"], restoring=True)
+    patch = create(path, "a\n") + edit(PY, "+", "*")
+    assert "protected-path" in rules(patch, protected=["billing/"], restoring=True)
 
 
 def test_lock_files_and_generated_files_are_left_to_their_tools():
@@ -239,3 +241,30 @@ def test_tests_are_told_from_code_that_only_sounds_like_them():
             ["latest.py", "contest/a.py", "Audit.java", "src/main/test/A.java", "src/_pytest/a.py"],
         )
     )
+
+
+def test_a_patch_of_workflows_alone_is_named_so_that_a_person_can_apply_it():
+    path = ".github/workflows/ci.yml"
+    assert rules(create(path, "on: push\n")) == ["workflow"]
+    assert rules(create(path, f"token: {TOKEN}\n")) == ["secret", "workflow"]
+    assert rules(create(path, "on: [push\n")) == ["syntax", "workflow"]
+
+
+def test_a_patch_does_only_what_its_purpose_allows():
+    probe, fix = edit(PY, SUM, f"print('chronos-probe', price)\n    {SUM}"), edit(PY, "+", "*")
+    assert rules(probe, purpose=Purpose.LOGGING) == []
+    assert rules(probe, purpose=Purpose.FIX) == ["probe-left-in"]
+    assert rules(fix, purpose=Purpose.LOGGING) == ["not-only-logging"]
+    assert rules(NEW_TESTS[2], purpose=Purpose.REPRODUCTION) == []
+    assert rules(NEW_TESTS[2] + fix, purpose=Purpose.REPRODUCTION) == ["not-only-a-test"]
+
+
+def test_deleted_functions_are_listed_and_moved_ones_are_not():
+    slug = "def slug(title):\n    return title.lower()\n"
+    assert deleted_functions(edit(PY, slug, "")) == (f"{PY}: slug",)
+    assert deleted_functions(edit(PY, slug, "") + create("shop/text.py", slug)) == ()
+    assert deleted_functions(edit(PY, "+", "*") + delete("README.md")) == ()
+    assert deleted_functions(delete(JAVA)) == tuple(
+        f"{JAVA}: Cart.{name}" for name in ("total", "same", "parse")
+    )
+    assert deleted_functions(delete(TS)) == tuple(f"{TS}: {n}" for n in ("total", "slug", "load"))

@@ -1,0 +1,27 @@
+"""The functions that a patch deletes, for the comment to list."""
+
+from collections.abc import Sequence
+
+from bot.lint.grammar import Scope
+from bot.lint.revision import revisions_of
+from bot.lint.source import Source
+from sandbox.repository import Change
+
+
+def deleted_functions(changes: Sequence[Change]) -> tuple[str, ...]:
+    """Each as "path: name". One that the patch moves to another file is not deleted."""
+    revisions = revisions_of(changes)
+    moved = {s for each in revisions for s in _functions(each.after) - _functions(each.before)}
+    deleted: list[str] = []
+    for revision in revisions:
+        gone = _functions(revision.before) - set(revision.after.outline.definitions) - moved
+        deleted += [
+            f"{revision.path}: {'.'.join(scope)}"
+            for scope in dict.fromkeys(revision.before.outline.functions)
+            if scope in gone and not any(scope[:size] in gone for size in range(len(scope)))
+        ]
+    return tuple(deleted)
+
+
+def _functions(source: Source) -> set[Scope]:
+    return set(source.outline.functions)

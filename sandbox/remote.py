@@ -18,6 +18,8 @@ pygit2.settings.server_connect_timeout = 15_000
 pygit2.settings.server_timeout = 120_000
 
 _KEPT_TIPS = 32
+_PUSH_TRIES = 3
+_CHECK_TIMED_OUT = "Unable to determine if workflow can be created"
 _TRANSIENT = re.compile(
     r"status code: (5\d\d|401|408|429)|connect|resolve|timed out|early eof|unexpected eof"
     r"|socket|ssl|tls|certificate|broken pipe|receiving data|http parser",
@@ -37,6 +39,10 @@ class PushRefused(GitError):
 
 class LeaseLost(PushRefused):
     """Someone else has moved the branch."""
+
+
+class WorkflowsRefused(PushRefused):
+    """GitHub takes the push for a change to a workflow, which the App may not make."""
 
 
 class Unreachable(GitError):
@@ -118,21 +124,27 @@ def push(
     Fetch one of the server's tips first: only what lies under a tip that we hold is left out.
     """
     refspec = f"+{repo.commit(sha).sha}:{_ref(branch)}" if sha else f":{_ref(branch)}"
-    lease = _Lease(remote, branch, expected)
-    try:
-        with _connection(repo, remote, f"push to {branch!r}", PushRefused) as server:
-            server.push([refspec], callbacks=lease, proxy=True)
-    except _AlreadyThere:
-        return
-    if lease.rejection is None:
-        return
+    for _ in range(_PUSH_TRIES):
+        lease = _Lease(remote, branch, expected)
+        try:
+            with _connection(repo, remote, f"push to {branch!r}", PushRefused) as server:
+                server.push([refspec], callbacks=lease, proxy=True)
+        except _AlreadyThere:
+            return
+        if lease.rejection is None:
+            return
+        if _CHECK_TIMED_OUT not in lease.rejection:
+            break
+    else:
+        raise Unreachable(f"GitHub timed out while checking the workflows of {branch!r}.")
     now = tip(repo, remote, branch)
     if now == sha:
         return
     if now != expected:
         raise _lease_lost(branch)
     reason = " ".join(f"{lease.rejection}. {lease.said}".split())
-    raise PushRefused(f"The server refused the push to {branch!r}: {reason}")
+    kind = WorkflowsRefused if "`workflows` permission" in reason else PushRefused
+    raise kind(f"The server refused the push to {branch!r}: {reason}")
 
 
 def _lease_lost(branch: str) -> LeaseLost:

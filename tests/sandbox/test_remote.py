@@ -5,7 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sandbox.remote import LeaseLost, PushRefused, Remote, Unreachable, fetch, push, tip
+from sandbox.remote import (
+    LeaseLost,
+    PushRefused,
+    Remote,
+    Unreachable,
+    WorkflowsRefused,
+    fetch,
+    push,
+    tip,
+)
 from sandbox.repository import GitError, Repository
 from tests.sandbox.checkouts import contents, store
 from tests.standin import GitHub
@@ -106,6 +115,29 @@ def test_the_servers_reason_for_a_refusal_is_passed_on(repo, remote, origin, fix
         push(repo, remote, fix, "fix", None)
     assert refusal.type is PushRefused
     assert origin.tip("fix") is None
+
+
+@pytest.mark.parametrize("how", ["lags behind a change", "has a change of its own"])
+def test_a_new_branch_is_refused_if_its_workflows_differ(repo, remote, origin, base, how):
+    origin.move("topic", base)
+    origin.push("main" if "lags" in how else "topic", {".github/workflows/ci.yml": "on: fork"})
+    fetch(repo, remote, origin.tip("topic"))
+    fix = store(repo, {"a": b"fixed"}, origin.tip("topic"))
+    with pytest.raises(WorkflowsRefused, match=r"ci\.yml"):
+        push(repo, remote, fix, "fix", None)
+
+    push(repo, remote, fix, "topic", origin.tip("topic"))
+    origin.exempts_known_workflows = True
+    push(repo, remote, fix, "fix", None)
+    assert origin.tip("fix") == origin.tip("topic") == fix
+
+
+def test_a_timeout_of_the_check_on_workflows_is_no_refusal(repo, remote, origin, fix):
+    origin.workflow_check_timeouts = 5
+    with pytest.raises(Unreachable, match="timed out"):
+        push(repo, remote, fix, "fix", None)
+    push(repo, remote, fix, "fix", None)
+    assert origin.tip("fix") == fix
 
 
 def test_a_token_that_cannot_write_is_a_refusal(repo, origin, fix):

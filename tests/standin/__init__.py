@@ -25,7 +25,10 @@ and a login that ends in "[bot]" is a bot. The App is `github.bot`.
              open_pull(branch, files=, base=, draft=, fork=, by=)  open_issue(title, body, labels=)
              tip(branch)  read(ref, path)  branches  pushes(branch)  runs(sha=, branch=)  labels
              pulls  drafts (the App's pulls)  issues  comments  bot_comments  commit_comments(sha)
-             require_signatures  allow_drafts  required_checks  clone_url  git (see git.py)
+             allow_drafts  required_checks  clone_url  git (see git.py)
+             has_issues  has_pull_requests  has_commit_comments (booleans)
+             require_signatures  protected  exempts_known_workflows  workflow_check_timeouts
+             (what the App may push: see rules.py)
     issue    comment(body)  edit(title=, body=)  label(name)  unlabel(name)  close()  reopen()
              number  title  body  state  labels  comments  bot_comments  reactions  events
     pull     an issue, and: push(files)  merge("merge" | "squash", days_ago=)  enqueue()  ready()

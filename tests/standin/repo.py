@@ -45,7 +45,11 @@ class Repo:
         self.merge_queue = MergeQueue(self)
         self.installation: Installation | None = None
         self.access = {"admin": "admin", MAINTAINER: "write", "author": "write", "reader": "read"}
-        self.require_signatures = False
+        self.require_signatures: bool | set[str] = False  # on every branch, or on those named
+        self.protected: set[str] = set()  # branches that the App cannot push to
+        self.exempts_known_workflows = False  # a file that is the same on any branch may be pushed
+        self.workflow_check_timeouts = 0  # how many of the next pushes GitHub cannot judge in time
+        self.has_issues = self.has_pull_requests = self.has_commit_comments = True
         self.allow_drafts = True
         self.required_checks: list[str] = []
         self.labels: dict[str, dict] = {}
@@ -102,6 +106,12 @@ class Repo:
         return [
             run for run in runs if sha in (None, run.head_sha) and branch in (None, run.head_branch)
         ]
+
+    def needs_signatures(self, branch: str) -> bool:
+        return self.require_signatures is True or branch in (self.require_signatures or ())
+
+    def unsigned(self, sha: str, without) -> list[str]:
+        return [str(each.id) for each in self.git.log(sha, without) if not each.gpg_signature[0]]
 
     def permission(self, login: str) -> str:
         return self.access.get(login, "none" if self.private else "read")

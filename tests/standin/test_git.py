@@ -72,3 +72,13 @@ def test_a_hook_can_slip_a_persons_commit_in_before_the_apps_push(github, repo, 
 
     assert commit_and_push(git, "answer", "41\n").returncode != 0
     assert repo.read("fix", "mine") == "1"
+
+
+def test_the_api_refuses_a_new_branch_that_lags_behind_a_workflow(repo, api):
+    old = repo.tip("main")
+    new = repo.push("main", {".github/workflows/other.yml": "on: fork"})
+
+    answers = [api.post("git/refs", json={"ref": "refs/heads/a", "sha": sha}) for sha in (old, new)]
+
+    assert [answer.status_code for answer in answers] == [403, 201]
+    assert repo.tip("a") == new

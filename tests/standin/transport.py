@@ -9,17 +9,11 @@ from starlette.responses import Response
 from tests.standin.auth import check_token
 from tests.standin.git import NO_COMMIT
 from tests.standin.repo import Repo
+from tests.standin.rules import objection
 from tests.standin.serving import Call
 from tests.standin.state import Refusal, found
-from tests.standin.workflows import FOLDER
 
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="GitHub"'}
-_RULES = "push declined due to repository rule violations"
-_UNSIGNED = b"""\
-error: GH013: Repository rule violations found.
-
-- Commits must have verified signatures.
-"""
 _GIT_ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
 
 
@@ -86,26 +80,16 @@ def _refuse_push(call: Call, repo: Repo) -> Response | None:
         unpack = ["git", "--git-dir", str(repo.git.path), "unpack-objects", "-q"]
         subprocess.run(unpack, input=pack, env=_GIT_ENV, check=True)
     updates = [line.partition("\0")[0].split() for line in lines if not line.startswith("shallow")]
-    objections = (_objection(call, repo, new) for _, new, _ in updates if new != NO_COMMIT)
-    if not (reason := next(filter(None, objections), None)):
+    objections = (
+        objection(repo, call.token, ref.removeprefix("refs/heads/"), new)
+        for _, new, ref in updates
+        if new != NO_COMMIT
+    )
+    if not (refused := next(filter(None, objections), None)):
         return None
-    statuses = ["unpack ok\n", *(f"ng {ref} {reason}\n" for _, _, ref in updates)]
+    statuses = ["unpack ok\n", *(f"ng {ref} {refused.status}\n" for _, _, ref in updates)]
     report = b"".join(_packet(status.encode()) for status in statuses) + b"0000"
     if "side-band" in "".join(lines):
-        aside = _packet(b"\x02" + _UNSIGNED) if reason == _RULES else b""
+        aside = _packet(b"\x02" + refused.aside.encode()) if refused.aside else b""
         report = aside + _packet(b"\x01" + report) + b"0000"
     return Response(report, media_type="application/x-git-receive-pack-result")
-
-
-def _objection(call: Call, repo: Repo, sha: str) -> str | None:
-    for commit in repo.git.log(sha, repo.branches.values()):
-        if repo.require_signatures and not commit.gpg_signature[0]:
-            return _RULES
-        changed = repo.git.changed(repo.git.parent(str(commit.id)), str(commit.id))
-        edited = [path for path in changed if path.startswith(f"{FOLDER}/")]
-        if edited and not call.token.allows("workflows:write"):
-            return (
-                f"refusing to allow a GitHub App to create or update workflow `{edited[0]}` "
-                "without `workflows` permission"
-            )
-    return None

@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from tests.standin import payloads
 from tests.standin.rest.routing import Api, commit_of, moment
+from tests.standin.rules import objection
 from tests.standin.state import Refusal, found
 
 api = Api()
@@ -23,14 +24,28 @@ def get_branch(call):
     return {
         "name": name,
         "commit": payloads.commit(repo, sha),
-        "protected": bool(required),
+        "protected": bool(required) or name in repo.protected,
         "protection": {"enabled": bool(required), "required_status_checks": checks},
     }
 
 
 @api("GET R/rules/branches/{branch:path}", "metadata:read", "RepositoryRuleDetailedOneof5")
 def list_rules(call):
-    return [{"type": "required_signatures"}] if call.repo.require_signatures else []
+    return [{"type": "required_signatures"}] if call.repo.needs_signatures(call["branch"]) else []
+
+
+@api("POST R/git/refs", "contents:write", "GitRef")
+def create_branch(call):
+    ref, sha = call.body["ref"], commit_of(call, call.body["sha"])
+    branch = ref.removeprefix("refs/heads/")
+    if call.repo.tip(branch):
+        raise Refusal(422, "Reference already exists")
+    if refused := objection(call.repo, call.token, branch, sha):
+        if refused.aside:
+            raise Refusal(422, refused.aside)
+        raise Refusal(403, "Resource not accessible by integration")
+    call.repo.move(branch, sha, call.github.bot)
+    return {"ref": ref, "object": {"type": "commit", "sha": sha}}
 
 
 @api("GET R/git/ref/{ref:path}", READ, "GitRef")

@@ -29,6 +29,7 @@ def list_issues(call):
         issue
         for issue in call.repo.numbered
         if query.get("state", "open") in ("all", issue.state)
+        and (issue.is_pull or call.repo.has_issues)
         and query.get("creator") in (None, issue.user)
         and labels <= {name.lower() for name in issue.labels}
     ]

@@ -33,6 +33,7 @@ class Operation:
     def __call__(self, call: Call) -> Response:
         with call.github.lock:
             self._authorise(call)
+            self._refuse_what_is_off(call.repo)
             self._read_body(call)
             result = self.handler(call)
             if isinstance(result, Response):
@@ -56,6 +57,19 @@ class Operation:
         if call.token and call.repo and not call.token.reaches(call.repo):
             raise Refusal(404, "Not Found")
         if call.token and not call.token.allows(self.need):
+            raise Refusal(403, "Resource not accessible by integration")
+
+    def _refuse_what_is_off(self, repo) -> None:
+        """With issues off, their API still serves pull requests."""
+        path = self.path.removeprefix(REPO)
+        if "pulls" in path.split("/") and not repo.has_pull_requests:
+            raise Refusal(404, "Not Found")
+        if path.startswith("/issues") and not repo.has_issues:
+            opens_one = (self.method, path) == ("POST", "/issues")
+            if opens_one or not repo.has_pull_requests:
+                raise Refusal(410, "Issues has been disabled in this repository.")
+        comments_on_commit = (self.method, path) == ("POST", "/commits/{commit_sha}/comments")
+        if comments_on_commit and not repo.has_commit_comments:
             raise Refusal(403, "Resource not accessible by integration")
 
     def _read_body(self, call: Call) -> None:

@@ -7,7 +7,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.domain.policy import Policy
+from bot.domain.paths import matches
+from bot.domain.policy import Policy, is_named
 from bot.signals.config import MAX_BYTES, ConfigError, parse_policy, policy_schema
 
 CLEAN = "mode: comment\nci_runs: 7\napprove_every_patch: true\nnotify: [ann]\n"
@@ -42,6 +43,86 @@ def test_values_stay_as_they_were_written():
     assert policy == Policy(ignore_checks=("3.10", "no", "Docs"), attempts=10)
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        " a/, b/",
+        " a/,b/,",
+        " a/; b/",
+        " a/ b/",
+        ' "a/, b/"',
+        " [a/ b/]",
+        ' ["a/, b/"]',
+        " \u201ca/\u201d, \u2018b/\u2019",
+        " a\\, .\\b\\",
+        ' ["{a,b}/"]',
+        " a b",
+        " -a/ -b/",
+        "\n  a/\n  b/",
+        "\n  a/,\n\n  b/ # ours",
+        " a\n  b",
+        " &ours a/\r\n  b/",
+        "\n  -a/\n  -b/",
+        "\n  - a/\n   -b/",
+        "\n  - a/\n    - b/",
+        "\n  - a/,\n  - b/,",
+        "\n  - a/, b/",
+        "\n  \u2013 a/\n  \u2022 b/",
+        " |\n  a/\n  # c/\n  b/ # c/",
+        " >- # ours\n  a\n  b\n",
+        " |\n  - a/\n  - 'b/'\n",
+    ],
+    ids=ascii,
+)
+def test_paths_are_protected_however_the_list_is_typed(typed):
+    policy = parse_policy(f"protected_paths:{typed}\nattempts: 2\n".encode())
+    protected = [p for p in ("a/x", "b/x", "c/x", "ours") if matches(p, policy.protected_paths)]
+    assert (protected, policy.attempts) == (["a/x", "b/x"], 2)
+
+
+def test_a_quoted_item_is_one_name_and_an_unquoted_one_gets_both_readings():
+    policy = parse_policy(b"protected_paths: ['My Docs/', '-x', 'a,b.csv', Our Docs/]")
+    assert policy.protected_paths == ("My Docs/", "-x", "a,b.csv", "Our Docs/", "Our", "Docs/")
+    assert parse_policy(b"ignore_checks: ['a, b']").ignore_checks == ("a, b",)
+    assert parse_policy(b"ignore_checks: a, b").ignore_checks == ("a", "b", "a, b")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        " Build docs, test (3.12, linux)",
+        "\n  Build docs\n  test (3.12, linux)",
+        "\n  -Build docs\n  -test (3.12, linux)",
+        " |\n  CI / Build docs (pull_request)\n  test (3.12, linux)",
+    ],
+)
+@pytest.mark.parametrize("setting", ["ignore_checks", "allow_deployments"])
+def test_names_keep_their_spaces_and_the_commas_in_their_brackets(setting, typed):
+    names = getattr(parse_policy(f"{setting}:{typed}".encode()), setting)
+    checks = ("CI / Build docs", "CI / test (3.12, linux)", "CI / Build", "CI / test")
+    assert [is_named(check, names) for check in checks] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    "typed", [" ann, acme/core", "\n  ann\n  acme/core", "\n  -ann\n  -acme/core"]
+)
+def test_people_are_listed_in_the_same_ways(typed):
+    assert parse_policy(f"reviewers:{typed}".encode()).reviewers == ("ann", "acme/core")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "\n  Lint-JS_all: npm run Format\n  3.10: |\n    a\n    b\n",
+        '\n- Lint-JS_all: >\n    npm run\n    Format\n- 3.10: "a\\nb"',
+    ],
+)
+def test_fixers_keep_the_spelling_of_checks_and_commands(typed):
+    policy = parse_policy(f"Apply-Fixers: yes\nTestUpdates: Ask\nFixers:{typed}".encode())
+    fixers = {"Lint-JS_all": "npm run Format", "3.10": "a\nb"}
+    assert policy == Policy(fixers=fixers, apply_fixers=True, test_updates="ask")
+
+
 def test_an_alias_can_share_a_list():
     assert parse_policy(b"notify: &us [ann]\nreviewers: *us").reviewers == ("ann",)
 
@@ -71,6 +152,30 @@ def test_an_alias_can_share_a_list():
         ("mode: fix\n# caf\udce9\n", "Line 2: this is not UTF-8"),
         ("notify: &a [*a]", "Line 1: `notify` takes a list of names"),
         ("notify: " + "[" * 5000, "Line 1: settings are not nested"),
+        ("attempts: 2\nmode:", "Line 2: `mode` has no value. Write `fix` or `comment`"),
+        ("mode: # comment", "Line 1: `mode` has no value"),
+        ("test_updates: ~", "Line 1: .*`push` or `ask`"),
+        ("approve_every_patch:\nattempts: 2", "Line 1: .*`true` or `false`"),
+        ("model_may_run: ''", "Line 1: `model_may_run` cannot be"),
+        ("protected_paths:\n  - a/\n  - !a/b", "Line 3: YAML drops a word"),
+        ("protected_paths:\n  a/\n  !a/b", "Line 3: .*makes no exception"),
+        ("protected_paths:\n  a/\n\n  ^b/.*", "Line 4: .*only globs"),
+        ("protected_paths: ../db/", "Line 1: .*from the top of the repository"),
+        ("protected_paths: https://github.com/a/b/tree/main/db", "Line 1: .*from the top"),
+        ("protected_paths: x" + "{a,b}" * 30, "Line 1: .*over 100 paths"),
+        ("protected_paths: |\n  a/\n  mode: comment", "Line 3: .*remove the spaces"),
+        ("protected_paths: a/\n  mode:comment", "Line 2: .*remove the spaces"),
+        ("ignore_checks: [test (3.12, linux)]", "Line 1: .*Put quotes around a name"),
+        ("ignore_checks: ^nightly", "Line 1: .*Only `\\*` is special"),
+        ("notify:\n  ann\n  bob smith", "Line 3: .* one login"),
+        ("fixers: ruff format", "Line 1: `fixers` takes a check's name and its command"),
+        ("fixers:\n  lint:ruff format", "Line 2: `fixers` takes"),
+        ("fixers:\n- check: lint\n  command: make", "Line 3: `fixers` takes"),
+        ("fixers:\n  lint:\n  - a\n  - b", "Line 2: .*Join several commands"),
+        ("fixers:\n  lint:\n    a\n    b", "Line 3: YAML would join the lines"),
+        ("fixers:\n  lint:", "Line 2: the fixer for `lint` has no command"),
+        ("fixers:\n  lint: a\n  Lint: b", "Line 3: `Lint` already has a fixer"),
+        ("fixers:\n  lint: a\n  mode: comment", "Line 3: `mode` is a setting, but stands under"),
         ("#" * (MAX_BYTES + 1), "the limit is 65,536"),
     ],
     ids=lambda value: ascii(value[:30]),
@@ -95,6 +200,9 @@ PIECES = [
     "mode",
     "notify",
     "attempts",
+    "fixers",
+    "protected_paths",
+    ",",
     ": ",
     "\n",
     "- ",

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import DecodeError
 from msgspec.json import Decoder
 
+from bot.domain.conclusions import MAYBE_RED
 from bot.domain.notice import Notice, Topic
 from bot.domain.subject import BRANCH_PREFIX, LABEL
 from bot.signals.redaction import redact
@@ -14,8 +15,6 @@ from handlers.payloads import Payload, Repository, Unread
 
 _decode, _decode_unread = Decoder(Payload).decode, Decoder(Unread).decode
 
-_RED = ("failure", "timed_out", "startup_failure", "error", "cancelled")
-"""Actions reports a job that ran out of time as cancelled. The router finds out which it was."""
 _PULL_ACTIONS = ("opened", "closed", "reopened", "edited", "ready_for_review", "synchronize")
 
 
@@ -44,7 +43,7 @@ def _notice(
 
 
 def _finished(payload: Payload, conclusion: str | None, sha: str, branch: str | None) -> Notice:
-    if conclusion in _RED:
+    if conclusion in MAYBE_RED:
         return _notice(payload, Topic.RED, sha=sha, branch=branch or "")
     return _notice(payload, Topic.CHECKED, sha=sha)
 

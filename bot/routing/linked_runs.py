@@ -6,6 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from bot.domain.conclusions import RED
 from bot.domain.failure import Failure
 from bot.github import Refused
 from bot.repo_access import RepoAccess
@@ -36,7 +37,7 @@ async def _linked_jobs(access: RepoAccess, report: str) -> dict[int, str]:
             continue
         with suppress(Refused):  # The run was deleted.
             for job in await access.github.jobs(int(run_id)):
-                if job.conclusion in ("failure", "timed_out"):
+                if job.conclusion in RED:
                     jobs[job.id] = f'the job "{job.name}" of the linked run {run_id}'
     return jobs
 

@@ -19,6 +19,10 @@ TOTALS = "chronos:totals"
 """Hash of the counters behind /metrics, which every worker adds to."""
 LISTED = "chronos:listed"
 """Exists while the last listing of the installed repositories is fresh."""
+LAST_SCAN = "chronos:last-scan"
+"""When a scan last finished."""
+DELAYS = "chronos:polling-delays"
+"""Hash: an installation -> its latest PollingDelay."""
 
 
 def repo_key(repo_id: int, name: str) -> str:

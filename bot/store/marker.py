@@ -1,16 +1,19 @@
 """The hidden marker that opens Chronos's comments, drafts and issues.
 
 Its key makes posting safe to repeat. It can also carry a slim copy of the case, so that counters
-and fingerprints outlive a lost Redis. Only what the App itself wrote is ever read back.
+and fingerprints outlive a lost Redis. This module is the format. Which copies are believed is
+decided in `bot.effects.case_copies`.
 """
 
 import base64
+import hmac
 import re
 import zlib
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from bot.domain.attempt import Attempt, Hypothesis, Strategy, Verdict
 from bot.domain.case import Case
+from bot.domain.command import CommandRun
 from bot.domain.facts import Check
 from bot.domain.failure import Failure
 from bot.domain.fingerprint import Fingerprint
@@ -21,20 +24,45 @@ LARGEST = 24_000
 LARGEST_UNPACKED = 4 << 20
 
 
-def marked(key: str, text: str, case: Case | None = None) -> str:
-    packed = ""
-    for keep_patches in (True, False) if case else ():
-        assert case
-        packed = base64.b64encode(zlib.compress(codec.dumps(_slim(case, keep_patches)))).decode()
-        if len(packed) <= LARGEST:
-            break
-        packed = ""
+@dataclass(frozen=True)
+class Signer:
+    """Signs the markers of one repository."""
+
+    secret: str = field(repr=False)
+    repo_id: int
+
+    @property
+    def id(self) -> bytes:
+        """Opens each signature, and tells one made with another secret from a wrong one."""
+        return hmac.digest(self.secret.encode(), b"chronos marker signer", "sha256")[:4]
+
+    def sign(self, key: str, data: bytes) -> bytes:
+        message = f"chronos marker {self.repo_id} {key} ".encode() + data
+        return self.id + hmac.digest(self.secret.encode(), message, "sha256")[:20]
+
+
+@dataclass(frozen=True)
+class Copy:
+    """The case in a marker."""
+
+    case: Case
+    key: str
+    data: bytes
+    signature: bytes
+    """It follows the compressed case, where a reader that knows no signatures skips it."""
+
+    def is_signed_by(self, signer: Signer) -> bool:
+        return hmac.compare_digest(self.signature, signer.sign(self.key, self.data))
+
+
+def marked(key: str, text: str, case: Case | None = None, signer: Signer | None = None) -> str:
+    packed = _packed(key, case, signer) if case else ""
     return f"<!-- chronos:{' '.join(filter(None, (key, packed)))} -->\n{text}"
 
 
 def remarked(body: str, case: Case) -> str:
     """The same key and text, carrying this case."""
-    return marked(key_of(body), body.partition("-->")[2].lstrip("\r\n"), case)
+    return marked(key_of(body), text_of(body), case)
 
 
 def key_of(body: str) -> str:
@@ -42,41 +70,91 @@ def key_of(body: str) -> str:
     return found[1] if found else ""
 
 
-def case_in(body: str) -> Case | None:
+def text_of(body: str) -> str:
+    """What a reader sees."""
+    found = MARKER.match(body)
+    return body[found.end() :].lstrip("\r\n") if found else body
+
+
+def copy_in(body: str) -> Copy | None:
     found = MARKER.match(body)
     if not (found and found[2]):
         return None
     try:
-        data = zlib.decompressobj().decompress(base64.b64decode(found[2]), LARGEST_UNPACKED)
-        return codec.loads(Case, data)
+        packed, unpacker = base64.b64decode(found[2]), zlib.decompressobj()
+        case = codec.loads(Case, unpacker.decompress(packed, LARGEST_UNPACKED))
     except (ValueError, zlib.error, codec.FormatError):
         return None
+    signature = unpacker.unused_data
+    return Copy(case, found[1], packed.removesuffix(signature), signature)
 
 
-def _slim(case: Case, keep_patches: bool) -> Case:
-    """Without what can be read again from GitHub. It resumes by observing."""
+def case_in(body: str) -> Case | None:
+    """What the marker claims, unchecked."""
+    copy = copy_in(body)
+    return copy.case if copy else None
+
+
+def _packed(key: str, case: Case, signer: Signer | None) -> str:
+    """The fullest copy that fits, or nothing."""
+    for whole in _patches_to_keep(case):
+        data = zlib.compress(codec.dumps(_slim(case, whole)))
+        packed = base64.b64encode(data + (signer.sign(key, data) if signer else b"")).decode()
+        if len(packed) <= LARGEST:
+            return packed
+    return ""
+
+
+def _patches_to_keep(case: Case) -> list[set[int] | None]:
+    """Sets of attempts, from all whose patches are still needed down to none."""
+    reproduction = {n for n, attempt in enumerate(case.attempts) if attempt is case.reproduction}
+    kept = _with_foundations(case, case.kept) | reproduction
+    last = _with_foundations(case, len(case.attempts) - 1 if case.attempts else None)
+    alone = [] if case.kept is None else [kept, {case.kept} | reproduction]
+    return [kept | last, *alone, None]
+
+
+def _with_foundations(case: Case, index: int | None) -> set[int]:
+    """An attempt, and each one that it builds on."""
+    found = set()
+    while index is not None and index not in found:
+        found.add(index)
+        index = case.attempts[index].proposal.builds_on
+    return found
+
+
+def _slim(case: Case, whole: set[int] | None) -> Case:
+    """Without what can be read again from GitHub. It resumes by observing.
+
+    The attempts in `whole` keep their patches. None gives the smallest copy.
+    """
     diagnosis = case.diagnosis and replace(
         case.diagnosis, failure=_slim_failure(case.diagnosis.failure), precedents=(), changed=()
     )
-    needed = (case.last, case.reproduction) if keep_patches else ()
     return replace(
         case,
         busy=False,
         facts=None,
         diagnosis=diagnosis,
         diagnosed="",
-        report=case.report[: 8000 if keep_patches else 1000],
-        regression=case.regression if keep_patches else None,
+        report=case.report[: 1000 if whole is None else 8000],
+        regression=None if whole is None else case.regression,
         targets=_slim_checks(case.targets),
         hypotheses=_slim_hypotheses(case.hypotheses),
-        attempts=tuple(_slim_attempt(a, a in needed) for a in case.attempts),
+        attempts=tuple(_slim_attempt(a, n in (whole or ())) for n, a in enumerate(case.attempts)),
+        commands=tuple(map(_slim_command, case.commands)),
     )
+
+
+def _slim_command(run: CommandRun) -> CommandRun:
+    return replace(run, result=run.result and replace(run.result, output=run.result.output[-300:]))
 
 
 def _slim_attempt(attempt: Attempt, whole: bool) -> Attempt:
     proposal = attempt.proposal
     if not whole:
-        proposal = replace(proposal, patch="", hypotheses=_slim_hypotheses(proposal.hypotheses[:1]))
+        hypotheses = _slim_hypotheses(proposal.hypotheses[:1])
+        proposal = replace(proposal, patch="", own_patch="", hypotheses=hypotheses)
         if proposal.strategy is Strategy.REVERT and attempt.verdict is not Verdict.GREEN:
             proposal = replace(proposal, fingerprint=Fingerprint(proposal.fingerprint.digest))
     return replace(

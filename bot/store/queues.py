@@ -11,7 +11,7 @@ from bot.domain.events import Event
 from bot.domain.notice import Notice
 from bot.store.codec import dumps, loads
 from bot.store.connection import Command
-from bot.store.keys import CLOSED, Actor, repo_key
+from bot.store.keys import CLOSED, LAST_SCAN, Actor, repo_key
 from bot.store.schedule import Lease, Schedule
 
 # The notice in hand leaves the inbox, so that an equal one is queued again and not merged into it.
@@ -94,7 +94,8 @@ class Queues:
         return float(await self._redis.hget(self.actor.name, "scanned_at") or 0)
 
     async def scanned(self) -> None:
-        await self._write(("HSET", self.actor.name, "scanned_at", time.time()), self._end_streak())
+        scanned = ("HSET", self.actor.name, "scanned_at", time.time())
+        await self._write(scanned, ("SET", LAST_SCAN, time.time()), self._end_streak())
 
     async def streak(self) -> Streak:
         data = await self._redis.hget(self.actor.name, "streak")

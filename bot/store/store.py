@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 from bot.domain.case import Case
@@ -12,9 +13,10 @@ from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
 from bot.domain.subject import Repo
 from bot.store.budgets import Budgets
-from bot.store.codec import dumps, loads
+from bot.store.codec import FormatError, dumps, loads
 from bot.store.connection import Command, connect, packed
 from bot.store.keys import CASES, CLOSED, LISTED, RECENT, REPOS, TOTALS, Actor, lane_key, repo_key
+from bot.store.polling_state import PollingState
 from bot.store.queues import Queues, saving
 from bot.store.schedule import Lease, Schedule
 
@@ -42,7 +44,7 @@ else redis.call('ZREM', lane, actor) end
 _CASE_PARTS = ("lease", "inbox", "effects", "audit", "spend")
 
 
-class Store(Budgets):
+class Store(Budgets, PollingState):
     def __init__(self, redis: Any, lease_seconds: float) -> None:
         super().__init__(redis)
         self.schedule = Schedule(redis, lease_seconds)
@@ -81,7 +83,8 @@ class Store(Budgets):
         return bool(await self.schedule.call(_OPEN, actor, CASES, case.id, packed(commands)))
 
     async def get(self, case_id: str) -> Case | None:
-        return next(iter(await self._cases([case_id])), None)
+        """Raises FormatError if a newer Chronos stored it. Lists of cases leave such a one out."""
+        return next((loads(Case, state) for state in await self._states([case_id])), None)
 
     async def latest(self, subject_key: str) -> Case | None:
         """The subject's newest case, open or closed."""
@@ -220,10 +223,17 @@ class Store(Budgets):
         return [Actor(int(installation), int(repo), name) for name, (installation, repo) in found]
 
     async def _cases(self, case_ids: Sequence[str]) -> list[Case]:
+        cases = []
+        for state in await self._states(case_ids):
+            with suppress(FormatError):
+                cases.append(loads(Case, state))
+        return cases
+
+    async def _states(self, case_ids: Sequence[str]) -> list[bytes]:
         async with self.redis.pipeline(transaction=False) as pipe:
             for actor in await self._actors(case_ids):
                 pipe.hget(actor.name, "state")
-            return [loads(Case, state) for state in await pipe.execute() if state]
+            return [state for state in await pipe.execute() if state]
 
     async def _delete_case(self, actor: Actor) -> bool:
         """Whether a worker held it."""

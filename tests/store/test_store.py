@@ -11,6 +11,8 @@ from bot.domain.notice import Topic
 from bot.domain.policy import Policy
 from bot.domain.subject import Kind, Place, Repo
 from bot.store import Store
+from bot.store.codec import FormatError
+from bot.store.keys import Actor
 from bot.store.queues import Streak
 from bot.store.schedule import LeaseLapsed
 from tests.store.samples import REPO, a_case, a_notice, a_reply, eventually
@@ -214,3 +216,13 @@ async def test_a_share_of_the_slots_is_kept_and_closing_frees_one(store):
     await store.open(pulls[0])
     await close(store, pulls[0])
     assert await store.take_slot(pulls[2])
+
+
+async def test_a_case_in_a_newer_format_hides_no_other(store):
+    for name in ("old", "new"):
+        await store.open(a_case(name, name=name))
+    await store.redis.hset(Actor.of(a_case("new")).name, "state", '{"v":99}')
+
+    assert await store.recent() == await store.open_cases(REPO.id) == [a_case("old", name="old")]
+    with pytest.raises(FormatError, match="newer Chronos"):
+        await store.get("new")

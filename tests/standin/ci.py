@@ -15,11 +15,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tests.standin import payloads
-from tests.standin.expressions import holds
+from tests.standin.expressions import expand, holds
 from tests.standin.runner import JobRunner, annotation, workspace
 from tests.standin.runs import Check, Run, Status
 from tests.standin.state import DAY, MAINTAINER, Refusal, locked, new_id, now
-from tests.standin.workflows import Trigger, job_name, legs, listed, workflows_at
+from tests.standin.workflows import (
+    Trigger,
+    Workflow,
+    concurrency,
+    job_name,
+    legs,
+    listed,
+    workflows_at,
+)
 
 if TYPE_CHECKING:
     from tests.standin.pulls import Pull
@@ -32,6 +40,8 @@ _BILLING = (
     "The job was not started because recent account payments have failed or your spending limit "
     "needs to be increased. Please check the 'Billing & plans' section in your settings"
 )
+_SUPERSEDED = "Canceling since a higher priority waiting request for {} exists"
+_FAILED_FAST = 'The strategy configuration was canceled because "{}" failed'
 _OTHER_CI = "other-ci[bot]"
 
 
@@ -45,6 +55,11 @@ class CI:
         self.needs_approval = False  # for the runs of pull requests
         self.billing_failure = False
         self.logs_expired = False
+        self.staggered_legs = False  # a matrix's legs end in turn, so fail-fast cancels the later
+        self.protected_environments: set[str] = set()  # their jobs wait for `run.approve()`
+        self.lagging: Callable[[Run], bool] = lambda run: False  # filtered lists lack these runs
+        self.enterprise_server = False  # with its older limits on a dispatch
+        self.dispatch_barred = False  # by an organisation's policy
         self.always_pending: list[str] = []  # statuses that each push gets, and that never end
         self.env = {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -84,6 +99,15 @@ class CI:
         if sha := self._repo.tip(branch):
             self._start_external(name, command, kind, sha, branch)
 
+    @locked
+    def post_check(self, sha: str, name: str, conclusion: str, summary: str = "") -> None:
+        """As an action does through the API. It lands in the commit's first suite of Actions."""
+        first = self._repo.runs(sha)[0]
+        check = Check(self._repo, name, sha, first.head_branch, first.suite_id, posted=True)
+        check.output = {"title": name, "summary": summary} if summary else {}
+        self._open(check)
+        self._close(check, conclusion)
+
     def on_push(self, push: Push, days_ago: float) -> None:
         git, sha, branch = self._repo.git, push.after, push.branch
         if _SKIP.search(git.commit(sha).message):
@@ -104,40 +128,81 @@ class CI:
     def on_pull(self, pull: Pull, action: str, by: str) -> None:
         if pull.state != "open" or _SKIP.search(self._repo.git.commit(pull.head_sha).message):
             return
-        if merge := pull.update_merge_ref():
-            payload = {"action": action, "number": pull.number, "pull_request": payloads.pull(pull)}
-            details = (action, pull.changed_files, pull, payload)
-            self.start(
-                Trigger("pull_request", pull.head_sha, merge, pull.head, pull.base, by, *details)
-            )
+        merge, base = pull.update_merge_ref(), self._repo.tip(pull.base)
+        payload = {"action": action, "number": pull.number, "pull_request": payloads.pull(pull)}
+        details = (pull.head, pull.base, by, action, pull.changed_files, pull, payload)
+        for event, checked_out in (("pull_request", merge), ("pull_request_target", base)):
+            if checked_out:
+                self.start(Trigger(event, pull.head_sha, checked_out, *details))
         if pull.fork and action in ("opened", "synchronize"):
             for system in self._external:
                 self._start_external(*system, pull.head_sha, None)
 
     @locked
     def start(self, trigger: Trigger) -> list[Run]:
-        started = []
-        for workflow in workflows_at(self._repo.git, trigger.sha):
-            if not workflow.starts_on(trigger):
-                continue
-            run = Run(self._repo, workflow, trigger)
-            self.runs.append(run)
-            started.append(run)
-            if not workflow.spec:
-                self._finish(run, "startup_failure")
-            elif self.needs_approval and trigger.pull:
-                run.status, run.conclusion = "completed", "action_required"
-                self._announce(run, "requested")
-            else:
-                self.queue(run)
-        return started
+        workflows = workflows_at(self._repo.git, trigger.sha)
+        return [self.begin(each, trigger) for each in workflows if each.starts_on(trigger)]
+
+    @locked
+    def begin(self, workflow: Workflow, trigger: Trigger) -> Run:
+        run = Run(self._repo, workflow, trigger)
+        self.runs.append(run)
+        if not workflow.spec:
+            self._finish(run, "startup_failure")
+        elif self.needs_approval and trigger.event == "pull_request":
+            run.status, run.conclusion = "completed", "action_required"
+            self._announce(run, "requested")
+        else:
+            self.queue(run)
+        return run
 
     @locked
     def queue(self, run: Run) -> None:
-        run.status, run.conclusion = "queued", None
+        """A concurrency group holds one run under way and one pending. A re-run joins it too."""
+        run.group, cancels = concurrency(run.workflow.spec, run.context)
+        rivals = [other for other in self._members(run.group) if other is not run]
+        run.status, run.conclusion = "pending" if rivals else "queued", None
         if run.attempt == 1:  # GitHub announces no request for a re-run
             self._announce(run, "requested")
-        self._submit(partial(self._execute, run))
+        if not rivals:
+            self._submit(partial(self._execute, run, run.attempt))
+        for rival in sorted(rivals, key=lambda rival: rival.status != "pending"):
+            if cancels or rival.status == "pending":
+                self.cancel(rival, _SUPERSEDED.format(run.group))
+        self._admit(run.group)
+
+    def _members(self, group: str) -> list[Run]:
+        return (
+            [r for r in self.runs if r.group == group and r.status != "completed"] if group else []
+        )
+
+    def _admit(self, group: str) -> None:
+        match self._members(group):
+            case [run] if run.status == "pending":
+                run.status = "queued"
+                self._submit(partial(self._execute, run, run.attempt))
+
+    @locked
+    def approve(self, run: Run) -> None:
+        if run.status != "waiting":
+            self.queue(run)
+            return
+        run.approved, run.status = True, "queued"
+        self._submit(partial(self._execute, run, run.attempt))
+
+    @locked
+    def cancel(self, run: Run, why: str) -> None:
+        """A run in progress goes on to its jobs with `if: always()`."""
+        if run.status == "completed":
+            raise Refusal(409, "Cannot cancel a workflow run that is completed.")
+        run.cancelled = why
+        for job in run.jobs:
+            if job.status == "waiting":
+                self._close(job, "cancelled")
+            elif job.status != "completed":
+                job.cancelled = why
+        if run.status != "in_progress":
+            self._finish(run, "cancelled")
 
     @locked
     def rerun(self, run: Run, jobs: list[Check], by: str) -> None:
@@ -155,7 +220,7 @@ class CI:
                 dependants.add(key)
         kept = [job for job in run.jobs if job not in jobs and job.key not in dependants]
         run.attempt += 1
-        run.started_by, run.age = by, 0
+        run.started_by, run.age, run.cancelled = by, 0, ""
         run.started_at = run.updated_at = now()
         copies = [dataclasses.replace(job, id=new_id(), attempt=run.attempt) for job in kept]
         run.all_jobs += copies
@@ -168,32 +233,75 @@ class CI:
         else:
             self._held.append(work)
 
-    def _execute(self, run: Run) -> None:
+    def _execute(self, run: Run, attempt: int) -> None:
         with self.lock:
+            if (run.status, run.attempt) != ("queued", attempt):
+                return  # it was cancelled first
             run.status = "in_progress"
             self._announce(run, "in_progress")
-        results: dict[str, str] = {}
+        ended: dict[str, dict] = {}
         for key, spec in run.workflow.jobs().items():
-            needs = {need: results[need] for need in listed(spec.get("needs"))}
-            self._run_legs(run, key, spec, needs)
-            results[key] = _overall([job.conclusion for job in run.jobs if job.key == key])
-        self._finish(run, _overall(list(results.values())))
+            if not ended.keys() >= set(listed(spec.get("needs"))):
+                continue  # behind a job that waits for a person
+            self._run_legs(run, key, spec, {k: ended[k] for k in listed(spec.get("needs"))})
+            jobs = [job for job in run.jobs if job.key == key]
+            if all(job.conclusion for job in jobs):
+                result = _overall([job.conclusion for job in jobs])
+                ended[key] = {"result": result, "outputs": jobs[-1].outputs}
+        with self.lock:
+            if any(job.status == "waiting" for job in run.jobs):
+                run.status = "waiting"
+            else:
+                conclusion = _overall([job["result"] for job in ended.values()])
+                self._finish(run, "cancelled" if run.cancelled else conclusion)
 
-    def _run_legs(self, run: Run, key: str, spec: dict, needs: dict[str, str]) -> None:
-        context = _context(run) | {"needs": {k: {"result": v} for k, v in needs.items()}}
-        status = "skipped" if {"skipped", "cancelled"} & set(needs.values()) else "success"
-        status = "failure" if "failure" in needs.values() else status
-        wanted = holds(spec.get("if"), context, status)
+    def _run_legs(self, run: Run, key: str, spec: dict, needs: dict[str, dict]) -> None:
+        context, results = run.context | {"needs": needs}, {n["result"] for n in needs.values()}
+        status = "skipped" if {"skipped", "cancelled"} & results else "success"
+        status = "failure" if "failure" in results else status
+        wanted = holds(spec.get("if"), context, "cancelled" if run.cancelled else status)
+        fails_fast = self.staggered_legs and spec.get("strategy", {}).get("fail-fast", True)
+        why_cancelled = "" if wanted else run.cancelled
+        was_cancelled = run.cancelled
         for leg in legs(spec) if wanted else [{}]:
             context["matrix"] = leg
-            name = job_name(key, spec, context)
-            if any((job.key, job.name) == (key, name) for job in run.jobs):
+            job = self._job(run, key, job_name(key, spec, context))
+            if job.conclusion:
                 continue  # carried over from the attempt before
-            branch, began = run.trigger.own_branch, now() - run.age
-            job = Check(self._repo, name, run.head_sha, branch, run.suite_id, run, key, run.attempt)
-            job.started_at = began
-            self._open(job)
+            if wanted and not run.approved and self._is_protected(spec, context):
+                job.status = "queued"
+                self._open(job)
+                job.status = "waiting"  # of which no webhook tells
+                continue
+            self._start(job, *concurrency(spec, context))
+            if why := why_cancelled or (not was_cancelled and run.cancelled):
+                job.annotations = [annotation(why, "failure", {})]
+                self._close(job, "cancelled")
+                continue
             self._close(job, self._run_job(job, spec, context) if wanted else "skipped")
+            if fails_fast and job.conclusion == "failure":
+                why_cancelled = _FAILED_FAST.format(job.name)
+
+    def _job(self, run: Run, key: str, name: str) -> Check:
+        if known := [job for job in run.jobs if (job.key, job.name) == (key, name)]:
+            return known[0]
+        place = (run.head_sha, run.trigger.own_branch, run.suite_id)
+        return Check(self._repo, name, *place, run, key, run.attempt, started_at=now() - run.age)
+
+    def _is_protected(self, spec: dict, context: dict) -> bool:
+        environment = spec.get("environment")
+        name = environment["name"] if isinstance(environment, dict) else environment
+        return expand(name, context) in self.protected_environments
+
+    @locked
+    def _start(self, job: Check, group: str, cancels: bool) -> None:
+        """Of a job's own concurrency group, only `cancel-in-progress` is modelled."""
+        for other in self.checks if group and cancels else ():
+            if other.group == group and other.status == "in_progress":
+                other.cancelled = _SUPERSEDED.format(group)
+        was_waiting, job.status, job.group = job.status == "waiting", "in_progress", group
+        if not was_waiting:
+            self._open(job)
 
     def _run_job(self, job: Check, spec: dict, context: dict) -> str:
         if self.billing_failure:
@@ -224,6 +332,7 @@ class CI:
         run.conclusions.append(conclusion)
         run.conclusion, run.status, run.updated_at = conclusion, "completed", now() - run.age
         self._announce(run, "completed")
+        self._admit(run.group)
         self._repo.merge_queue.advance()
         branch = self._repo.default_branch
         if run.event != "workflow_run" and (sha := self._repo.tip(branch)):
@@ -282,24 +391,3 @@ class CI:
 
 def _overall(conclusions: list[str]) -> str:
     return next((c for c in ("failure", "cancelled", "success") if c in conclusions), "skipped")
-
-
-def _context(run: Run) -> dict:
-    trigger, pull = run.trigger, run.trigger.pull
-    ref = f"refs/pull/{pull.number}/merge" if pull else f"refs/heads/{trigger.branch}"
-    github = {
-        "event_name": trigger.event,
-        "event": trigger.payload,
-        "sha": trigger.sha,
-        "ref": ref,
-        "ref_name": ref.split("/", 2)[2],
-        "head_ref": trigger.branch if pull else "",
-        "base_ref": trigger.filtered_branch if pull else "",
-        "actor": trigger.actor,
-        "repository": run.repo.full_name,
-        "workflow": run.name,
-        "run_id": run.id,
-        "run_number": run.number,
-        "run_attempt": run.attempt,
-    }
-    return {"github": github, "runner": {"os": "Linux"}}

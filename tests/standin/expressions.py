@@ -5,7 +5,7 @@ import json
 import operator
 import re
 
-_TOKEN = re.compile(r"'(?:[^']|'')*'|&&|\|\||!=|!|[A-Za-z_][\w.-]*\(?")
+_TOKEN = re.compile(r"'(?:[^']|'')*'|&&|\|\||!=|!|[A-Za-z_][\w.*-]*\(?")
 _WORDS = {"&&": " and ", "||": " or ", "!": " -", "!=": "!="}  # minus binds as tightly as `!`
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _COMPARISONS = {
@@ -26,9 +26,12 @@ def text(value) -> str:
 
 
 def _look_up(context, dotted: str):
-    for name in dotted.split("."):
-        context = context.get(name) if isinstance(context, dict) else None
-    return context
+    name, _, rest = dotted.partition(".")
+    if name == "*":
+        items = context.values() if isinstance(context, dict) else context or []
+        return [_look_up(item, rest) if rest else item for item in items]
+    value = context.get(name) if isinstance(context, dict) else None
+    return _look_up(value, rest) if rest else value
 
 
 def _as_python(token: str, context: dict) -> str:
@@ -66,13 +69,16 @@ def evaluate(expression: str, context: dict, status: str = "success"):
     source = _TOKEN.sub(lambda token: _as_python(token[0], context), expression)
     functions = {
         "always": lambda: True,
-        "cancelled": lambda: False,
+        "cancelled": lambda: status == "cancelled",
         "success": lambda: status == "success",
         "failure": lambda: status == "failure",
         "contains": lambda whole, part: text(part).lower() in text(whole).lower(),
         "startswith": lambda whole, part: text(whole).lower().startswith(part.lower()),
         "endswith": lambda whole, part: text(whole).lower().endswith(part.lower()),
         "fromjson": json.loads,
+        "tojson": json.dumps,
+        "join": lambda items, between=",": between.join(map(text, items)),
+        "format": lambda template, *values: template.format(*map(text, values)),
     }
     return _value(ast.parse(f"({source})", mode="eval").body, functions)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import io
 import json
 import os
@@ -11,21 +12,26 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pygit2
+
+from tests.standin.act_actions import local_actions
 from tests.standin.expressions import expand, holds, text
 from tests.standin.runs import Artifact, Check
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from tests.standin.repo import Repo
 
 _COMMAND = re.compile(r"::(error|warning|notice|group|endgroup)(?: (.*?))?::(.*)")
 _LEVELS = {"error": "failure", "warning": "warning", "notice": "notice"}
+_WRITABLE = ("OUTPUT", "STEP_SUMMARY", "ENV", "PATH")
 _ACT_FLAGS = (
     "--json --action-offline-mode --no-cache-server "
     "--artifact-server-addr 127.0.0.1 --cache-server-addr 127.0.0.1"
@@ -49,8 +55,10 @@ class Processes:
         self._guard = threading.Lock()
         self._stopped = False
 
-    def run(self, argv: list[str], cwd: Path, env: dict, seconds: float) -> tuple[int | None, str]:
-        """The exit code, or None on a timeout, and the output."""
+    def run(
+        self, argv: list[str], cwd: Path, env: dict, seconds: float, stop: Callable = bool
+    ) -> tuple[int | None, str]:
+        """The exit code, or None on a timeout or once `stop()` holds, and the output."""
         with tempfile.TemporaryFile() as output:
             with self._guard:
                 if self._stopped:
@@ -58,10 +66,10 @@ class Processes:
                 streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
                 process = subprocess.Popen(argv, cwd=cwd, env=env, process_group=0, **streams)
                 self._running.add(process)
-            try:
-                code = process.wait(seconds)
-            except subprocess.TimeoutExpired:
-                code = None
+            code, deadline = None, time.monotonic() + seconds
+            while code is None and time.monotonic() < deadline and not stop():
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    code = process.wait(0.1)
             with self._guard:
                 self._kill(process)
                 self._running.discard(process)
@@ -92,13 +100,17 @@ def workspace(repo: Repo) -> Iterator[Path]:
 
 class JobRunner:
     def __init__(self, job: Check, spec: dict, context: dict, folder: Path):
-        self._job, self._spec, self._context, self._folder = job, spec, context, folder
+        self._job, self._spec, self._folder = job, spec, folder
         self._repo, self._home = job.repo, folder.parents[2]
         self._lines: list[str] = []
         self._steps: list[dict] = []
         self._annotations: list[dict] = []
         self._minutes = float(spec.get("timeout-minutes", 360))
         self._started = datetime.now(UTC)
+        self._temp = self._home / "work/_temp"
+        self._temp.mkdir()
+        self._context = context | {"runner": {"os": "Linux", "temp": str(self._temp)}, "steps": {}}
+        self._exported: dict[str, str] = {}  # by earlier steps, through GITHUB_ENV and GITHUB_PATH
 
     def run(self) -> str:
         """Fill in the job's steps, annotations and log, and give its conclusion."""
@@ -106,9 +118,12 @@ class JobRunner:
         self._say("##[group]Operating System\nUbuntu\n24.04.3\nLTS\n##[endgroup]")
         self._say(f"Complete job name: {self._job.name}")
         self._note_step("Set up job", "success")
+        (self._home / "event.json").write_text(json.dumps(self._job.run.trigger.payload))
         conclusion = self._run_with_act() if self._repo.ci.use_act else self._run_steps()
         self._say(_CLEAN_UP)
         self._note_step("Complete job", "success")
+        outputs = self._spec.get("outputs", {}).items()
+        self._job.outputs = {name: expand(value, self._context) for name, value in outputs}
         self._job.steps, self._job.annotations = self._steps, self._annotations
         self._job.log = "\ufeff" + "".join(self._lines).replace(str(self._home), "/home/runner")
         return "cancelled" if conclusion == "timed_out" else conclusion  # as users report
@@ -119,32 +134,59 @@ class JobRunner:
             context = self._context | {"env": self._declared_env(step)}
             title = "Run " + expand(step.get("run", step.get("uses")), context).partition("\n")[0]
             name = expand(step.get("name", title), context)
+            status = "cancelled" if self._job.cancelled else status
             if status == "timed_out" or not holds(step.get("if"), context, status):
                 self._note_step(name, "skipped")
                 continue
             self._say(f"##[group]{title}")
             outcome = self._shell(step, context) if "run" in step else self._action(step, context)
-            outcome = "success" if step.get("continue-on-error") is True else outcome
+            result = {"outcome": outcome, "outputs": self._take_written()}
+            self._context["steps"][step.get("id", "")] = result
+            if outcome == "failure" and step.get("continue-on-error") is True:
+                outcome = "success"
             self._note_step(name, "cancelled" if outcome == "timed_out" else outcome)
             status = status if outcome == "success" else outcome
         return status
+
+    def _take_written(self) -> dict[str, str]:
+        """Keeps what a step exported for the later ones, and gives its outputs."""
+        written = {}
+        for name in ("OUTPUT", "ENV", "PATH"):
+            file = self._home / name
+            written[name] = file.read_text() if file.exists() else ""
+            file.unlink(missing_ok=True)
+        self._exported |= _assignments(written["ENV"])
+        for folder in written["PATH"].splitlines():
+            self._exported["PATH"] = f"{folder}{os.pathsep}{self._environment()['PATH']}"
+        return _assignments(written["OUTPUT"])
+
+    def _setting(self, step: dict, key: str, context: dict) -> str:
+        """The step's own, or else the job's default, or else the workflow's."""
+        specs = (self._spec, self._job.run.workflow.spec)
+        scopes = (step, *(spec.get("defaults", {}).get("run", {}) for spec in specs))
+        return expand(next((scope[key] for scope in scopes if key in scope), ""), context)
+
+    def _stop(self) -> Callable:
+        """A step that starts after its job was cancelled has `if: always()`, and runs whole."""
+        return bool if self._job.cancelled else lambda: self._job.cancelled
 
     def _shell(self, step: dict, context: dict) -> str:
         script = self._home / "step.sh"
         script.write_text(expand(step["run"], context))
         self._say("\n".join(f"\x1b[36;1m{line}\x1b[0m" for line in script.read_text().splitlines()))
         self._say("shell: /usr/bin/bash -e {0}\n##[endgroup]")
-        flags = ["-eo", "pipefail"] if step.get("shell") == "bash" else ["-e"]
+        flags = ["-eo", "pipefail"] if self._setting(step, "shell", context) == "bash" else ["-e"]
         left = self._minutes * 60 - (datetime.now(UTC) - self._started).total_seconds()
         allowed = float(step.get("timeout-minutes", "inf")) * 60
         code, output = self._repo.github.processes.run(
             ["bash", *flags, str(script)],
-            self._folder / step.get("working-directory", "."),
+            self._folder / self._setting(step, "working-directory", context),
             self._environment() | context["env"],
             min(left, allowed),
+            self._stop(),
         )
         self._relay(output)
-        if code is None and allowed < left:
+        if code is None and allowed < left and not self._job.cancelled:
             self._error(f"The action has timed out after {step['timeout-minutes']} minutes.")
             return "failure"
         return self._conclude(code)
@@ -154,17 +196,34 @@ class JobRunner:
         inputs = {key: expand(value, context) for key, value in step.get("with", {}).items()}
         self._say("\n".join(["with:", *(f"  {k}: {v}" for k, v in inputs.items()), "##[endgroup]"]))
         if step["uses"].startswith("actions/checkout@"):
-            sha = self._repo.git.resolve(inputs.get("ref") or self._job.run.trigger.sha)
-            self._repo.git.check_out(sha, self._folder)
+            ref = inputs.get("ref") or self._job.run.trigger.sha
+            if not (sha := self._repo.git.resolve(ref)):
+                self._error(f"fatal: couldn't find remote ref {ref}")
+                return "failure"
+            self._check_out(sha, self._folder / inputs.get("path", ""))
             self._say(f"Syncing repository: {self._repo.full_name}")
             self._say(f"[command]/usr/bin/git log -1 --format=%H\n{sha}")
         elif step["uses"].startswith("actions/upload-artifact@"):
             self._upload(inputs.get("name", "artifact"), inputs["path"].split())
         return "success"
 
+    def _check_out(self, sha: str, folder: Path) -> None:
+        """With every branch under `origin/`, as `fetch-depth: 0` gives."""
+        self._repo.git.check_out(sha, folder)
+        clone = pygit2.Repository(folder)
+        clone.remotes.create("origin", str(self._repo.git.path))
+        for branch, tip in self._repo.branches.items():
+            clone.references.create(f"refs/remotes/origin/{branch}", tip)
+
     def _upload(self, name: str, patterns: list[str]) -> None:
-        matches = [path for pattern in patterns for path in self._folder.glob(pattern)]
-        files = [file for path in matches for file in (path, *path.rglob("*")) if file.is_file()]
+        """As from version 4, hidden files are left out."""
+        files = [
+            self._folder / match
+            for pattern in patterns
+            for each in (pattern, f"{pattern}/**")
+            for match in glob.glob(each, root_dir=self._folder, recursive=True)  # noqa: PTH207
+        ]
+        files = sorted({file for file in files if file.is_file()})
         if not files:
             self._say(f"##[warning]No files were found with the provided path: {patterns[0]}.")
             return
@@ -178,7 +237,7 @@ class JobRunner:
     def _run_with_act(self) -> str:
         run, event = self._job.run, self._home / "event.json"
         self._repo.git.check_out(run.trigger.sha, self._folder)
-        event.write_text(json.dumps(run.trigger.payload))
+        uploads = self._home / "uploads"
         platform = expand(self._spec["runs-on"], self._context)
         argv = ["act", run.event, "-W", run.workflow.path, "-j", self._job.key, "-e", str(event)]
         argv += ["-P", f"{platform}=-self-hosted", *_ACT_FLAGS.split()]
@@ -186,12 +245,19 @@ class JobRunner:
         # On a busy machine act can lose what a step prints just before it exits, so steps linger.
         (linger := self._home / "linger.sh").write_text("trap 'sleep 2' EXIT; unset BASH_ENV\n")
         argv += ["--env", f"BASH_ENV={linger}"]
+        argv += ["--env", f"STANDIN_UPLOADS={uploads}"]
+        argv += ["--env", f"STANDIN_ORIGIN={self._repo.git.path}"]
+        argv += local_actions(self._spec["steps"], self._home / "actions")
         env = self._environment() | {"ACT_DISABLE_VERSION_CHECK": "1"}
-        code, output = self._repo.github.processes.run(argv, self._folder, env, self._minutes * 60)
+        code, output = self._repo.github.processes.run(
+            argv, self._folder, env, self._minutes * 60, self._stop()
+        )
         # act works on a copy of the checkout, in a folder of its own.
         output = re.sub(r"/[^\s\"]*/act/\w+/hostexecutor", str(self._folder), output)
         for line in output.splitlines():
             self._relay_act(json.loads(line) if line.startswith("{") else {"msg": line})
+        for folder in sorted(uploads.glob("*")):
+            self._upload(folder.name, [str(folder)])
         if code == 1 and any(step["conclusion"] == "failure" for step in self._steps):
             return "failure"
         return self._conclude(code)
@@ -210,6 +276,10 @@ class JobRunner:
             self._conclude(int(code[1]))
 
     def _conclude(self, code: int | None) -> str:
+        if code is None and self._job.cancelled:
+            self._annotate("error", self._job.cancelled, {})
+            self._error("The operation was canceled.")
+            return "cancelled"
         if code is None:
             self._error(f"The job has exceeded the maximum execution time of {self._minutes:g}m0s")
             self._error("The operation was canceled.")
@@ -228,10 +298,13 @@ class JobRunner:
         return {
             **self._repo.ci.env,
             **{f"GITHUB_{key.upper()}": text(value) for key, value in facts.items()},
-            **{f"GITHUB_{key}": str(self._home / key) for key in ("OUTPUT", "STEP_SUMMARY")},
+            **{f"GITHUB_{key}": str(self._home / key) for key in _WRITABLE},
+            "GITHUB_EVENT_PATH": str(self._home / "event.json"),
+            "RUNNER_TEMP": str(self._temp),
             "GITHUB_WORKSPACE": str(self._folder),
             "GITHUB_ACTIONS": "true",
             "HOME": self._repo.ci.env.get("HOME", str(self._home)),
+            **self._exported,
         }
 
     def _relay(self, output: str) -> None:
@@ -259,6 +332,12 @@ class JobRunner:
     def _say(self, lines: str) -> None:
         stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%f0Z")
         self._lines += [f"{stamp} {line}\n" for line in lines.split("\n")]
+
+
+def _assignments(written: str) -> dict[str, str]:
+    """Lines of NAME=VALUE, and blocks from NAME<<END to END."""
+    pattern = r"(?ms)^([\w-]+)(?:=([^\n]*)|<<([^\n]+)\n(.*?)\n?^\3$)"
+    return {name: line or block for name, line, _, block in re.findall(pattern, written)}
 
 
 def annotation(message: str, level: str, place: dict) -> dict:

@@ -44,10 +44,14 @@ class Check:
     annotations: list[dict] = field(default_factory=list, repr=False)
     output: dict = field(default_factory=dict, repr=False)
     log: str | None = field(default=None, repr=False)
+    outputs: dict = field(default_factory=dict, repr=False)  # for the jobs that need this one
+    group: str = ""  # its own concurrency group
+    cancelled: str = ""  # why
+    posted: bool = False  # an action made it through the API, so it is no job
 
     def payload(self) -> dict:
         page = f"{self.run.html_url}/job" if self.run else f"{self.repo.html_url}/runs"
-        slug = ACTIONS if self.run else "other-ci"
+        slug = ACTIONS if self.run or self.posted else "other-ci"
         app = {"id": zlib.crc32(slug.encode()), "slug": slug, "name": slug}
         app["owner"] = payloads.user(slug, "Organization")
         pulls = _open_pulls(self.repo, self.branch)
@@ -141,6 +145,9 @@ class Run:
         self.conclusion: str | None = None
         self.conclusions: list[str] = []
         self.attempt = 1
+        self.group = ""  # its concurrency group
+        self.cancelled = ""  # why the current attempt was
+        self.approved = False  # for a protected environment
         self.started_by = trigger.actor
         self.age = int(trigger.days_ago * DAY)  # how long ago the current attempt seems to happen
         self.created_at = self.started_at = self.updated_at = now() - self.age
@@ -161,7 +168,34 @@ class Run:
         self.repo.ci.rerun(self, failed if failed_only else self.jobs, by)
 
     def approve(self) -> None:
-        self.repo.ci.queue(self)
+        self.repo.ci.approve(self)
+
+    def cancel(self, by: str = MAINTAINER) -> None:
+        self.repo.ci.cancel(self, f"The run was canceled by @{by}.")
+
+    @property
+    def context(self) -> dict:
+        """What the workflow's expressions can read."""
+        trigger, pull = self.trigger, self.trigger.pull
+        ref = f"refs/heads/{pull.base if pull else trigger.branch}"
+        ref = f"refs/pull/{pull.number}/merge" if self.event == "pull_request" else ref
+        github = {
+            "event_name": trigger.event,
+            "event": trigger.payload,
+            "sha": trigger.sha,
+            "ref": ref,
+            "ref_name": ref.split("/", 2)[2],
+            "head_ref": trigger.branch if pull else "",
+            "base_ref": trigger.filtered_branch if pull else "",
+            "actor": trigger.actor,
+            "repository": self.repo.full_name,
+            "workflow": self.name,
+            "run_id": self.id,
+            "run_number": self.number,
+            "run_attempt": self.attempt,
+        }
+        inputs = trigger.payload.get("inputs", {})
+        return {"github": github, "runner": {"os": "Linux"}, "inputs": inputs}
 
     def backdate(self, days: float) -> None:
         shift = int(days * DAY)
@@ -177,8 +211,7 @@ class Run:
     def payload(self) -> dict:
         repo, pull = self.repo, self.trigger.pull
         head = payloads.short_commit(repo, self.head_sha)
-        context = {"github": {"actor": self.trigger.actor}}
-        title = expand(self.workflow.spec.get("run-name", ""), context)
+        title = expand(self.workflow.spec.get("run-name", ""), self.context)
         return {
             "id": self.id,
             "name": title or self.name,

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from tests.standin.pulls import Pull
 
 FOLDER = ".github/workflows"
-_DEFAULT_TYPES = {"pull_request": ["opened", "synchronize", "reopened"]}
+_DEFAULT_TYPES = dict.fromkeys(
+    ("pull_request", "pull_request_target"), ("opened", "synchronize", "reopened")
+)
 _GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
 
 
@@ -96,12 +98,18 @@ class Workflow:
     def name(self) -> str:
         return str(self.spec.get("name", self.path))
 
+    @property
+    def events(self) -> dict:
+        events = self.spec.get("on", self.spec.get(True))  # YAML reads a bare `on` as true
+        return events if isinstance(events, dict) else dict.fromkeys(listed(events))
+
+    def is_called(self, id_or_file: str) -> bool:
+        return id_or_file in (str(self.id), self.path.rpartition("/")[2])
+
     def starts_on(self, trigger: Trigger) -> bool:
         if not self.spec:
             return trigger.event == "push"  # and fails at start-up
-        events = self.spec.get("on", self.spec.get(True))  # YAML reads a bare `on` as true
-        events = events if isinstance(events, dict) else dict.fromkeys(listed(events))
-        if trigger.event not in events:
+        if trigger.event not in (events := self.events):
             return False
         filters = events[trigger.event] if isinstance(events[trigger.event], dict) else {}
         types = listed(filters.get("types")) or _DEFAULT_TYPES.get(trigger.event)
@@ -151,6 +159,14 @@ def legs(job: dict) -> list[dict]:
             leg.update(extra)
         added += [] if fitting else [extra]
     return grid + added or [{}]
+
+
+def concurrency(spec: dict, context: dict) -> tuple[str, bool]:
+    """The group of a workflow or a job, or "", and whether it cancels what is in progress."""
+    setting = spec.get("concurrency")
+    setting = setting if isinstance(setting, dict) else {"group": setting}
+    group, cancels = (expand(setting.get(key), context) for key in ("group", "cancel-in-progress"))
+    return group.lower(), cancels == "true"
 
 
 def job_name(key: str, job: dict, context: dict) -> str:

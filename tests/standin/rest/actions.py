@@ -5,9 +5,10 @@ import re
 import secrets
 import time
 
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from tests.standin import payloads
+from tests.standin.dispatch import dispatch
 from tests.standin.rest.routing import Api, commit_of, moment
 from tests.standin.state import DAY, Refusal, by_id, found
 
@@ -90,6 +91,8 @@ def _matching_runs(call, runs) -> list[dict]:
             "check_suite_id": [str(run.suite_id)],
         }
         created = call.query.get("created")
+        if call.repo.ci.lagging(run) and facts.keys() & call.query.keys():
+            return False
         return all(call.query[key] in facts[key] for key in facts if key in call.query) and (
             not created or _created_within(run.created_at, created)
         )
@@ -111,11 +114,26 @@ def list_workflows(call):
 
 @api("GET R/actions/workflows/{workflow_id}/runs", READ, "WorkflowRun", under="workflow_runs")
 def list_workflow_runs(call):
-    def names(workflow):
-        return (str(workflow.id), workflow.path.rpartition("/")[2])
-
-    runs = [run for run in call.repo.ci.runs if call["workflow_id"] in names(run.workflow)]
+    runs = [run for run in call.repo.ci.runs if run.workflow.is_called(call["workflow_id"])]
     return _matching_runs(call, runs)
+
+
+@api("POST R/actions/workflows/{workflow_id}/dispatches", WRITE)
+def dispatch_workflow(call):
+    body = call.body
+    if "return_run_details" in body and call.repo.ci.enterprise_server:
+        raise Refusal(422, 'Invalid request.\n\n"return_run_details" is not a permitted key.')
+    inputs = body.get("inputs", {})
+    run = dispatch(call.repo, call["workflow_id"], body["ref"], inputs, call.github.bot)
+    if not body.get("return_run_details"):
+        return Response(None, 204)
+    return JSONResponse({"workflow_run_id": run.id, "run_url": run.url, "html_url": run.html_url})
+
+
+@api("POST R/actions/runs/{run_id}/cancel", WRITE, "EmptyObject", status=202)
+def cancel_run(call):
+    _run(call).cancel(by=call.github.bot)
+    return {}
 
 
 @api("GET R/actions/runs/{run_id}", READ, "WorkflowRun")

@@ -17,7 +17,8 @@ from bot.domain.policy import CONFIG_PATH
 from bot.domain.settings import Settings, SettingsError, local_settings
 from bot.effects.locally import LocalCI, Locally
 from bot.explain import terminal_report
-from bot.signals.config import ConfigError, parse_policy
+from bot.signals.config import ConfigError
+from bot.signals.config_file import read_policy
 from bot.signals.redaction import redact, register_secret
 from handlers.commands import BadInput
 from handlers.progress import Progress
@@ -105,7 +106,7 @@ def _fix(
     folder: Path, command: str, report: str, settings: Settings, scratch: Path, progress: Progress
 ) -> dict[str, object]:
     repo, head = worktree.snapshot(folder, scratch / "objects")
-    policy = parse_policy(repo.read(head, CONFIG_PATH))
+    policy = read_policy(repo, head)
     is_committed = worktree.is_committed(folder, head)
     sandbox = Sandbox(folder, repo, head, command, scratch / "runs", settings.test_timeout)
     if sandbox.limitation:

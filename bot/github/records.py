@@ -32,6 +32,7 @@ class Authored(Record):
     body: Text = ""
     author: Text = _at("user", "login")
     author_type: Text = _at("user", "type")
+    created_at: Time = 0
     updated_at: Time = 0
 
     @property
@@ -43,7 +44,6 @@ class Comment(Authored):
     """A comment of any kind, or a review."""
 
     id: int
-    created_at: Time = 0
     submitted_at: Time = 0
     state: Text = ""
     commit_id: Text = ""
@@ -78,7 +78,6 @@ class Pull(Authored):
     state: str
     labels: Labels = ()
     draft: bool = False
-    created_at: Time = 0
     merged_at: Time = 0
     merge_commit_sha: Text = ""
     mergeable: bool | None = None

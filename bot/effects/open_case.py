@@ -9,10 +9,10 @@ from bot.domain.case import Case, Phase
 from bot.domain.events import Event
 from bot.domain.notice import Topic
 from bot.domain.subject import Subject
+from bot.effects import case_copies
 from bot.effects.observe import draft_of
 from bot.github.records import Authored, Issue
 from bot.repo_access import RepoAccess
-from bot.store import marker
 
 
 def is_open(case: Case | None) -> bool:
@@ -26,6 +26,7 @@ def new_case(subject: Subject, sha: str, previous: Case | None) -> Case:
 
 
 async def start(access: RepoAccess, case: Case, events: Sequence[Event] = ()) -> None:
+    await case_copies.begin_signing(access)
     if not await access.store.open(case, events):
         for event in events:
             await access.store.post(case.id, event)
@@ -44,9 +45,7 @@ async def latest(access: RepoAccess, subject: Subject) -> Case | None:
     copies = [
         (case, text)
         for text in written
-        if text.author == github.login
-        and (case := marker.case_in(text.body))
-        and case.subject.key == subject.key
+        if (case := await case_copies.read(access, text)) and case.subject.key == subject.key
     ]
     if not copies:
         return None
@@ -55,6 +54,5 @@ async def latest(access: RepoAccess, subject: Subject) -> Case | None:
         if copy.id == case.id and not case.draft and isinstance(text, Issue) and text.pull_url:
             pull = await github.pull(text.number)  # It was opened after the marker was written.
             case = replace(case, draft=draft_of(pull, pull.base))
-    case = replace(case, subject=subject)
     await access.store.open(case)
     return case

@@ -7,12 +7,11 @@ from dataclasses import replace
 
 from bot.ci.checks import STATES, read_status
 from bot.domain.notice import Notice, Topic
-from bot.effects import open_case
+from bot.effects import case_copies, open_case
 from bot.github.client import COMMENTS, stamp
 from bot.github.connection import PAGE
 from bot.github.records import WorkflowRun
 from bot.repo_access import RepoAccess
-from bot.store import marker
 
 CURSOR = "cursor"
 FIRST_LOOK_BACK = 600
@@ -50,8 +49,8 @@ async def scan(access: RepoAccess) -> None:
 async def _take_up_open_cases(access: RepoAccess) -> None:
     """With no cursor, this is a new installation or a new Redis."""
     for issue in await access.github.issues(creator=access.github.login, state="open"):
-        if case := marker.case_in(issue.body):
-            await open_case.latest(access, replace(case.subject, repo=access.repo))
+        if case := await case_copies.read(access, issue):
+            await open_case.latest(access, case.subject)
 
 
 async def _runs(access: RepoAccess, since: float) -> AsyncIterator[WorkflowRun]:

@@ -9,7 +9,7 @@ from bot.domain.errors import Retryable
 from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
 from bot.domain.subject import BRANCH_PREFIX, ESCALATION_LABEL, LABEL, Kind, Repo, Subject
-from bot.effects import open_case, past_fixes
+from bot.effects import case_copies, open_case, past_fixes
 from bot.effects.open_case import is_open, new_case
 from bot.github import App
 from bot.github.client import tolerating
@@ -18,7 +18,7 @@ from bot.memory import Memory
 from bot.repo_access import RepoAccess
 from bot.routing import issues, polling, replies
 from bot.routing.subjects import subject_of
-from bot.store import Store, marker
+from bot.store import Store
 
 LABELS = {
     LABEL: ("5319e7", "Chronos reproduces and fixes this"),
@@ -134,7 +134,7 @@ async def _reverted(access: RepoAccess, notice: Notice) -> None:
 async def _pull(access: RepoAccess, notice: Notice) -> None:
     pull = await access.github.pull(notice.number)
     if pull.author == access.github.login:
-        if its := marker.case_in(pull.body):
+        if its := await case_copies.read(access, pull):
             await open_case.latest(access, its.subject)  # Takes it up again if Redis lost it.
     elif pull.merged_at and pull.base == access.repo.default_branch:
         await access.memory.promote(access.repo, pull.number, time.time())

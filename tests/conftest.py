@@ -1,17 +1,45 @@
 """Fixtures that the tests of several parts share."""
 
 import gc
+import os
 import shutil
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 from redis import ConnectionError, Redis
 
 # GitHub's schemas and the model's SDK are millions of objects, which each collection would walk.
 gc.set_threshold(50_000, 20, 100)
+
+SLOW_FOLDERS = tuple(Path(__file__).with_name(name) for name in ("scenarios", "faults"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(map(item.path.is_relative_to, SLOW_FOLDERS)):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _without_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _without_skip((yield))
+
+
+def _without_skip(report):
+    """`.ci/run` installs every program, so a skip there means that a test was lost."""
+    if report.skipped and os.environ.get("CHRONOS_TESTS_NO_SKIP"):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from enum import StrEnum
 from bot.domain.facts import Check
 from bot.domain.failure import Failure
 from bot.domain.fingerprint import Fingerprint
-from bot.domain.patch import Finding
+from bot.domain.patch import Finding, Severity
 
 NO_PATCH = Fingerprint("")
 
@@ -84,10 +84,22 @@ class Proposal:
     question: str = ""
     command: str = ""
     """What the model wants to have run before it goes on."""
+    reason: str = ""
+    """The model's reason for changing a test, or for checking less."""
+    forbidden: str = ""
+    """With an abstention: the path that the right patch would change, but may not."""
     builds_on: int | None = None
-    """The attempt whose patch `patch` includes. `paths`, `lines` and the rest leave that out."""
+    """The attempt whose patch `patch` includes. `paths`, `lines` and `findings` leave that out."""
     own_patch: str = ""
-    """With `builds_on`, the diff from that attempt to this one."""
+    """If it includes a fix for another failure, the rest of it. `fingerprint` is then of this."""
+    carried: bool = False
+    """It is an earlier attempt's patch, built again."""
+    merged_with: str = ""
+    """The commit is a merge with this one, and `patch` applies to the merged tree."""
+    unsigned: str = ""
+    """Once GitHub has signed the commit under a new `sha`, the SHA that it had."""
+    deployments: tuple[str, ...] = ()
+    """The deploying jobs that its push would start."""
     deleted: tuple[str, ...] = ()
     """The functions that it deletes, each as "path: name"."""
     notes: tuple[str, ...] = ()
@@ -100,7 +112,12 @@ class Proposal:
     @property
     def code(self) -> str:
         """Names this exact patch in an approval."""
-        return self.sha[:7]
+        return (self.unsigned or self.sha)[:7]
+
+    @property
+    def flags(self) -> tuple[Finding, ...]:
+        """How it changes what tests expect."""
+        return tuple(finding for finding in self.findings if finding.severity is Severity.FLAG)
 
 
 class Verdict(StrEnum):
@@ -138,10 +155,22 @@ class Attempt:
     runs: int = 0
     passes: int = 0
     approver: str = ""
+    partial: bool = False
+    """It is red, but mends part of the failure and breaks nothing."""
+    returns: bool = False
+    """It only puts the kept attempt's commit back on the branch."""
+    unproved: tuple[str, ...] = ()
+    """How its green run differed from the run that failed."""
 
     @property
     def is_probe(self) -> bool:
         return self.proposal.purpose is not Purpose.FIX or self.proposal.strategy is Strategy.REVERT
+
+    @property
+    def counts(self) -> bool:
+        """Whether it uses up an attempt. A tool's output and a repeat of earlier work do not."""
+        is_free = self.returns or self.proposal.carried or self.proposal.strategy is Strategy.FIXER
+        return not (self.is_probe or is_free)
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from enum import StrEnum
 from functools import reduce
 
 from bot.domain.attempt import Attempt, Hypothesis, Purpose, Regression, Strategy, Verdict
-from bot.domain.command import CommandRun
+from bot.domain.command import CommandRun, Fixer
 from bot.domain.diagnosis import Diagnosis
 from bot.domain.facts import Check, Draft, Facts
 from bot.domain.failure import Failure
+from bot.domain.marks import Mark
 from bot.domain.policy import Policy
 from bot.domain.steering import Reply, Scope
 from bot.domain.subject import BRANCH_PREFIX, Place, Subject
@@ -88,13 +89,26 @@ class Spend:
 
 @dataclass(frozen=True)
 class Allowance:
-    """The counters as they stood when the bounds last began. Only a person moves them."""
+    """The counters as they stood when the bounds last began. A reply or a new failure moves them."""
 
     first_attempt: int = 0
     ci_runs: int = 0
     spend: Spend = Spend()
     since: float = 0
     """When the clock started, or 0 while it is stopped."""
+
+
+@dataclass(frozen=True)
+class ApplyRequest:
+    """A wish to have the proven patch on the pull request's own branch."""
+
+    by: str = ""
+    """Empty where `apply_fixers` asks for it."""
+    obstacle: str = ""
+    """Why it was not done."""
+    awaits_approval: bool = False
+    approved: str = ""
+    """The commit for which a maintainer has accepted the deployments that it starts."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +150,7 @@ class Case:
     diagnosis: Diagnosis | None = None
     diagnosed: str = ""
     """The commit and signatures that `diagnosis` is about."""
-    done: tuple[str, ...] = ()
+    done: tuple[Mark, ...] = ()
     """Things that happen once: a re-run, a look in memory, a piece of news."""
     superseded: tuple[int, ...] = ()
     """Checks whose re-run is awaited."""
@@ -145,7 +159,18 @@ class Case:
     attempts: tuple[Attempt, ...] = ()
     kept: int | None = None
     """The attempt with the best patch: the proven one, or else the one that has mended most."""
+    kept_for: str = ""
+    """The failure that `kept` was judged against. Against another, it is proved again."""
+    setback: Escalation | None = None
+    """Why work on top of the kept patch was given up."""
+    retesting: int | None = None
+    """An attempt that changes the reproducing test, which has to fail again without the fix."""
     commands: tuple[CommandRun, ...] = ()
+    asked_to_run: Fixer | None = None
+    """From `/chronos run`, until it is started."""
+    apply: ApplyRequest | None = None
+    applied: str = ""
+    """The commit that Chronos added to the pull request's branch, while its checks are awaited."""
     hypotheses: tuple[Hypothesis, ...] = ()
     """The model's latest ranking, which `try N` counts in."""
     regression: Regression | None = None
@@ -163,6 +188,12 @@ class Case:
     spend: Spend = Spend()
     guidance: tuple[Reply, ...] = ()
     heard: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
+    """Replies in plain words that the model has yet to tell apart."""
+    open_threads: tuple[str, ...] = ()
+    """Requests on lines of the diff, which are answered when the work on them ends."""
+    requested: bool = False
+    """Nothing is red: the case is for a change that a maintainer asked for."""
 
     @property
     def branch(self) -> str:
@@ -191,21 +222,41 @@ class Case:
         return None if self.kept is None else self.attempts[self.kept]
 
     @property
+    def open_failure(self) -> Failure | None:
+        """What is left to mend once the kept patch is applied."""
+        return (self.kept_attempt and self.kept_attempt.failure) or self.failure
+
+    @property
+    def command(self) -> CommandRun | None:
+        """The command whose result is awaited."""
+        return self.commands[-1] if self.commands and not self.commands[-1].result else None
+
+    def steps(self, index: int | None) -> tuple[int, ...]:
+        """An attempt and those that it builds on, oldest first."""
+        if index is None:
+            return ()
+        return (*self.steps(self.attempts[index].proposal.builds_on), index)
+
+    def fixes(self, index: int) -> tuple[int, ...]:
+        """The attempts in a patch that each mend a failure of their own, oldest first."""
+        return (*(n for n in self.steps(index)[:-1] if self.attempts[n].partial), index)
+
+    @property
     def reproduction(self) -> Attempt | None:
-        """The attempt whose test failed for the reported reason."""
-        found = (a for a in self.attempts if a.proposal.purpose is Purpose.REPRODUCTION)
+        """The latest attempt whose test failed for the reported reason."""
+        found = (a for a in reversed(self.attempts) if a.proposal.purpose is Purpose.REPRODUCTION)
         return next((attempt for attempt in found if attempt.confirmed), None)
 
     @property
     def frozen_paths(self) -> tuple[str, ...]:
-        """The reproducing test's files, which no later patch may change."""
+        """The files that hold the reproducing test."""
         return self.reproduction.proposal.paths if self.reproduction else ()
 
     @property
     def attempt_count(self) -> int:
         """Probes are not attempts, and a whole revert search is one."""
         searched = any(a.proposal.strategy is Strategy.REVERT for a in self.attempts)
-        return sum(not attempt.is_probe for attempt in self.attempts) + searched
+        return sum(attempt.counts for attempt in self.attempts) + searched
 
     @property
     def scope(self) -> Scope:

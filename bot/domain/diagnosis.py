@@ -39,6 +39,30 @@ class Precedent:
 
 
 @dataclass(frozen=True)
+class RecentMerge:
+    """A Chronos change that reached the default branch within `watch_hours`, before the failure."""
+
+    precedent: Precedent
+    paths: tuple[str, ...]
+    was_for_this: bool = False
+    """It was meant to mend the failure that is now diagnosed."""
+    added_waiting: bool = False
+    passed_since: bool = False
+    """The failing check has passed with this change in."""
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What a pull request says of itself."""
+
+    title: str
+    description: str
+    """A dependency bot puts its release notes here."""
+    commits: tuple[str, ...] = ()
+    """Their messages, oldest first."""
+
+
+@dataclass(frozen=True)
 class Aftermath:
     """The link from a failure back to a Chronos change merged shortly before."""
 
@@ -59,7 +83,11 @@ class Diagnosis:
     flake_rate: float = 0
     """How often the failing tests flake, by the ledger. 0 if they are not known to."""
     precedents: tuple[Precedent, ...] = ()
+    recent_merges: tuple[RecentMerge, ...] = ()
     aftermath: Aftermath | None = None
+    intent: Intent | None = None
+    workflow_offer: str = ""
+    """The workflow that would let Chronos run a fixer, where the repository has none."""
     passed_before: bool = False
     """The failing check has passed on this very commit, so the commit is not the cause."""
     failed_before: tuple[str, ...] = ()

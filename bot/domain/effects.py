@@ -1,4 +1,4 @@
-"""What the controller asks a runner to do. Every effect is safe to repeat."""
+"""What the controller asks to have done. Every effect is safe to repeat."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -34,6 +34,8 @@ class Investigate(Task):
     """For a revert, the hunks to take back. None yet asks for the regression itself."""
     builds_on: int | None = None
     """An attempt whose patch is carried into this one."""
+    carries: bool = False
+    """Build that attempt's patch again, with nothing added. For a reproduction, only its tests."""
     max_files: int = 0
     max_lines: int = 0
     may_run: bool = False
@@ -56,6 +58,11 @@ class Rerun(Task):
     checks: tuple[Check, ...]
 
 
+@dataclass(frozen=True)
+class Apply(Task):
+    """Add the proven commit to the pull request's own branch."""
+
+
 class News(StrEnum):
     """What a person must hear about. An edited comment notifies nobody."""
 
@@ -65,6 +72,10 @@ class News(StrEnum):
     SUGGESTED = "suggested"
     BASE_MENDED = "base_mended"
     CONFLICT = "conflict"
+    KEPT = "kept"
+    """A follow-up failed, and the proven patch stays."""
+    APPLIED = "applied"
+    NOT_APPLIED = "not_applied"
 
 
 @dataclass(frozen=True)
@@ -76,6 +87,13 @@ class Report:
 class Announce:
     news: News
     key: str
+
+
+@dataclass(frozen=True)
+class Interpret:
+    """Ask the model whether plain words are a request, a question or a remark."""
+
+    reply: Reply
 
 
 @dataclass(frozen=True)
@@ -101,6 +119,8 @@ class Demote:
 class RecordFlake:
     sha: str
     checks: tuple[Check, ...]
+    within_run: bool = False
+    """The checks stay red, but some of their tests passed on a retry."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +140,9 @@ Effect = (
     | Run
     | RunCommand
     | Rerun
+    | Apply
     | Report
+    | Interpret
     | Announce
     | Acknowledge
     | Remember

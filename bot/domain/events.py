@@ -7,7 +7,7 @@ from bot.domain.attempt import Proposal, Regression
 from bot.domain.case import Spend
 from bot.domain.diagnosis import Diagnosis
 from bot.domain.facts import Draft, Facts
-from bot.domain.steering import Reply
+from bot.domain.steering import Meaning, Reply
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,16 @@ class Woken:
 class Replied:
     at: float
     reply: Reply
+
+
+@dataclass(frozen=True)
+class Interpreted:
+    at: float
+    reply: Reply
+    meaning: Meaning
+    plan: str = ""
+    """For a request, what is to be done, in one line."""
+    spend: Spend | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,13 @@ class Started(Result):
     """The result was already known, so it cost no run."""
 
 
+@dataclass(frozen=True)
+class Signed(Result):
+    """Nothing was pushed yet: GitHub first signed the last attempt's commit, as `sha`."""
+
+    sha: str
+
+
 class Fault(StrEnum):
     MODEL = "model"
     BUDGET = "budget"
@@ -67,6 +84,9 @@ class Fault(StrEnum):
     LEASE_LOST = "lease_lost"
     STALE = "stale"
     RERUN_REFUSED = "rerun_refused"
+    UNPUSHABLE = "unpushable"
+    COMMAND = "command"
+    APPLY_REFUSED = "apply_refused"
     OTHER = "other"
 
 
@@ -77,4 +97,6 @@ class Failed(Result):
     spend: Spend | None = None
 
 
-Event = Woken | Replied | Observed | Diagnosed | Investigated | Started | Failed
+Event = (
+    Woken | Replied | Interpreted | Observed | Diagnosed | Investigated | Started | Signed | Failed
+)

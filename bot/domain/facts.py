@@ -41,6 +41,7 @@ class Symptom:
     tests: tuple[str, ...] = ()
     step_number: int = 0
     unpatchable: str = ""
+    has_retried_tests: bool = False
 
     @classmethod
     def of(cls, failure: Failure) -> "Symptom":
@@ -51,6 +52,7 @@ class Symptom:
             failure.failing_tests,
             failure.step_number,
             failure.unpatchable,
+            bool(failure.retried_tests),
         )
 
 
@@ -126,6 +128,17 @@ class Draft:
 
 
 @dataclass(frozen=True)
+class Merge:
+    """A newer commit that the subject is read and tested together with."""
+
+    sha: str
+    branch: str
+    conflicts: bool = False
+    required: bool = False
+    """GitHub takes a branch only with this commit in it, since its workflows are newer."""
+
+
+@dataclass(frozen=True)
 class Facts:
     place: Place
     base: Status
@@ -146,6 +159,17 @@ class Facts:
     draft: Draft | None = None
     trial: Status | None = None
     """The commit of the attempt under test."""
+    rewritten: bool = False
+    """`head` does not descend from the case's base: someone forced a push."""
+    merge: Merge | None = None
+    unpushable: str = ""
+    """Why GitHub would take no draft for this subject."""
+    push_cancels: bool = False
+    """Just now, a draft's CI would cancel someone's run of the same concurrency group."""
+    branch_deployments: tuple[str, ...] = ()
+    """The deploying jobs that the last patch would start on the pull request's own branch."""
+    undone_by: str = ""
+    """A commit that took back what Chronos added to the pull request's branch."""
     can_run: bool = False
     """Commands can be run: locally, or through the repository's workflow for them."""
     command: CommandResult | None = None

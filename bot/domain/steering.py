@@ -18,11 +18,23 @@ class Verb(StrEnum):
     FORGET = "forget"
     HELP = "help"
     FIX = "fix"
+    APPLY = "apply"
+    RUN = "run"
     GUIDE = "guide"
     """Plain words that are not a question."""
     ASK = "ask"
     UNKNOWN = "unknown"
     """`/chronos` and one word that is no command."""
+
+
+class Meaning(StrEnum):
+    """What the model takes plain words for."""
+
+    REQUEST = "request"
+    QUESTION = "question"
+    REMARK = "remark"
+    UNREAD = "unread"
+    """The model could not be asked."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +101,9 @@ class Instruction:
     code: str = ""
     """The patch that `approve CODE` names."""
     scope: Scope = Scope()
+    is_guess: bool = False
+    """The words hold no command and no limit, so `verb` rests on English patterns alone."""
+    names_chronos: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,3 +120,5 @@ class Reply:
     path: str = ""
     lines: tuple[int, int] = (0, 0)
     """With `path`, what an inline comment points at."""
+    context: str = ""
+    """What Chronos and maintainers had said just before it."""

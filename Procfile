@@ -1,2 +1,2 @@
-web: env HOST=0.0.0.0 chronos web
-worker: chronos worker
+web: env HOST=0.0.0.0 python -m handlers web
+worker: python -m handlers worker

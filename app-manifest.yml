@@ -10,6 +10,7 @@ default_permissions:
   checks: read # check runs and their annotations
   contents: write # fetch commits, push chronos/* branches
   issues: write # comments, labels, reactions, hand-overs
+  members: read # request a review from a team, or mention one; optional
   metadata: read # who has write access
   pull_requests: write # drafts, reviewers, suggestions
   statuses: read # CI systems that report commit statuses

@@ -7,19 +7,24 @@ from functools import cached_property
 from typing import TypeVar
 
 from bot.domain.errors import Retryable
-from bot.domain.policy import CONFIG_PATH, Policy
+from bot.domain.policy import Policy
 from bot.domain.settings import Settings
 from bot.domain.subject import Repo
 from bot.github import App, Client
 from bot.memory import FlakeLedger, Memory
-from bot.signals.config import ConfigError, parse_policy
+from bot.signals.config import ConfigError
+from bot.signals.config_file import read_policy
 from bot.signals.workflows import Workflow, parse_workflows
 from bot.store import Store
 from sandbox import remote
-from sandbox.remote import Remote, Unreachable
-from sandbox.repository import Repository
+from sandbox.remote import Remote, TokenRefused, Unreachable
+from sandbox.repository import GitError, Repository
 
 T = TypeVar("T")
+WORKFLOWS = ".github/workflows"
+_MOST_PARSED = 32
+_parsed: dict[str, tuple[Workflow, ...]] = {}
+"""The folders of workflows that were read last, by tree id. Hundreds of files take seconds."""
 
 
 @dataclass(frozen=True)
@@ -60,16 +65,30 @@ class RepoAccess:
         return self.mirror
 
     async def git(self, action: Callable[[Repository, Remote], T]) -> T:
-        """Runs a git transfer off the event loop, with a new token if the first try fails."""
+        """Runs a git transfer off the event loop, and once more if a second try may do better."""
         origin = await self.github.remote()
         try:
             return await asyncio.to_thread(action, self.mirror, origin)
-        except Unreachable:
+        except TokenRefused:
             origin = await self.github.remote(refused=origin.token)
+        except Unreachable:
+            pass
+        except GitError:
+            # Git can only go by name, and a former name may now be another repository's.
+            if (now := await self.github.current()).url == self.repo.url:
+                raise
+            await self.store.save_repo(now)
+            self.github.repo = now
+            origin = await self.github.remote()
         try:
             return await asyncio.to_thread(action, self.mirror, origin)
         except Unreachable as error:
             raise Retryable(str(error)) from error
+
+    async def push(self, sha: str | None, branch: str, expected: str | None) -> None:
+        """Moves or deletes a branch, if it still is at `expected`."""
+        default = self.repo.default_branch
+        await self.git(lambda *ends: remote.push(*ends, sha, branch, expected, default))
 
     async def is_ancestor(self, older: str, newer: str) -> bool:
         """True of a commit and itself."""
@@ -82,10 +101,18 @@ class RepoAccess:
         """The settings on the default branch, or the defaults and what is wrong with them."""
         mirror = await self.fetch(default_tip)
         try:
-            return parse_policy(mirror.read(default_tip, CONFIG_PATH)), ""
+            return read_policy(mirror, default_tip), ""
         except ConfigError as error:
             return Policy(), str(error)
 
     async def workflows(self, sha: str) -> tuple[Workflow, ...]:
         mirror = self.mirror if self.mirror.has(sha) else await self.fetch(sha)
-        return parse_workflows(mirror.files_in(sha, ".github/workflows"))
+        if not (folder := mirror.entry(sha, WORKFLOWS)):
+            return ()
+        if (parsed := _parsed.pop(folder.id, None)) is None:
+            files = await asyncio.to_thread(mirror.files_in, sha, WORKFLOWS)
+            parsed = await asyncio.to_thread(parse_workflows, files)
+        _parsed[folder.id] = parsed
+        if len(_parsed) > _MOST_PARSED:
+            del _parsed[next(iter(_parsed))]
+        return parsed

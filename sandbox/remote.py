@@ -1,16 +1,20 @@
 """Fetches commits from a git server, and pushes them under a lease."""
 
+import base64
 import fcntl
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NoReturn
 
 import pygit2
 from pygit2.remotes import PushUpdate
 
+from sandbox import packs
 from sandbox.repository import LIBGIT_ERRORS, GitError, Repository, is_sha
 
 # Without these, libgit2 waits for ever on a silent server. They are in milliseconds.
@@ -19,6 +23,7 @@ pygit2.settings.server_timeout = 120_000
 
 _KEPT_TIPS = 32
 _PUSH_TRIES = 3
+_REDIRECTS = "http.followRedirects"
 _CHECK_TIMED_OUT = "Unable to determine if workflow can be created"
 _TRANSIENT = re.compile(
     r"status code: (5\d\d|401|408|429)|connect|resolve|timed out|early eof|unexpected eof"
@@ -49,19 +54,22 @@ class Unreachable(GitError):
     """The network, the server or the token failed. It is worth trying again."""
 
 
+class TokenRefused(Unreachable):
+    """It has expired, or is too new for the server to know."""
+
+
 class _Session(pygit2.RemoteCallbacks):
     def __init__(self, remote: Remote) -> None:
         super().__init__()
-        self._token: str | None = remote.token
+        self._token = remote.token
 
-    def credentials(
-        self, url: str, username_from_url: str | None, allowed_types: int
-    ) -> pygit2.UserPass:
-        # libgit2 asks again after each 401, and would send a bad token 15 times.
-        token, self._token = self._token, None
-        if not token:
-            raise Unreachable("The git server refused the token.")
-        return pygit2.UserPass("x-access-token", token)
+    def custom_headers(self) -> list[str]:
+        # A public repository never asks for the token, and throttles those who send none.
+        login = base64.b64encode(f"x-access-token:{self._token}".encode()).decode()
+        return [f"Authorization: Basic {login}"]
+
+    def credentials(self, url: str, username_from_url: str | None, allowed_types: int) -> NoReturn:
+        raise TokenRefused("The git server refused the token.")
 
 
 class _AlreadyThere(Exception):
@@ -69,9 +77,11 @@ class _AlreadyThere(Exception):
 
 
 class _Lease(_Session):
-    def __init__(self, remote: Remote, branch: str, expected: str | None) -> None:
+    def __init__(
+        self, remote: Remote, branch: str, expected: str | None, before_sending: Callable[[], None]
+    ) -> None:
         super().__init__(remote)
-        self._branch, self._expected = branch, expected
+        self._branch, self._expected, self._before_sending = branch, expected, before_sending
         self.rejection: str | None = None
         self.said = ""
 
@@ -81,6 +91,7 @@ class _Lease(_Session):
             raise _AlreadyThere
         if str(updates[0].src) != (self._expected or "0" * 40):
             raise _lease_lost(self._branch)
+        self._before_sending()
 
     def push_update_reference(self, refname: str, message: str | None) -> None:
         self.rejection = message
@@ -107,6 +118,7 @@ def fetch(repo: Repository, remote: Remote, sha: str) -> None:
             pass  # the fault may be the mirror's; if it is the server's, it comes again below
         if not _is_whole(repo, sha):
             _start_afresh(repo, remote, sha)
+        packs.combine_if_many(repo)
 
 
 def tip(repo: Repository, remote: Remote, branch: str) -> str | None:
@@ -117,17 +129,24 @@ def tip(repo: Repository, remote: Remote, branch: str) -> str | None:
 
 
 def push(
-    repo: Repository, remote: Remote, sha: str | None, branch: str, expected: str | None
+    repo: Repository,
+    remote: Remote,
+    sha: str | None,
+    branch: str,
+    expected: str | None,
+    default_branch: str = "",
 ) -> None:
     """Forces the branch to sha, or deletes it, provided that it still is at `expected`.
 
-    Fetch one of the server's tips first: only what lies under a tip that we hold is left out.
+    libgit2 leaves out only what lies under one of the server's tips that the mirror holds. So
+    the tip of `default_branch`, as the server lists it for this very push, is fetched first.
     """
     refspec = f"+{repo.commit(sha).sha}:{_ref(branch)}" if sha else f":{_ref(branch)}"
     for _ in range(_PUSH_TRIES):
-        lease = _Lease(remote, branch, expected)
         try:
             with _connection(repo, remote, f"push to {branch!r}", PushRefused) as server:
+                catch_up = partial(_fetch_listed, repo, remote, server, default_branch)
+                lease = _Lease(remote, branch, expected, catch_up)
                 server.push([refspec], callbacks=lease, proxy=True)
         except _AlreadyThere:
             return
@@ -147,6 +166,12 @@ def push(
     raise kind(f"The server refused the push to {branch!r}: {reason}")
 
 
+def _fetch_listed(repo: Repository, remote: Remote, server: pygit2.Remote, branch: str) -> None:
+    for head in server.list_heads(connect=False) if branch else ():
+        if head.name == _ref(branch):
+            fetch(repo, remote, str(head.oid))
+
+
 def _lease_lost(branch: str) -> LeaseLost:
     return LeaseLost(f"Someone else has changed the branch {branch!r}, so it was left alone.")
 
@@ -164,6 +189,10 @@ def _connection(
 ) -> Iterator[pygit2.Remote]:
     with repo.open(purpose) as git:
         try:
+            # libgit2 would carry the token's header to any host that it is redirected to.
+            if _REDIRECTS not in git.config or git.config[_REDIRECTS] != "false":
+                with suppress(*LIBGIT_ERRORS):  # Another thread is writing the same setting.
+                    git.config[_REDIRECTS] = False
             yield git.remotes.create_anonymous(remote.url)
         except LIBGIT_ERRORS as error:
             kind = Unreachable if _TRANSIENT.search(str(error)) else refusal

@@ -3,7 +3,6 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from bot import explain
 from bot.domain.case import Case
@@ -14,8 +13,7 @@ from bot.github.client import tolerating
 from bot.repo_access import RepoAccess
 from bot.store import marker
 from sandbox import remote
-from sandbox.remote import LeaseLost, Remote
-from sandbox.repository import Repository
+from sandbox.remote import LeaseLost
 
 
 def _body(case: Case, text: str) -> str:
@@ -28,8 +26,7 @@ async def push(access: RepoAccess, case: Case) -> Draft:
     base = target_branch(access, case, proposal, await access.workflows(proposal.base))
     if case.draft and case.draft.target != base:
         await github.update_pull(case.draft.number, base=base)
-    await access.fetch(await github.tip(access.repo.default_branch))
-    await access.git(partial(_force_push, case))
+    await _force_push(access, case)
     if case.draft:
         return replace(case.draft, tip=proposal.sha, target=base, do_not_merge=base != home)
     shown = replace(case, draft=Draft(0, "", base, proposal.sha, do_not_merge=base != home))
@@ -39,15 +36,16 @@ async def push(access: RepoAccess, case: Case) -> Draft:
     return draft_of(pull, home)
 
 
-def _force_push(case: Case, mirror: Repository, origin: Remote) -> None:
+async def _force_push(access: RepoAccess, case: Case) -> None:
     sha = case.attempts[-1].proposal.sha
     try:
-        remote.push(mirror, origin, sha, case.branch, case.branch_tip or None)
+        await access.push(sha, case.branch, case.branch_tip or None)
     except LeaseLost:
         # An earlier push may have landed without the case hearing of it.
-        if (tip := remote.tip(mirror, origin, case.branch)) not in _ours(case):
+        tip = await access.git(lambda *ends: remote.tip(*ends, case.branch))
+        if tip not in _ours(case):
             raise
-        remote.push(mirror, origin, sha, case.branch, tip)
+        await access.push(sha, case.branch, tip)
 
 
 def _ours(case: Case) -> set[str]:
@@ -75,14 +73,14 @@ def _digest(title: str, text: str) -> str:
 
 
 async def request_review(access: RepoAccess, case: Case) -> None:
-    """Those configured; else whoever has most to do with it."""
-    names = case.policy.reviewers
-    if not names:
-        nearest = (case.facts and case.facts.author) or case.asked_by
-        nearest = nearest or await access.github.author_of(case.origin)
-        names = (nearest,) if nearest and not nearest.endswith("[bot]") else ()
-    if names and case.draft:
-        await access.github.request_reviews(case.draft.number, names)
+    """From the configured reviewers, or if none can be asked, from the author or who asked."""
+    github, names = access.github, case.policy.reviewers
+    if not case.draft or (names and await github.request_reviews(case.draft.number, names)):
+        return
+    nearest = (case.facts and case.facts.author) or case.asked_by
+    nearest = nearest or await github.author_of(case.origin)
+    if nearest and not nearest.endswith("[bot]"):
+        await github.request_reviews(case.draft.number, [nearest])
 
 
 async def tidy(access: RepoAccess, case: Case) -> None:
@@ -97,9 +95,5 @@ async def tidy(access: RepoAccess, case: Case) -> None:
         with tolerating(422):
             body = _body(case, explain.draft_body(case))
             await access.github.update_pull(pull.number, state="closed", body=body)
-
-    def delete(mirror: Repository, origin: Remote) -> None:
-        with suppress(LeaseLost):
-            remote.push(mirror, origin, None, case.branch, tip)
-
-    await access.git(delete)
+    with suppress(LeaseLost):
+        await access.push(None, case.branch, tip)

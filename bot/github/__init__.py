@@ -3,5 +3,6 @@
 from bot.github.app import App
 from bot.github.client import Client
 from bot.github.connection import Refused
+from bot.github.limits import RateLimit
 
-__all__ = ["App", "Client", "Refused"]
+__all__ = ["App", "Client", "RateLimit", "Refused"]

@@ -1,25 +1,30 @@
 """One repository's endpoints."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import contextmanager
+import base64
+from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
 
+import structlog
+
 from bot.domain.notice import Topic
 from bot.domain.subject import Repo
 from bot.github.connection import PAGE, Connection, Params, Refused
+from bot.github.connection import tolerating as tolerating
 from bot.github.records import (
     Annotation,
     Artifact,
     CheckRun,
     Comment,
     CommitStatus,
+    GitCommit,
     Issue,
     IssueEvent,
     Pull,
     Record,
+    RepoDetails,
     WorkflowRun,
 )
 from sandbox.remote import Remote
@@ -35,18 +40,12 @@ COMMENTS = {
     Topic.COMMIT_COMMENT: "comments",
     Topic.REVIEW_COMMENT: "pulls/comments",
 }
-LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
-  repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } }
-}"""
+LAST_EDIT = "query($id: ID!) { node(id: $id) { ... on Issue { lastEditedAt } } }"
+SWITCHED_OFF = {"pulls": (404,), "issues": (410,), "comments": (403,)}
+"""What GitHub answers where a repository has switched a feature off, by the start of its path."""
 
 
-@contextmanager
-def tolerating(*statuses: int) -> Iterator[None]:
-    try:
-        yield
-    except Refused as refusal:
-        if refusal.status not in statuses:
-            raise
+log = structlog.get_logger()
 
 
 def stamp(seconds: float) -> str:
@@ -56,16 +55,19 @@ def stamp(seconds: float) -> str:
 class Client:
     def __init__(self, repo: Repo, slug: str, connection: Connection) -> None:
         self.repo, self.slug, self.login = repo, slug, f"{slug}[bot]"
-        self._api, self._root = connection, f"/repos/{repo.full_name}"
+        # By id, since after a rename the old name can pass to another repository.
+        self._api, self._root = connection, f"/repositories/{repo.id}"
 
     async def _one(self, kind: type[R], path: str) -> R:
-        return kind.model_validate(await self._api.get(f"{self._root}/{path}"))
+        return kind.model_validate(await self._api.get(f"{self._root}/{path}", kind=kind))
 
     async def _each(
         self, kind: type[R], path: str, params: Params | None = None, key: str = ""
     ) -> AsyncIterator[R]:
-        async for item in self._api.each(f"{self._root}/{path}", params, key):
-            yield kind.model_validate(item)
+        """The lists of a feature that is switched off are empty."""
+        with tolerating(*SWITCHED_OFF.get(path.removesuffix("/comments"), ())):
+            async for item in self._api.each(f"{self._root}/{path}", params, key, kind=kind):
+                yield kind.model_validate(item)
 
     async def _all(
         self, kind: type[R], path: str, params: Params | None = None, key: str = ""
@@ -77,6 +79,13 @@ class Client:
 
     async def _post(self, path: str, body: object = None) -> None:
         await self._api.send("POST", f"{self._root}/{path}", body)
+
+    async def details(self) -> RepoDetails:
+        return RepoDetails.model_validate(await self._api.get(self._root, kind=RepoDetails))
+
+    async def current(self) -> Repo:
+        """The repository, with the name and default branch that it has now."""
+        return (await self.details()).repo(self.repo.installation)
 
     # Git
 
@@ -90,6 +99,26 @@ class Client:
             ref = await self._api.get(f"{self._root}/git/ref/heads/{quote(branch)}")
             return str(ref["object"]["sha"])
         return ""
+
+    async def requires_signatures(self, branch: str) -> bool:
+        """By a ruleset. Classic branch protection shows this rule only to an administrator."""
+        with tolerating(403, 404):  # The plan or the server has no rulesets.
+            rules = self._api.each(f"{self._root}/rules/branches/{quote(branch, safe='')}")
+            return any([rule["type"] == "required_signatures" async for rule in rules])
+        return False
+
+    async def create_blob(self, content: bytes) -> str:
+        body = {"content": base64.b64encode(content).decode(), "encoding": "base64"}
+        return str((await self._api.send("POST", f"{self._root}/git/blobs", body))["sha"])
+
+    async def create_tree(self, base: str, entries: Sequence[object]) -> str:
+        body = {"base_tree": base, "tree": entries}
+        return str((await self._api.send("POST", f"{self._root}/git/trees", body))["sha"])
+
+    async def create_commit(self, message: str, tree: str, parents: Sequence[str]) -> GitCommit:
+        """GitHub signs it, because it names no author, committer or signature."""
+        body = {"message": message, "tree": tree, "parents": parents}
+        return await self._write(GitCommit, "POST", "git/commits", body)
 
     async def author_of(self, sha: str) -> str:
         commit = await self._api.get(f"{self._root}/commits/{sha}")
@@ -112,8 +141,9 @@ class Client:
         return self._each(WorkflowRun, "actions/runs", filters, "workflow_runs")
 
     async def latest_runs(self, **filters: str) -> list[WorkflowRun]:
-        found = await self._api.get(f"{self._root}/actions/runs", {"per_page": PAGE, **filters})
-        return await self._named(list(map(WorkflowRun.model_validate, found["workflow_runs"])))
+        url, params = f"{self._root}/actions/runs", {"per_page": PAGE, **filters}
+        found = await self._api.get(url, params, "workflow_runs", WorkflowRun)
+        return await self._named(list(map(WorkflowRun.model_validate, found)))
 
     async def _named(self, runs: list[WorkflowRun]) -> list[WorkflowRun]:
         """With `run-name`, each run's name is its title. Checks need the workflow's steady one."""
@@ -181,13 +211,23 @@ class Client:
     async def update_pull(self, number: int, **fields: str) -> Pull:
         return await self._write(Pull, "PATCH", f"pulls/{number}", fields)
 
-    async def request_reviews(self, number: int, names: Sequence[str]) -> None:
+    async def request_reviews(self, number: int, names: Sequence[str]) -> bool:
+        """Whether anyone was asked. One name that GitHub refuses spoils a whole request."""
         names = [name.removeprefix("@") for name in names]
         people = [name for name in names if "/" not in name]
         teams = [name.partition("/")[2] for name in names if "/" in name]
-        with tolerating(422):  # One of them has no access.
+        try:
             body = {"reviewers": people, "team_reviewers": teams}
             await self._post(f"pulls/{number}/requested_reviewers", body)
+        except Refused as refusal:
+            if refusal.status not in (403, 422):
+                raise
+            if len(names) > 1:
+                return any([await self.request_reviews(number, [name]) for name in names])
+            cure = "A team needs the App to have `members: read`." if teams else ""
+            log.warning("could not request a review", of=names, cause=f"{refusal} {cure}".strip())
+            return False
+        return True
 
     async def reviews(self, number: int) -> list[Comment]:
         return await self._all(Comment, f"pulls/{number}/reviews")
@@ -222,14 +262,13 @@ class Client:
         return await self._all(IssueEvent, f"issues/{number}/events")
 
     async def last_edited(self, number: int) -> float:
-        owner, _, name = self.repo.full_name.partition("/")
-        query = {"query": LAST_EDIT, "variables": {"owner": owner, "name": name, "number": number}}
+        query = {"query": LAST_EDIT, "variables": {"id": (await self.issue(number)).node_id}}
         # An Enterprise Server has REST at /api/v3 and GraphQL at /api/graphql.
         root = str(self._api.github.config.base_url).rstrip("/").removesuffix("/v3")
         found = await self._api.send("POST", f"{root}/graphql", query)
         if errors := found.get("errors"):
             raise Refused(422, f"GitHub answered: {errors[0]['message']}")
-        edited = found["data"]["repository"]["issue"]["lastEditedAt"]
+        edited = found["data"]["node"]["lastEditedAt"]
         return datetime.fromisoformat(edited).timestamp() if edited else 0
 
     async def create_label(self, name: str, color: str, description: str) -> None:
@@ -246,7 +285,9 @@ class Client:
     # Comments
 
     async def comments(self, thread: Thread) -> list[Comment]:
-        return await self._all(Comment, _comments_of(thread))
+        with tolerating(*SWITCHED_OFF["issues" if isinstance(thread, int) else "comments"]):
+            return await self._all(Comment, _comments_of(thread))
+        return []
 
     async def comment(self, topic: Topic, comment_id: int, number: int) -> Comment:
         path = f"pulls/{number}/reviews" if topic is Topic.REVIEW else COMMENTS[topic]
@@ -255,8 +296,10 @@ class Client:
     async def comments_since(self, topic: Topic, since: float) -> list[Comment]:
         if topic is not Topic.COMMIT_COMMENT:
             return await self._all(Comment, COMMENTS[topic], {"since": stamp(since)})
-        found = map(Comment.model_validate, await self._api.newest(f"{self._root}/comments"))
-        return [comment for comment in found if comment.updated_at >= since]
+        with tolerating(*SWITCHED_OFF["comments"]):
+            found = map(Comment.model_validate, await self._api.newest(f"{self._root}/comments"))
+            return [comment for comment in found if comment.updated_at >= since]
+        return []
 
     async def create_comment(self, thread: Thread, body: str) -> Comment:
         return await self._write(Comment, "POST", _comments_of(thread), {"body": body})

@@ -1,11 +1,12 @@
 """Requests through githubkit: what is worth retrying, pagination, and conditional reads."""
 
+import asyncio
 import sys
 import time
 import zlib
-from collections import OrderedDict
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,17 @@ from githubkit import GitHub, Response
 from githubkit.exception import RequestError, RequestFailed
 
 from bot.domain.errors import Retryable
+from bot.github.limits import Limits
+from bot.github.page_cache import Page, PageCache
+from bot.github.records import Record
 
 Params = Mapping[str, str | int]
 PAGE = 100
 EVERY_PAGE = range(1, sys.maxsize)
 _FIRST_PAGES = EVERY_PAGE[:30]
-CACHE_BYTES = 16 << 20
 SECONDARY_LIMIT_SECONDS = 60
+NEW_TOKEN_PAUSES = (0.5, 1.5, 3)
+"""GitHub can answer 401 to a token for some seconds after it has issued it."""
 
 
 class Refused(Exception):
@@ -32,33 +37,13 @@ class Refused(Exception):
         self.status = status
 
 
-@dataclass(frozen=True)
-class Page:
-    content: bytes
-    """Compressed, since a page of workflow runs can pass a megabyte."""
-    etag: str
-    links: Mapping[str | None, Mapping[str, str]]
-
-    def json(self) -> Any:
-        return msgspec.json.decode(zlib.decompress(self.content))
-
-
-class PageCache:
-    """The latest reply to each read. GitHub does not count a 304 against the rate limit."""
-
-    def __init__(self) -> None:
-        self._pages: OrderedDict[str, Page] = OrderedDict()
-        self._size = 0
-
-    def get(self, key: str) -> Page | None:
-        return self._pages.get(key)
-
-    def put(self, key: str, page: Page) -> None:
-        old = self._pages.pop(key, None)
-        self._pages[key] = page
-        self._size += len(page.content) - len(old.content if old else b"")
-        while self._size > CACHE_BYTES:
-            self._size -= len(self._pages.popitem(last=False)[1].content)
+@contextmanager
+def tolerating(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.status not in statuses:
+            raise
 
 
 @dataclass(frozen=True)
@@ -67,21 +52,37 @@ class Connection:
     cache: PageCache
     token: Callable[[str], Awaitable[str]] | None = None
     """Gives an installation's token, other than the refused one that it is passed."""
+    scope: str = ""
+    """What that token reaches. Each token has its own ETags, and so its own cached pages."""
+    limits: Limits = field(default_factory=Limits)
 
     async def send(self, method: str, url: str, body: object = None) -> Any:
+        if self.token and method == "POST":
+            self.limits.count_write()
         response = await self._request(method, url, json=body)
         return msgspec.json.decode(response.content or b"null")
 
-    async def get(self, url: str, params: Params | None = None) -> Any:
-        return (await self._page(url, params)).json()
+    async def get(
+        self,
+        url: str,
+        params: Params | None = None,
+        key: str = "",
+        kind: type[Record] | None = None,
+    ) -> Any:
+        """The reply, or what it has under `key`. With `kind`, only the fields of that record."""
+        return (await self._page(url, params, key, kind)).json()
 
     async def each(
-        self, url: str, params: Params | None = None, key: str = "", pages: range = _FIRST_PAGES
+        self,
+        url: str,
+        params: Params | None = None,
+        key: str = "",
+        pages: range = _FIRST_PAGES,
+        kind: type[Record] | None = None,
     ) -> AsyncIterator[Any]:
         for number in pages:
-            page = await self._page(url, _paged(params, number))
-            found = page.json()
-            items = found[key] if key else found
+            page = await self._page(url, _paged(params, number), key, kind)
+            items = page.json()
             for item in items:
                 yield item
             # A 304 vouches for a page's items, but not for its links: a full one may have a sequel.
@@ -110,36 +111,59 @@ class Connection:
         finally:
             await response.raw_response.aclose()
 
-    async def _page(self, url: str, params: Params | None = None) -> Page:
-        key = f"{url} {params}"
-        known = self.cache.get(key)
+    async def _page(
+        self, url: str, params: Params | None, key: str = "", kind: type[Record] | None = None
+    ) -> Page:
+        name = f"{self.scope} {url} {params} {key} {kind and kind.__name__}"
+        known = self.cache.get(name)
         headers = {"If-None-Match": known.etag} if known and known.etag else {}
         response = await self._request("GET", url, params=params, headers=headers)
         if not (known and response.status_code == 304):
+            found = msgspec.json.decode(response.content)
+            found = found[key] if key else found
+            content = msgspec.json.encode(kind.pruned(found) if kind else found)
             etag = response.headers.get("etag", "")
-            known = Page(zlib.compress(response.content, 1), etag, response.raw_response.links)
-        self.cache.put(key, known)
+            known = Page(zlib.compress(content, 1), etag, response.raw_response.links)
+        self.cache.put(name, known)
         return known
 
     async def _request(
         self, method: str, url: str, headers: Mapping[str, str] | None = None, **options: Any
     ) -> Response[Any]:
-        token = ""
-        for _ in range(2):
-            sent = dict(headers or {})
-            if self.token:
-                token = await self.token(token)
-                sent["Authorization"] = f"Bearer {token}"
-            try:
-                return await self.github.arequest(method, url, headers=sent, **options)
-            except RequestFailed as error:
-                response = error.response.raw_response
-                await response.aread()
-                if response.status_code != 401 or not self.token:
-                    break
-            except RequestError as error:
-                raise Retryable(f"GitHub could not be reached: {error.exc!r}") from error
-        raise _error(response)
+        sent = dict(headers or {})
+        if not self.token:
+            return await self._ask(method, url, sent, options)
+
+        async def ask_with(token: str) -> Response[Any]:
+            return await self._ask(
+                method, url, sent | {"Authorization": f"Bearer {token}"}, options
+            )
+
+        old = await self.token("")
+        with tolerating(401):
+            return await ask_with(old)
+        if (new := await self.token(old)) == old:  # A person's token, which cannot be replaced.
+            return await ask_with(old)
+        for pause in (0, *NEW_TOKEN_PAUSES):
+            await asyncio.sleep(pause)
+            with tolerating(401):
+                return await ask_with(new)
+        raise Retryable("GitHub does not accept the token that it has just issued.")
+
+    async def _ask(
+        self, method: str, url: str, headers: dict[str, str], options: dict[str, Any]
+    ) -> Response[Any]:
+        try:
+            response = await self.github.arequest(method, url, headers=headers, **options)
+        except RequestFailed as error:
+            refusal = error.response.raw_response
+            await refusal.aread()
+            self.limits.record(refusal.headers)
+            raise _error(refusal) from None
+        except RequestError as error:
+            raise Retryable(f"GitHub could not be reached: {error.exc!r}") from error
+        self.limits.record(response.headers)
+        return response
 
 
 def _paged(params: Params | None, number: int) -> Params:

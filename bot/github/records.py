@@ -4,9 +4,12 @@ githubkit's own models take seconds to load, and refuse a reply that lacks any f
 """
 
 from datetime import datetime
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
+
+from bot.domain.subject import Repo
 
 
 def _seconds(text: str | None) -> float:
@@ -25,6 +28,46 @@ Labels = Annotated[tuple[str, ...], BeforeValidator(lambda all: [x["name"].lower
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
+
+    @classmethod
+    def pruned(cls, reply: Any) -> Any:
+        """A reply, or each item of a list, without what this record does not read."""
+        return _pruned(reply, _shape(cls))
+
+
+@cache
+def _shape(kind: type[Record]) -> dict[str | int, Any]:
+    """The keys that a record reads, nested as in the reply."""
+    shape: dict[str | int, Any] = {}
+    for name, field in kind.model_fields.items():
+        alias, level = field.validation_alias or name, shape
+        for key in alias.path if isinstance(alias, AliasPath) else [str(alias)]:
+            level = level.setdefault(key, {})
+    return shape
+
+
+def _pruned(value: Any, shape: dict[str | int, Any]) -> Any:
+    if shape and isinstance(value, list):
+        return [_pruned(item, shape) for item in value]
+    if shape and isinstance(value, dict):
+        return {key: _pruned(value[key], inner) for key, inner in shape.items() if key in value}
+    return value
+
+
+class RepoDetails(Record):
+    id: int
+    full_name: str
+    html_url: str
+    default_branch: str
+    private: bool
+    archived: bool = False
+    has_issues: bool = True
+    has_pull_requests: bool = True
+    pushed_at: Time = 0
+
+    def repo(self, installation: int) -> Repo:
+        about = self.id, self.full_name, self.html_url, self.default_branch, self.private
+        return Repo(installation, *about)
 
 
 class Authored(Record):
@@ -68,6 +111,7 @@ class Issue(Authored):
     title: str
     state: str
     labels: Labels = ()
+    node_id: Text = ""
     pull_url: Text = _at("pull_request", "url")
     merged_at: Time = _at("pull_request", "merged_at", default=0)
 
@@ -130,6 +174,13 @@ class CheckRun(Record):
     summary: Text = _at("output", "summary")
     text: Text = _at("output", "text")
     annotations: Number = _at("output", "annotations_count", default=0)
+
+
+class GitCommit(Record):
+    sha: str
+    tree: str = _at("tree", "sha")
+    verified: bool = _at("verification", "verified", default=False)
+    reason: Text = _at("verification", "reason")
 
 
 class CommitStatus(Record):

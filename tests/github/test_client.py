@@ -1,14 +1,17 @@
 """The GitHub client, against the stand-in."""
 
 import asyncio
+import time
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import pytest
 
 from bot.domain.errors import Retryable
 from bot.domain.notice import Topic
 from bot.domain.settings import Settings
-from bot.github import App, Refused, client, connection
+from bot.github import App, Refused, client, connection, limits, page_cache
+from bot.github.records import Pull
 from tests.standin import GitHub
 
 
@@ -32,13 +35,14 @@ def repo(github):
     return github.create_repo(f"acme/r{len(github.repos)}", {"a.txt": "a\n"})
 
 
+def app_of(github):
+    keys = {"app_id": str(github.app_id), "private_key": github.private_key}
+    return App(Settings(**keys, github_api_url=github.api_url))
+
+
 @asynccontextmanager
 async def client_of(repo):
-    github = repo.github
-    settings = Settings(
-        app_id=str(github.app_id), private_key=github.private_key, github_api_url=github.api_url
-    )
-    async with App(settings) as app:
+    async with app_of(repo.github) as app:
         yield await app.client(await app.repository(repo.installation.id, repo.full_name))
 
 
@@ -62,8 +66,7 @@ async def test_an_installations_repositories_are_listed_past_the_usual_last_page
     monkeypatch.setattr(connection, "PAGE", 1)
     with GitHub(tmp_path) as github:
         repos = [github.create_repo(f"acme/r{number}") for number in range(32)]
-        keys = {"app_id": str(github.app_id), "private_key": github.private_key}
-        async with App(Settings(**keys, github_api_url=github.api_url)) as app:
+        async with app_of(github) as app:
             (installation,) = await app.installations()
             listed = await app.repositories(installation)
 
@@ -87,13 +90,139 @@ async def test_a_read_is_never_stale(repo):
         assert (await api.tip("main"), await api.tip("no/such branch")) == (pushed, "")
 
 
-def test_the_cache_drops_what_was_read_longest_ago(monkeypatch):
-    monkeypatch.setattr(connection, "CACHE_BYTES", 10)
-    cache = connection.PageCache()
-    for key in "abac":
-        cache.put(key, connection.Page(b"1234", "etag", {}))
+def test_a_cache_too_small_for_a_sweep_still_serves_most_of_the_next(monkeypatch):
+    page, cache = page_cache.Page(b"1234", "etag", {}), page_cache.PageCache()
+    monkeypatch.setattr(page_cache, "CACHE_BYTES", 900 * page.size)
+    for _ in range(2):
+        hits = 0
+        for key in map(str, range(1000)):
+            hits += cache.get(key) is not None
+            cache.put(key, page)
+
+    assert 600 < hits <= 900
+
+
+def test_the_cache_drops_a_page_once_its_token_must_have_expired(monkeypatch):
+    page, cache = page_cache.Page(b"1234", "etag", {}), page_cache.PageCache()
+    for minutes, key in ((0, "a"), (1, "b"), (30, "a"), (62, "c")):
+        monkeypatch.setattr(page_cache, "time", SimpleNamespace(monotonic=lambda m=minutes: m * 60))
+        cache.put(key, page)
 
     assert [key for key in "abc" if cache.get(key)] == ["a", "c"]
+
+
+async def test_only_the_fields_that_a_record_reads_are_cached(repo):
+    repo.open_pull("topic", {"a.txt": "b\n"}, title="Kept")
+    async with client_of(repo) as api:
+        first = [pull async for pull in api.open_pulls()]
+        again = [pull async for pull in api.open_pulls()]
+        whole = (await api._api.get(f"/repos/{repo.full_name}/pulls"))[0]
+
+    assert first == again == [Pull.model_validate(whole)]
+    assert len(str(Pull.pruned(whole))) < len(str(whole)) / 10
+
+
+async def test_each_installations_listing_is_read_again_for_free_until_the_token_changes(github):
+    ours = [github.create_repo(f"{owner}/listed").installation for owner in ("one", "two")]
+    async with app_of(github) as app:
+        for _ in range(2):
+            for installation in (*ours, *ours):
+                await app.repositories(installation.id)
+            assert app.rate_limit(ours[0].id).remaining == 4999
+            ours[0].new_hour()
+
+    assert statuses(github, "/installation/repo") == [200, 200, 304, 304, 401, 200, 304, 304, 304]
+
+
+async def test_the_rate_limit_is_known_from_the_newest_reply_of_any_kind(github):
+    repo = github.create_repo("limited/shop", {"a.txt": "a\n"})
+    repo.installation.hourly_limit = 100
+    async with app_of(github) as app:
+        assert app.rate_limit(repo.installation.id) is None
+        api = await app.client(await app.repository_by_id(repo.installation.id, repo.id))
+        await api.tip("missing")
+        limit = app.rate_limit(repo.installation.id)
+
+    assert (limit.limit, limit.remaining) == (100, 98) and limit.reset > time.time()
+
+
+async def test_an_installations_writes_wait_before_github_would_refuse_them(github, monkeypatch):
+    monkeypatch.setattr(limits, "WRITES_A_MINUTE", 2)
+    repos = [github.create_repo(name) for name in ("busy/a", "busy/b", "calm/a")]
+    async with app_of(github) as app:
+        a, b, calm = [
+            await app.client(await app.repository_by_id(repo.installation.id, repo.id))
+            for repo in repos
+        ]
+        for api in (a, b, calm):
+            await api.create_issue("First", "")
+        with pytest.raises(Retryable) as caught:
+            await a.create_issue("Second", "")
+
+    assert 0 < caught.value.after <= 60
+    assert [len(repo.issues) for repo in repos] == [1, 1, 1]
+
+
+async def test_a_client_follows_its_repository_and_its_token_reaches_no_other(github, repo):
+    issue, old_name = repo.open_issue("Private"), repo.full_name
+    async with client_of(repo) as api:
+        repo.rename(f"{old_name}-renamed")
+        namesake = github.create_repo(old_name, {"b.txt": "b\n"}, private=False)
+        public = namesake.open_issue("Public")
+        await api.create_comment(issue.number, "The log")
+
+        assert (len(issue.comments), public.comments) == (1, [])
+        assert await api.tip("main") == repo.tip("main")
+        assert (await api.current()).full_name == repo.full_name
+        assert github.tokens[(await api.remote()).token].only == [repo]
+
+
+async def test_a_public_repository_that_left_the_installation_is_not_found(github):
+    repo = github.create_repo("acme/gone", private=False)
+    installation = repo.installation.id
+    github.uninstall("acme/gone")
+    async with app_of(github) as app:
+        with pytest.raises(Refused) as caught:
+            await app.repository_by_id(installation, repo.id)
+
+    assert caught.value.status == 404
+
+
+async def test_the_lists_of_what_is_switched_off_are_empty(repo):
+    repo.open_pull("topic", {"a.txt": "b\n"}).comment("Hello")
+    repo.has_issues = repo.has_pull_requests = repo.has_commit_comments = False
+    async with client_of(repo) as api:
+        lists = [await api.comments_since(topic, 0) for topic in client.COMMENTS]
+        lists += [await api.issues(), await api.comments(1), [p async for p in api.open_pulls()]]
+
+    assert lists == [[]] * 6
+
+
+@pytest.mark.parametrize(("members", "teams"), [("read", ["core"]), (None, [])])
+async def test_people_are_asked_for_a_review_whatever_becomes_of_the_other_names(
+    github, members, teams
+):
+    repo = github.create_repo(f"team-{members}/shop", {"a.txt": "a\n"})
+    if not members:
+        del repo.installation.permissions["members"]
+    pull = repo.open_pull("topic", {"a.txt": "b\n"})
+    async with client_of(repo) as api:
+        assert await api.request_reviews(pull.number, ["@acme/core", "gone", "@maintainer"])
+        assert not await api.request_reviews(pull.number, ["@acme/nobody"])
+
+    assert (pull.reviewers, pull.team_reviewers) == (["maintainer"], teams)
+
+
+async def test_a_new_token_that_github_does_not_know_yet_is_waited_for(github, repo, monkeypatch):
+    monkeypatch.setattr(connection, "NEW_TOKEN_PAUSES", (0.01, 0.01))
+    async with client_of(repo) as api:
+        monkeypatch.setattr(github, "new_token_refusals", 2)
+        assert await api.tip("main") == repo.tip("main")
+
+        github.new_token_refusals = 9
+        github.expire_tokens()
+        with pytest.raises(Retryable, match="just issued"):
+            await api.tip("main")
 
 
 @pytest.mark.parametrize(
@@ -133,7 +262,7 @@ async def test_a_refusal_carries_githubs_own_words(repo):
 
 async def test_one_token_serves_everyone_until_it_is_refused(github, repo):
     async with client_of(repo) as api:
-        for minted in (1, 2):
+        for minted in (2, 3):  # One is the installation's, to look the repository up.
             tips = await asyncio.gather(*(api.tip("main") for _ in range(5)))
             assert tips == [repo.tip("main")] * 5
             assert len(statuses(github, "access_tokens")) == minted
@@ -144,8 +273,9 @@ async def test_a_token_about_to_expire_is_replaced_before_it_is_refused(github, 
     github.token_seconds = 200
     async with client_of(repo) as api:
         await api.tip("main")
+        await api.tip("main")
 
-    assert len(statuses(github, "access_tokens")) == 2
+    assert len(statuses(github, "access_tokens")) == 3
     assert 401 not in statuses(github, "")
 
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from sandbox import packs
 from sandbox.remote import (
     LeaseLost,
     PushRefused,
@@ -18,6 +19,7 @@ from sandbox.remote import (
 from sandbox.repository import GitError, Repository
 from tests.sandbox.checkouts import contents, store
 from tests.standin import GitHub
+from tests.standin.state import Refusal
 
 PUSH = "POST .*git-receive-pack"
 NOISE = random.Random(0).randbytes(20_000).hex()
@@ -85,6 +87,52 @@ def test_only_what_is_new_travels_after_the_branch_moves_on(github, repo, remote
     (sent,) = (call for call in github.calls if call.path.endswith("/git-receive-pack"))
     assert len(sent.content) < 2000
     assert size() - before < 2000
+
+
+def test_only_the_commit_travels_if_main_moves_as_the_push_begins(
+    github, repo, remote, origin, fix
+):
+    github.faults.before("GET .*receive-pack", lambda: origin.push("main", {"b": "later"}))
+    push(repo, remote, fix, "fix", None, default_branch="main")
+
+    (sent,) = (call for call in github.calls if call.path.endswith("/git-receive-pack"))
+    assert len(sent.content) < 2000 and origin.tip("fix") == fix
+
+
+def test_many_fetches_leave_few_packs_and_the_whole_history(
+    repo, remote, origin, base, monkeypatch
+):
+    monkeypatch.setattr(packs, "MOST_PACKS", 4)
+    (first,) = repo.path.glob("objects/pack/*.pack")
+    reader = Repository(repo.path)
+    for number in range(12):
+        fetch(repo, remote, sha := origin.push("main", {"a": f"version {number}"}))
+        assert len(list(repo.path.glob("objects/pack/*.pack"))) <= 4
+        assert reader.has(sha)
+
+    for mirror in (reader, Repository(repo.path)):
+        assert len({mirror.read(commit.sha, "a") for commit in mirror.history(sha, 99)}) == 14
+    assert first.exists()
+
+
+def test_a_public_repository_that_throttles_strangers_is_sent_the_token(repo, remote, origin):
+    origin.private, origin.throttles_strangers = False, True
+    fetch(repo, remote, origin.tip("main"))
+    assert tip(repo, remote, "main") == origin.tip("main")
+
+
+def test_the_token_follows_a_redirect_only_on_the_same_host(github, repo, remote, origin):
+    origin.rename("acme/renamed")
+    fetch(repo, remote, origin.tip("main"))
+
+    def send_elsewhere():
+        elsewhere = origin.clone_url.replace("127.0.0.1", "localhost")
+        raise Refusal(301, "Moved", headers={"location": f"{elsewhere}/info/refs"})
+
+    github.faults.before("GET .*/info/refs", send_elsewhere)
+    with pytest.raises(GitError, match="redirect"):
+        tip(repo, remote, "main")
+    assert not any("localhost" in call.request.headers["host"] for call in github.calls)
 
 
 @pytest.mark.parametrize("deleting", [False, True])

@@ -28,19 +28,24 @@ and a login that ends in "[bot]" is a bot. The App is `github.bot`.
              allow_drafts  required_checks  clone_url  git (see git.py)
              has_issues  has_pull_requests  has_commit_comments (booleans)
              require_signatures  protected  exempts_known_workflows  workflow_check_timeouts
-             (what the App may push: see rules.py)
+             (what the App may push: see rules.py)  signs_commits  teams  throttles_strangers
+             rename(full_name)
     issue    comment(body)  edit(title=, body=)  label(name)  unlabel(name)  close()  reopen()
              number  title  body  state  labels  comments  bot_comments  reactions  events
     pull     an issue, and: push(files)  merge("merge" | "squash", days_ago=)  enqueue()  ready()
              review(body, state=, comments=[{"path", "line", "body"}])
+             commit_suggestions(comments)
              comment_inline(path, line, body)  head  head_sha  base  draft  merged  runs
              reply_inline(comment, body)  changed_files  reviewers  reviews  review_comments
     comment  body  user  edits (a count)  versions  reactions  edit(body)  delete()
     run      event  status  conclusion  attempt  conclusions (of each attempt)  head_sha  jobs
-             (name, conclusion, log)  rerun(failed_only=)  approve()  backdate(days=)
+             (name, conclusion, log)  rerun(failed_only=)  approve()  cancel()
+             backdate(days=)
     repo.ci  pause()  resume()  schedule()  external(name, command, kind=)  (see ci.py)
              env (a dict)  use_act  needs_approval  billing_failure  logs_expired (booleans)
-             always_pending (a list of status names)
+             always_pending (a list of status names)  post_check(sha, name, conclusion, summary)
+             staggered_legs  enterprise_server  dispatch_barred (booleans)
+             protected_environments (a set)  lagging (a function of a run)
 
 Faults. A pattern is a regular expression searched in "METHOD /path?query"; a git push is
 "POST .*git-receive-pack", and a fetch "POST .*git-upload-pack".
@@ -49,6 +54,9 @@ Faults. A pattern is a regular expression searched in "METHOD /path?query"; a gi
     github.faults.rate_limit(pattern, times=1, secondary=False, seconds=1)
     github.faults.before(pattern, function, times=1), github.faults.after(...)
     github.expire_tokens()             # github.token_seconds is the life of new ones
+    github.new_token_refusals = 2      # each new token first gets 401 so many times
+    github.enforces_limits = True      # 403 past `installation.hourly_limit`, or 80 POSTs a minute
+    installation.requests, installation.new_hour()   # counted calls; a new allowance and tokens
     github.webhooks.disturb(drop=0.1, double=0.1, delay=0.5, seed=1)   # no arguments: calm again
     github.webhooks.deliveries, github.webhooks.repeat(delivery, times=50)
     github.calls                       # each with .method, .path, .status, .body, .line

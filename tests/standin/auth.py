@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tests.standin.github import GitHub
     from tests.standin.repo import Repo
 
+HOUR = 3600
 _LEVELS = {None: 0, "read": 1, "write": 2}
 
 
@@ -58,6 +59,7 @@ class Token:
     permissions: dict[str, str]
     only: list[Repo] | None
     expires_at: int
+    refusals: int  # still to come, before GitHub knows of it everywhere
 
     def reaches(self, repo: Repo) -> bool:
         return repo.installation is self.installation and (not self.only or repo in self.only)
@@ -75,7 +77,38 @@ class Installation:
         self.id, self.created_at = new_id(), now()
         self.permissions: dict[str, str] = dict(github.manifest["default_permissions"])
         self.events: list[str] = list(github.manifest["default_events"])
-        self.requests = 0  # against the primary rate limit
+        self.requests = 0  # that counted against the primary rate limit, ever
+        self.hourly_limit = 5000
+        self._used, self._reset = 0, now() + HOUR
+        self._writes: list[float] = []
+
+    def new_hour(self) -> None:
+        """The rate limit starts afresh, and the tokens have expired."""
+        self._reset = 0
+        for token in self.github.tokens.values():
+            if token.installation is self:
+                token.expires_at = 0
+
+    def rate_headers(self) -> dict[str, str]:
+        if now() >= self._reset:
+            self._used, self._reset = 0, now() + HOUR
+        left = max(0 if self.github.enforces_limits else 1, self.hourly_limit - self._used)
+        figures = {"limit": self.hourly_limit, "remaining": left, "reset": self._reset}
+        return {f"x-ratelimit-{name}": str(figure) for name, figure in figures.items()}
+
+    def admit(self, method: str) -> None:
+        headers = self.rate_headers()
+        if headers["x-ratelimit-remaining"] == "0":
+            raise Refusal(403, "API rate limit exceeded for installation.", headers=headers)
+        if method == "POST" and self.github.enforces_limits:
+            self._writes = [*self._writes[-80:], time.time()]
+            if len(self._writes) > 80 and self._writes[0] > time.time() - 60:
+                message = "You have exceeded a secondary rate limit."
+                raise Refusal(403, message, headers={"retry-after": "60"})
+
+    def count(self) -> None:
+        self.requests += 1
+        self._used += 1
 
     @property
     def repos(self) -> list[Repo]:
@@ -92,7 +125,14 @@ class Installation:
         # The long form, with dots and dashes, which redaction has to cover.
         text = f"ghs_{self.github.app_id}_" + ".".join(secrets.token_urlsafe(24) for _ in range(3))
         expires_at = now() + self.github.token_seconds
-        token = Token(text, self, {"metadata": "read"} | permissions, only, expires_at)
+        token = Token(
+            text,
+            self,
+            {"metadata": "read"} | permissions,
+            only,
+            expires_at,
+            self.github.new_token_refusals,
+        )
         self.github.tokens[text] = token
         return token
 
@@ -100,5 +140,8 @@ class Installation:
 def check_token(github: GitHub, text: str) -> Token:
     token = github.tokens.get(text)
     if not token or token.expires_at <= now() or token.installation not in github.installations:
+        raise Refusal(401, "Bad credentials")
+    if token.refusals:
+        token.refusals -= 1
         raise Refusal(401, "Bad credentials")
     return token

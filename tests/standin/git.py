@@ -7,7 +7,7 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import FileMode, SortMode
 
-from tests.standin.state import locked
+from tests.standin.state import locked, new_id
 
 Files = Mapping[str, str | bytes | None]  # None deletes
 NO_COMMIT = "0" * 40
@@ -101,6 +101,35 @@ class Git:
     def write(self, tree: pygit2.Oid, parents: list[str], message: str, by: str, when: int) -> str:
         person = pygit2.Signature(by, f"{by}@users.noreply.github.com", when, 0)
         return str(self._store.create_commit(None, person, person, message, tree, parents))
+
+    @locked
+    def write_signed(self, tree: str, parents: list[str], message: str, by: str, when: int) -> str:
+        """Only the presence of a signature is imitated."""
+        author = pygit2.Signature(by, f"{by}@users.noreply.github.com", when, 0)
+        committer = pygit2.Signature("GitHub", "noreply@github.com", when, 0)
+        content = self._store.create_commit_string(author, committer, message, tree, parents)
+        signature = f"-----BEGIN PGP SIGNATURE-----\n\n{new_id()}\n-----END PGP SIGNATURE-----"
+        return str(self._store.create_commit_with_signature(content, signature))
+
+    @locked
+    def has(self, sha: str) -> bool:
+        return sha in self._store
+
+    @locked
+    def write_blob(self, content: bytes) -> str:
+        return str(self._store.create_blob(content))
+
+    @locked
+    def write_tree(self, base: str, entries: list[tuple[str, str | None, int]]) -> str:
+        """Each entry is a path, an object or None to delete it, and a mode."""
+        index = pygit2.Index()
+        index.read_tree(self._store[base])
+        for path, sha, mode in entries:
+            if sha:
+                index.add(pygit2.IndexEntry(path, pygit2.Oid(hex=sha), FileMode(mode)))
+            else:
+                index.remove(path)
+        return str(index.write_tree(self._store))
 
     @locked
     def rewrite(self, sha: str, tree: pygit2.Oid, parents: list[str]) -> str:

@@ -22,7 +22,7 @@ from tests.standin.repo import Repo
 from tests.standin.runner import Processes
 from tests.standin.server import application
 from tests.standin.serving import Call
-from tests.standin.state import locked, new_id
+from tests.standin.state import Refusal, found, locked, new_id
 from tests.standin.webhooks import Webhooks
 from tests.standin.workflows import FOLDER, workflow
 
@@ -52,6 +52,9 @@ class GitHub:
         self.tokens: dict[str, auth.Token] = {}
         self.installations: list[auth.Installation] = []
         self.repos: dict[str, Repo] = {}  # by lower-case full name
+        self.former_names: dict[str, Repo] = {}
+        self.enforces_limits = False  # otherwise they are only reported
+        self.new_token_refusals = 0  # how often each new token gets 401 before it works
         self.downloads: dict[str, tuple[float, bytes]] = {}
         self.calls: list[Call] = []
         self.violations: list[str] = []
@@ -171,6 +174,15 @@ class GitHub:
             f"repositories_{action}": [payloads.repository(repo)],
         }
         self.webhooks.send("installation_repositories", action, "admin", payload)
+
+    def repo_at(self, call: Call) -> Repo:
+        """The repository that a request names. A former name is redirected."""
+        name = f"{call['owner']}/{call['repo']}"
+        if name.lower() not in self.repos and (moved := self.former_names.get(name.lower())):
+            url = str(call.request.url).replace(f"/{name}", f"/{moved.full_name}", 1)
+            status = 301 if call.method == "GET" else 307
+            raise Refusal(status, "Moved Permanently", headers={"location": url})
+        return found(self.repos.get(name.lower()))
 
     @locked
     def expire_tokens(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -157,6 +158,8 @@ class Pull(Issue):
         tree = git.merged_tree(base, self.head_sha)
         if self.state != "open" or tree is None:
             raise Refusal(405, "Pull Request is not mergeable")
+        if self.repo.needs_signatures(self.base) and self.repo.unsigned(self.head_sha, [base]):
+            raise Refusal(405, "Commits must have verified signatures.")
         self.draft = False
         if method == "squash":
             messages = [f"* {commit.message}" for commit in git.log(self.head_sha, [base])[::-1]]
@@ -210,6 +213,18 @@ class Pull(Issue):
         place = first.place | {"in_reply_to_id": first.id}
         self.updated_at = now()
         return Comment(self.repo, first.kind, by, body, self, first.sha, place).post()
+
+    @locked
+    def commit_suggestions(self, comments: list[Comment], by: str | None = None) -> str:
+        """As the button does, for suggestions on the present head."""
+        files = {}
+        for comment in sorted(comments, key=lambda each: -each.place["line"]):
+            path, last = comment.place["path"], comment.place["line"]
+            lines = files.setdefault(path, self.repo.read(self.head_sha, path).splitlines(True))
+            text = re.search(r"^(`{3,})suggestion\n(.*?)^\1$", comment.body, re.M | re.S)[2]
+            lines[(comment.place.get("start_line") or last) - 1 : last] = [text]
+        changed = {path: "".join(lines) for path, lines in files.items()}
+        return self.push(changed, "Apply suggestions from code review", by)
 
     def _place(self, comment: dict) -> dict:
         """GitHub takes an inline comment only on lines that one hunk of the diff shows."""

@@ -34,23 +34,23 @@ class Push:
 class Repo:
     def __init__(self, github: GitHub, full_name: str, default_branch: str, private: bool):
         self.github, self.lock = github, github.lock
-        self.id, self.full_name = new_id(), full_name
-        self.owner, self.name = full_name.split("/")
+        self.id = new_id()
+        self._take_name(full_name)
         self.default_branch, self.private = default_branch, private
-        self.url = f"{github.api_url}/repos/{full_name}"
-        self.html_url = f"{github.web_url}/{full_name}"
-        self.clone_url = f"{self.html_url}.git"
-        self.git = Git(github.folder / "git" / f"{full_name}.git", default_branch, self.lock)
+        self.git = Git(github.folder / "git" / f"{self.id}.git", default_branch, self.lock)
         self.ci = CI(self)
         self.merge_queue = MergeQueue(self)
         self.installation: Installation | None = None
         self.access = {"admin": "admin", MAINTAINER: "write", "author": "write", "reader": "read"}
         self.require_signatures: bool | set[str] = False  # on every branch, or on those named
+        self.signs_commits = True  # an Enterprise Server can have web commit signing off
         self.protected: set[str] = set()  # branches that the App cannot push to
         self.exempts_known_workflows = False  # a file that is the same on any branch may be pushed
         self.workflow_check_timeouts = 0  # how many of the next pushes GitHub cannot judge in time
         self.has_issues = self.has_pull_requests = self.has_commit_comments = True
         self.allow_drafts = True
+        self.throttles_strangers = False  # git with no token, if it is public
+        self.teams = {"core"}  # the organisation's teams that have access
         self.required_checks: list[str] = []
         self.labels: dict[str, dict] = {}
         self.numbered: list[Issue] = []  # issues and pull requests share their numbers
@@ -60,6 +60,21 @@ class Repo:
 
     def __repr__(self) -> str:
         return f"<Repo {self.full_name}>"
+
+    def _take_name(self, full_name: str) -> None:
+        self.full_name = full_name
+        self.owner, self.name = full_name.split("/")
+        self.url = f"{self.github.api_url}/repos/{full_name}"
+        self.html_url = f"{self.github.web_url}/{full_name}"
+        self.clone_url = f"{self.html_url}.git"
+
+    @locked
+    def rename(self, full_name: str) -> None:
+        """The old name redirects, until another repository takes it. No webhook tells the App."""
+        github, old = self.github, self.full_name.lower()
+        self._take_name(full_name)
+        github.repos = {repo.full_name.lower(): repo for repo in github.repos.values()}
+        github.former_names[old] = self
 
     @property
     def branches(self) -> dict[str, str]:

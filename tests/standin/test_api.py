@@ -80,11 +80,12 @@ def test_each_kind_of_comment_can_be_edited_and_reacted_to(repo, api):
 def test_an_issue_keeps_who_labelled_it_and_when_it_was_edited(github, repo, api):
     issue = repo.open_issue("Bug", "It breaks", by="stranger")
     issue.label("chronos", by="reader")
-    query = '{repository(owner: "acme", name: "quiz") {issue(number: 1) {lastEditedAt}}}'
+    query = "query($id: ID!) {node(id: $id) {... on Issue {lastEditedAt}}}"
+    asked = {"query": query, "variables": {"id": api.get("/issues/1").json()["node_id"]}}
 
     def last_edit():
-        reply = api.post(f"{github.web_url}/api/graphql", json={"query": query})
-        return reply.json()["data"]["repository"]["issue"]["lastEditedAt"]
+        reply = api.post(f"{github.web_url}/api/graphql", json=asked)
+        return reply.json()["data"]["node"]["lastEditedAt"]
 
     assert last_edit() is None
     issue.edit(body="Something else")

@@ -11,7 +11,7 @@ from tests.standin.git import NO_COMMIT
 from tests.standin.repo import Repo
 from tests.standin.rules import objection
 from tests.standin.serving import Call
-from tests.standin.state import Refusal, found
+from tests.standin.state import Refusal
 
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="GitHub"'}
 _GIT_ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
@@ -19,10 +19,12 @@ _GIT_ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
 
 def serve_git(call: Call) -> Response:
     github = call.github
-    repo = found(github.repos.get(f"{call['owner']}/{call['repo']}".lower()))
+    repo = github.repo_at(call)
     pushing = "git-receive-pack" in (call["service"], call.query.get("service"))
     if pushing or repo.private or "authorization" in call.request.headers:
         _authorise(call, repo, "contents:write" if pushing else "contents:read")
+    elif repo.throttles_strangers:
+        raise Refusal(403, "You have exceeded a rate limit for unauthenticated requests.")
     if call["service"] != "git-receive-pack":
         return _backend(call, repo)
     with github.lock:
@@ -42,7 +44,10 @@ def _authorise(call: Call, repo: Repo, need: str) -> None:
     except Refusal:
         raise Refusal(401, "Invalid username or token.", headers=_CHALLENGE) from None
     if not call.token.reaches(repo):
-        raise Refusal(404, "Repository not found.")
+        if repo.private:
+            raise Refusal(404, "Repository not found.")
+        if need.endswith("write"):
+            raise Refusal(403, f"Permission to {repo.full_name}.git denied.")
     if not call.token.allows(need):
         raise Refusal(403, "Write access to repository not granted.")
 

@@ -117,18 +117,13 @@ def create_label(call):
 
 @api("POST /graphql", "issues:read", status=200)
 def graphql(call):
-    """Answers `repository { issue { lastEditedAt } }`, and nothing else."""
-    query, variables = call.body["query"], call.body.get("variables") or {}
-    shape = r"repository\s*\((.*?)\)\s*{\s*issue\s*\((.*?)\)\s*{\s*lastEditedAt\s*}\s*}"
-    if not (asked := re.search(shape, query, re.DOTALL)):
+    """Answers `node { ... on Issue { lastEditedAt } }`, and nothing else."""
+    query, wanted = call.body["query"], call.body["variables"].get("id")
+    if not re.search(r"node\(id: \$id\)\s*{\s*\.\.\. on Issue\s*{\s*lastEditedAt\s*}\s*}", query):
         raise Violation(f"the stand-in does not serve this query: {query}")
-    given = {
-        name: variables[value[1:]] if value.startswith("$") else value.strip('"')
-        for name, value in re.findall(r"(\w+)\s*:\s*([^\s,]+)", " ".join(asked.groups()))
-    }
-    repo = call.github.repos.get(f"{given['owner']}/{given['name']}".lower())
-    for issue in repo.issues if repo and call.token.reaches(repo) else ():
-        if issue.number == int(given["number"]):
-            return {"data": {"repository": {"issue": {"lastEditedAt": iso(issue.edited_at)}}}}
-    error = {"type": "NOT_FOUND", "message": "Could not resolve to an Issue."}
-    return {"data": {"repository": repo and {"issue": None}}, "errors": [error]}
+    for repo in filter(call.token.reaches, call.token.installation.repos):
+        for issue in repo.issues:
+            if wanted == f"I_{issue.id}":
+                return {"data": {"node": {"lastEditedAt": iso(issue.edited_at)}}}
+    error = {"type": "NOT_FOUND", "message": "Could not resolve to a node with that global id."}
+    return {"data": {"node": None}, "errors": [error]}

@@ -99,7 +99,12 @@ def request_reviewers(call):
         raise Refusal(422, "Review cannot be requested from pull request author.")
     if not set(logins) <= call.repo.access.keys():
         raise Refusal(422, "Reviews may only be requested from collaborators.")
-    pull.team_reviewers += call.body.get("team_reviewers", [])
+    teams = call.body.get("team_reviewers", [])
+    if teams and not call.token.allows("members:read"):
+        raise Refusal(422, "Validation Failed", ["Could not resolve to a node with the global id"])
+    if not set(teams) <= call.repo.teams:
+        raise Refusal(422, "Reviews may only be requested from collaborators.")
+    pull.team_reviewers += [team for team in teams if team not in pull.team_reviewers]
     for login in logins:
         if login not in pull.reviewers:
             pull.reviewers.append(login)

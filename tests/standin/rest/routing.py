@@ -13,7 +13,7 @@ from starlette.routing import Route
 from tests.standin.auth import check_jwt, check_token
 from tests.standin.schemas import Violation, check_request, conform
 from tests.standin.serving import Call, endpoint
-from tests.standin.state import Refusal, found, now
+from tests.standin.state import Refusal, found
 
 REPO = "/repos/{owner}/{repo}"
 APP = "the App's JWT"
@@ -32,30 +32,51 @@ class Operation:
 
     def __call__(self, call: Call) -> Response:
         with call.github.lock:
-            self._authorise(call)
-            self._refuse_what_is_off(call.repo)
-            self._read_body(call)
-            result = self.handler(call)
-            if isinstance(result, Response):
-                return result
-            headers = {}
-            if isinstance(result, list):
-                result, headers = self._paged(call, result)
-            elif self.schema:
-                result = self._conform(call, result)
-            return _reply(call, msgspec.json.encode(result), self.status, headers)
+            self._authenticate(call)
+            if not call.token:
+                return self._serve(call)
+            installation = call.token.installation
+            installation.admit(call.method)
+            try:
+                response = self._serve(call)
+            except Refusal as refusal:
+                installation.count()
+                refusal.headers |= installation.rate_headers()
+                raise
+            if response.status_code != 304:
+                installation.count()
+            response.headers.update(installation.rate_headers())
+            return response
 
-    def _authorise(self, call: Call) -> None:
-        github = call.github
+    def _serve(self, call: Call) -> Response:
+        self._authorise(call)
+        self._refuse_what_is_off(call.repo)
+        self._read_body(call)
+        result = self.handler(call)
+        if isinstance(result, Response):
+            return result
+        headers = {}
+        if isinstance(result, list):
+            result, headers = self._paged(call, result)
+        elif self.schema:
+            result = self._conform(call, result)
+        return _reply(call, msgspec.json.encode(result), self.status, headers)
+
+    def _authenticate(self, call: Call) -> None:
         credential = call.request.headers.get("authorization", "").partition(" ")[2]
         if self.need == APP:
-            check_jwt(github, credential)
+            check_jwt(call.github, credential)
         elif self.need != ANYONE:
-            call.token = check_token(github, credential)
+            call.token = check_token(call.github, credential)
+
+    def _authorise(self, call: Call) -> None:
         if self.path.startswith(REPO):
-            call.repo = found(github.repos.get(f"{call['owner']}/{call['repo']}".lower()))
+            call.repo = call.github.repo_at(call)
         if call.token and call.repo and not call.token.reaches(call.repo):
-            raise Refusal(404, "Not Found")
+            if call.repo.private:
+                raise Refusal(404, "Not Found")
+            if call.method != "GET":  # Any token can read a public repository.
+                raise Refusal(403, "Resource not accessible by integration")
         if call.token and not call.token.allows(self.need):
             raise Refusal(403, "Resource not accessible by integration")
 
@@ -107,16 +128,12 @@ class Operation:
 
 def _reply(call: Call, content: bytes, status: int, headers: dict) -> Response:
     if call.method == "GET":
-        headers["etag"] = f'W/"{hashlib.sha256(content).hexdigest()}"'
+        token = call.token.text.encode() if call.token else b""
+        headers["etag"] = f'W/"{hashlib.sha256(token + content).hexdigest()}"'
         headers["cache-control"] = "private, max-age=60, s-maxage=60"
         headers["vary"] = "Accept, Authorization"
         if call.request.headers.get("if-none-match") == headers["etag"]:
             return Response(None, 304, headers)
-    if call.token:
-        call.token.installation.requests += 1
-        headers["x-ratelimit-limit"] = "5000"
-        headers["x-ratelimit-remaining"] = str(max(1, 5000 - call.token.installation.requests))
-        headers["x-ratelimit-reset"] = str(now() // 3600 * 3600 + 3600)
     return Response(content, status, headers, "application/json; charset=utf-8")
 
 

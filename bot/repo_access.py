@@ -70,7 +70,7 @@ class RepoAccess:
         try:
             return await asyncio.to_thread(action, self.mirror, origin)
         except TokenRefused:
-            origin = await self.github.remote(refused=origin.token)
+            await self.github.current()  # The API replaces an old token, and waits for a new one.
         except Unreachable:
             pass
         except GitError:
@@ -79,7 +79,7 @@ class RepoAccess:
                 raise
             await self.store.save_repo(now)
             self.github.repo = now
-            origin = await self.github.remote()
+        origin = await self.github.remote()
         try:
             return await asyncio.to_thread(action, self.mirror, origin)
         except Unreachable as error:
@@ -88,7 +88,9 @@ class RepoAccess:
     async def push(self, sha: str | None, branch: str, expected: str | None) -> None:
         """Moves or deletes a branch, if it still is at `expected`."""
         default = self.repo.default_branch
-        await self.git(lambda *ends: remote.push(*ends, sha, branch, expected, default))
+        await self.git(
+            lambda mirror, origin: remote.push(mirror, origin, sha, branch, expected, default)
+        )
 
     async def is_ancestor(self, older: str, newer: str) -> bool:
         """True of a commit and itself."""

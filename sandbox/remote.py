@@ -27,7 +27,7 @@ _REDIRECTS = "http.followRedirects"
 _CHECK_TIMED_OUT = "Unable to determine if workflow can be created"
 _TRANSIENT = re.compile(
     r"status code: (5\d\d|401|408|429)|connect|resolve|timed out|early eof|unexpected eof"
-    r"|socket|ssl|tls|certificate|broken pipe|receiving data|http parser",
+    r"|socket|ssl|tls|certificate|broken pipe|receiving data|http parser|authentication",
     re.IGNORECASE,
 )
 

@@ -42,7 +42,7 @@ async def _force_push(access: RepoAccess, case: Case) -> None:
         await access.push(sha, case.branch, case.branch_tip or None)
     except LeaseLost:
         # An earlier push may have landed without the case hearing of it.
-        tip = await access.git(lambda *ends: remote.tip(*ends, case.branch))
+        tip = await access.git(lambda mirror, origin: remote.tip(mirror, origin, case.branch))
         if tip not in _ours(case):
             raise
         await access.push(sha, case.branch, tip)

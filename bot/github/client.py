@@ -41,6 +41,11 @@ COMMENTS = {
     Topic.REVIEW_COMMENT: "pulls/comments",
 }
 LAST_EDIT = "query($id: ID!) { node(id: $id) { ... on Issue { lastEditedAt } } }"
+SIGNATURE_RULE = """query($owner: String!, $name: String!, $ref: String!) {
+  repository(owner: $owner, name: $name) {
+    ref(qualifiedName: $ref) { refUpdateRule { requiresSignatures } }
+  }
+}"""
 SWITCHED_OFF = {"pulls": (404,), "issues": (410,), "comments": (403,)}
 """What GitHub answers where a repository has switched a feature off, by the start of its path."""
 
@@ -89,9 +94,9 @@ class Client:
 
     # Git
 
-    async def remote(self, refused: str = "") -> Remote:
+    async def remote(self) -> Remote:
         assert self._api.token, "a client acts for an installation"
-        return Remote(f"{self.repo.url}.git", await self._api.token(refused))
+        return Remote(f"{self.repo.url}.git", await self._api.token(""))
 
     async def tip(self, branch: str) -> str:
         """Empty if there is no such branch, or no commit at all."""
@@ -100,8 +105,18 @@ class Client:
             return str(ref["object"]["sha"])
         return ""
 
-    async def requires_signatures(self, branch: str) -> bool:
-        """By a ruleset. Classic branch protection shows this rule only to an administrator."""
+    async def protection_requires_signatures(self, branch: str) -> bool:
+        """Classic branch protection, which REST shows only to an administrator."""
+        owner, _, name = self.repo.full_name.partition("/")
+        with tolerating(403, 422):
+            found = await self._api.query(
+                SIGNATURE_RULE, owner=owner, name=name, ref=f"refs/heads/{branch}"
+            )
+            rule = (found["repository"]["ref"] or {}).get("refUpdateRule")
+            return bool(rule and rule["requiresSignatures"])
+        return False
+
+    async def ruleset_requires_signatures(self, branch: str) -> bool:
         with tolerating(403, 404):  # The plan or the server has no rulesets.
             rules = self._api.each(f"{self._root}/rules/branches/{quote(branch, safe='')}")
             return any([rule["type"] == "required_signatures" async for rule in rules])
@@ -141,8 +156,10 @@ class Client:
         return self._each(WorkflowRun, "actions/runs", filters, "workflow_runs")
 
     async def latest_runs(self, **filters: str) -> list[WorkflowRun]:
-        url, params = f"{self._root}/actions/runs", {"per_page": PAGE, **filters}
-        found = await self._api.get(url, params, "workflow_runs", WorkflowRun)
+        params: Params = {"per_page": PAGE, **filters}
+        found = await self._api.get(
+            f"{self._root}/actions/runs", params, "workflow_runs", WorkflowRun
+        )
         return await self._named(list(map(WorkflowRun.model_validate, found)))
 
     async def _named(self, runs: list[WorkflowRun]) -> list[WorkflowRun]:
@@ -191,6 +208,12 @@ class Client:
     def open_pulls(self) -> AsyncIterator[Pull]:
         """The most lately updated first."""
         return self._each(Pull, "pulls", {"state": "open", "sort": "updated", "direction": "desc"})
+
+    async def merged_pull_of(self, sha: str) -> Pull | None:
+        with tolerating(*SWITCHED_OFF["pulls"]):
+            pulls = await self._all(Pull, f"commits/{sha}/pulls")
+            return next((pull for pull in pulls if pull.merged_at), None)
+        return None
 
     async def open_pull_from(self, branch: str) -> Pull | None:
         head = f"{self.repo.full_name.partition('/')[0]}:{branch}"
@@ -262,13 +285,8 @@ class Client:
         return await self._all(IssueEvent, f"issues/{number}/events")
 
     async def last_edited(self, number: int) -> float:
-        query = {"query": LAST_EDIT, "variables": {"id": (await self.issue(number)).node_id}}
-        # An Enterprise Server has REST at /api/v3 and GraphQL at /api/graphql.
-        root = str(self._api.github.config.base_url).rstrip("/").removesuffix("/v3")
-        found = await self._api.send("POST", f"{root}/graphql", query)
-        if errors := found.get("errors"):
-            raise Refused(422, f"GitHub answered: {errors[0]['message']}")
-        edited = found["data"]["node"]["lastEditedAt"]
+        found = await self._api.query(LAST_EDIT, id=(await self.issue(number)).node_id)
+        edited = found["node"]["lastEditedAt"]
         return datetime.fromisoformat(edited).timestamp() if edited else 0
 
     async def create_label(self, name: str, color: str, description: str) -> None:

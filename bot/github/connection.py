@@ -17,7 +17,8 @@ from githubkit.exception import RequestError, RequestFailed
 
 from bot.domain.errors import Retryable
 from bot.github.limits import Limits
-from bot.github.page_cache import Page, PageCache
+from bot.github.page_cache import Page
+from bot.github.page_cache import PageCache as PageCache
 from bot.github.records import Record
 
 Params = Mapping[str, str | int]
@@ -61,6 +62,15 @@ class Connection:
             self.limits.count_write()
         response = await self._request(method, url, json=body)
         return msgspec.json.decode(response.content or b"null")
+
+    async def query(self, query: str, **variables: str) -> Any:
+        # An Enterprise Server has REST at /api/v3 and GraphQL at /api/graphql.
+        url = f"{str(self.github.config.base_url).rstrip('/').removesuffix('/v3')}/graphql"
+        response = await self._request("POST", url, json={"query": query, "variables": variables})
+        found = msgspec.json.decode(response.content)
+        if errors := found.get("errors"):
+            raise Refused(422, f"GitHub answered: {errors[0]['message']}")
+        return found["data"]
 
     async def get(
         self,

@@ -34,7 +34,7 @@ def test_a_sound_server_has_no_faults_and_a_refusing_model_is_one(chronos, githu
         }
         status, output, _ = chronos("doctor", **variables)
         assert (status, faults(output)) == (0, [])
-        assert "The installation on acme" in output and "gpt-5 answers" in output
+        assert "The installation on acme" in output and re.search(r"ok +Model", output)
         assert {call.method for call in github.calls} == {"GET"}
 
         status, output, _ = chronos("doctor", **variables | {"WEBHOOK_SECRET": ""})

@@ -15,24 +15,9 @@ from bot.github.records import Pull
 from tests.standin import GitHub
 
 
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    with GitHub(tmp_path_factory.mktemp("github")) as github:
-        yield github
-
-
-@pytest.fixture
-def github(shared, monkeypatch):
+@pytest.fixture(autouse=True)
+def short_pages(monkeypatch):
     monkeypatch.setattr(connection, "PAGE", 3)
-    shared.faults.clear()
-    shared.calls.clear()
-    shared.token_seconds = 3600
-    return shared
-
-
-@pytest.fixture
-def repo(github):
-    return github.create_repo(f"acme/r{len(github.repos)}", {"a.txt": "a\n"})
 
 
 def app_of(github):

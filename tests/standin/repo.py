@@ -43,6 +43,7 @@ class Repo:
         self.installation: Installation | None = None
         self.access = {"admin": "admin", MAINTAINER: "write", "author": "write", "reader": "read"}
         self.require_signatures: bool | set[str] = False  # on every branch, or on those named
+        self.classic_signatures: set[str] = set()  # the same rule, as branch protection
         self.signs_commits = True  # an Enterprise Server can have web commit signing off
         self.protected: set[str] = set()  # branches that the App cannot push to
         self.exempts_known_workflows = False  # a file that is the same on any branch may be pushed
@@ -123,6 +124,9 @@ class Repo:
         ]
 
     def needs_signatures(self, branch: str) -> bool:
+        return self.ruleset_needs_signatures(branch) or branch in self.classic_signatures
+
+    def ruleset_needs_signatures(self, branch: str) -> bool:
         return self.require_signatures is True or branch in (self.require_signatures or ())
 
     def unsigned(self, sha: str, without) -> list[str]:

@@ -7,7 +7,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Route
 
 from tests.standin import registration
-from tests.standin.rest import actions, apps, code, comments, git_data, issues, pulls
+from tests.standin.rest import actions, apps, code, comments, git_data, graphql, issues, pulls
 from tests.standin.serving import Call, endpoint
 from tests.standin.state import Refusal
 from tests.standin.transport import serve_git
@@ -37,7 +37,7 @@ def application(github) -> Starlette:
             # Where two paths overlap the first wins, so `issues/comments` precedes `issues/N`.
             *(
                 route
-                for part in (apps, comments, issues, pulls, actions, code, git_data)
+                for part in (apps, comments, issues, pulls, actions, code, git_data, graphql)
                 for route in part.api.routes
             ),
             *registration.ROUTES,

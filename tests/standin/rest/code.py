@@ -29,9 +29,10 @@ def get_branch(call):
     }
 
 
-@api("GET R/rules/branches/{branch:path}", "metadata:read", "RepositoryRuleDetailedOneof5")
+@api("GET R/rules/branches/{branch:path}", "metadata:read", "RepositoryRuleDetailedOneof6")
 def list_rules(call):
-    return [{"type": "required_signatures"}] if call.repo.needs_signatures(call["branch"]) else []
+    required = call.repo.ruleset_needs_signatures(call["branch"])
+    return [{"type": "required_signatures"}] if required else []
 
 
 @api("POST R/git/refs", "contents:write", "GitRef")

@@ -1,11 +1,8 @@
-"""Issues, their events and labels, and the one GraphQL query."""
-
-import re
+"""Issues, their events and labels."""
 
 from tests.standin import payloads
 from tests.standin.rest.routing import Api, in_order, numbered
-from tests.standin.schemas import Violation
-from tests.standin.state import Refusal, found, iso
+from tests.standin.state import Refusal, found
 
 api = Api()
 READ, WRITE = "issues|pull_requests:read", "issues|pull_requests:write"
@@ -113,17 +110,3 @@ def get_label(call):
 @api("POST R/labels", WRITE, "Label")
 def create_label(call):
     return call.repo.labels[call.repo.create_label(**call.body)]
-
-
-@api("POST /graphql", "issues:read", status=200)
-def graphql(call):
-    """Answers `node { ... on Issue { lastEditedAt } }`, and nothing else."""
-    query, wanted = call.body["query"], call.body["variables"].get("id")
-    if not re.search(r"node\(id: \$id\)\s*{\s*\.\.\. on Issue\s*{\s*lastEditedAt\s*}\s*}", query):
-        raise Violation(f"the stand-in does not serve this query: {query}")
-    for repo in filter(call.token.reaches, call.token.installation.repos):
-        for issue in repo.issues:
-            if wanted == f"I_{issue.id}":
-                return {"data": {"node": {"lastEditedAt": iso(issue.edited_at)}}}
-    error = {"type": "NOT_FOUND", "message": "Could not resolve to a node with that global id."}
-    return {"data": {"node": None}, "errors": [error]}

@@ -33,7 +33,7 @@ class Operation:
     def __call__(self, call: Call) -> Response:
         with call.github.lock:
             self._authenticate(call)
-            if not call.token:
+            if not call.token or self.path == "/graphql":  # which has a limit of its own
                 return self._serve(call)
             installation = call.token.installation
             installation.admit(call.method)

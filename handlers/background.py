@@ -8,15 +8,9 @@ from typing import Any
 import structlog
 from redis import RedisError
 
+from bot.cancelling import cancel
+
 log = structlog.get_logger()
-
-
-async def cancel(*tasks: asyncio.Task[Any]) -> None:
-    """Cancel, and wait for the end. On Python 3.11 redis-py can swallow one cancellation."""
-    while running := [task for task in tasks if not task.done()]:
-        for task in running:
-            task.cancel()
-        await asyncio.wait(running, timeout=0.5)
 
 
 @asynccontextmanager

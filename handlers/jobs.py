@@ -1,11 +1,13 @@
-"""From "due" to "running": a sweeper, arq's queue, and a heartbeat for each lease.
+"""From "due" to "running": a sweeper leases what is due, and an arq job does the work.
 
-The sweeper leases what is due and queues a wake-up, whose id is the lease's token. Whichever worker
-gets it keeps the lease alive while the driver works. The arq job itself ends at once, because arq
-keeps a dead worker's job for as long as its timeout. A lost wake-up is only a lease that lapses.
+arq limits how many jobs run, waits for them at shutdown, and records the worker's health. The lease
+adds what arq lacks: one job at a time for an actor, and a quick recovery. arq would keep a dead
+worker's job for as long as its timeout, whereas a lease that is not renewed lapses in seconds.
 """
 
 import asyncio
+import math
+import signal
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -17,21 +19,26 @@ import msgspec
 import structlog
 from redis import RedisError
 
+from bot.cancelling import cancel
+from bot.domain.durations import DAY
 from bot.driver import Driver
+from bot.model_slots import share_of
 from bot.store.codec import dumps, loads
+from bot.store.keys import HEALTH
 from bot.store.schedule import Lease, LeaseLapsed
-from handlers.background import background, cancel, repeat
+from handlers.background import background, repeat
 from handlers.mirrors import mark_used
 
 QUEUE = "chronos:jobs"
 GRACE_SECONDS = 10
-INSTALLATION_SHARE = 2 / 3
-"""The part of a worker's slots that one installation can fill."""
+HEALTH_SECONDS = 10
 
 log = structlog.get_logger()
 
 
 class Jobs:
+    """A job that waits for the model holds a model slot in place of one of `worker_slots`."""
+
     def __init__(self, driver: Driver) -> None:
         self._driver, self._settings = driver, driver.settings
         self._schedule = driver.store.schedule
@@ -41,46 +48,44 @@ class Jobs:
             job_deserializer=msgspec.json.decode,
             default_queue_name=QUEUE,
         )
-        self._consumer: arq.Worker | None = None
-        self._running: dict[asyncio.Task[None], Lease] = {}
+        self._worker: arq.Worker | None = None
+        self._held: dict[Lease, asyncio.Task[Any]] = {}
         self._has_finished = asyncio.Event()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """On the way out, work in hand gets a few seconds, and every lease is released."""
         pause = self._settings.poll_seconds
-        async with background(repeat(self._sweep_and_wait, 0), repeat(self._consume, pause)):
+        async with background(repeat(self._sweep_and_wait, 0), repeat(self._run_arq, pause)):
             try:
                 yield
             finally:
                 self._driver.stopping.set()
-                self._pick_jobs_if_free()
-                await asyncio.sleep(pause)  # for a lease that is on its way through the queue
-                wake_ups = self._consumer.tasks.values() if self._consumer else ()
-                if tasks := [*self._running, *wake_ups]:
-                    await asyncio.wait(tasks, timeout=min(GRACE_SECONDS, self._lease_seconds / 3))
-                await cancel(*tasks)
-
-    @property
-    def _free_slots(self) -> int:
-        stopping = self._driver.stopping.is_set()
-        return 0 if stopping else self._settings.worker_slots - len(self._running)
+                await asyncio.sleep(pause)  # A lease on its way through the queue is given back.
+                await self._shut_down_arq()
+                # arq cancels once, and knows nothing of jobs from before an outage of Redis.
+                await cancel(*self._held.values())
 
     @property
     def _lease_seconds(self) -> float:
         return self._settings.lease_seconds
 
     def _load(self) -> Counter[int]:
-        return Counter(lease.actor.installation for lease in self._running.values())
+        """How many of `worker_slots` each installation fills."""
+        actors = {lease.actor for lease in self._held} - self._driver.model_slots.holders
+        return Counter(actor.installation for actor in actors)
 
     def _has_room(self, load: Counter[int], installation: int) -> bool:
         slots = self._settings.worker_slots
-        share = max(1, int(slots * INSTALLATION_SHARE))
-        return self._free_slots > 0 and load.total() < slots and load[installation] < share
+        has_room = load.total() < slots and load[installation] < share_of(slots)
+        return has_room and not self._driver.stopping.is_set()
 
     async def _sweep_and_wait(self) -> None:
         """Work that ends frees a slot, and has often just opened or woken a case."""
         self._has_finished.clear()
+        if self._worker:
+            holders = self._driver.model_slots.holders
+            self._worker.max_jobs = self._settings.worker_slots + len(holders)
         await self._sweep()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._has_finished.wait(), self._settings.poll_seconds)
@@ -96,46 +101,55 @@ class Jobs:
             else:
                 waiting.remove(installation)
 
-    async def _consume(self) -> None:
+    async def _run_arq(self) -> None:
         """arq's worker ends when Redis goes away, so each call builds a new one."""
-        self._consumer = arq.Worker(
-            [arq.func(self._wake, name="wake")],
+        self._worker = arq.Worker(
+            [arq.func(self._job, name="wake")],
             redis_pool=self._queue,
             queue_name=QUEUE,
             job_serializer=_serialize,
             job_deserializer=msgspec.json.decode,
-            job_timeout=10,
+            max_jobs=3 * self._settings.worker_slots,  # With every model slot of both kinds taken.
+            job_timeout=DAY,
+            job_completion_wait=math.ceil(min(GRACE_SECONDS, self._lease_seconds / 3)),
             keep_result=0,
             poll_delay=self._settings.poll_seconds / 2,
-            handle_signals=False,
+            health_check_key=HEALTH,
+            health_check_interval=HEALTH_SECONDS,
+            handle_signals=False,  # `chronos serve` has the web half to stop too.
         )
-        self._pick_jobs_if_free()
-        await self._consumer.async_run()
+        await self._worker.async_run()
 
-    async def _wake(self, ctx: dict[Any, Any], *args: Any, **_: Any) -> None:
-        lease = loads(Lease, args[0].encode())
+    async def _shut_down_arq(self) -> None:
+        if worker := self._worker:
+            stopped = asyncio.Event()
+            worker.on_stop = lambda _: stopped.set()
+            worker.handle_sig_wait_for_completion(signal.SIGTERM)
+            await stopped.wait()
+            if worker.tasks:
+                await asyncio.wait(worker.tasks.values(), timeout=1)
+
+    async def _job(self, ctx: dict[Any, Any], *args: Any, **_: Any) -> None:
+        lease, task = loads(Lease, args[0].encode()), asyncio.current_task()
+        assert task
         if not self._has_room(self._load(), lease.actor.installation):
             await self._schedule.release(lease, lease.due)
             return
-        task = asyncio.create_task(self._hold(lease))
-        self._running[task] = lease
-        task.add_done_callback(self._finished)
-        self._pick_jobs_if_free()
-
-    def _finished(self, task: asyncio.Task[None]) -> None:
-        del self._running[task]
-        self._has_finished.set()
-        self._pick_jobs_if_free()
-
-    def _pick_jobs_if_free(self) -> None:
-        if self._consumer:
-            self._consumer.allow_pick_jobs = self._free_slots > 0
+        self._held[lease] = task
+        try:
+            await self._hold(lease)
+        finally:
+            del self._held[lease]
+            self._has_finished.set()
 
     async def _hold(self, lease: Lease) -> None:
         actor = lease.actor
         structlog.contextvars.bind_contextvars(repo=actor.repo_id, case=actor.case_id or None)
         due: float | None = lease.due
         try:
+            # Left in the queue, the job would be examined at each of arq's polls, and for a day
+            # after a kill.
+            await self._queue.zrem(QUEUE, lease.token)
             if actor.case_id:
                 mark_used(self._settings.data_dir, actor.repo_id)
             due = await self._advance_while_held(lease)
@@ -149,7 +163,7 @@ class Jobs:
             log.exception("could not advance")
             due = time.time() + self._lease_seconds
         finally:
-            with suppress(RedisError):  # the lease then lapses, to the same end
+            with suppress(RedisError):  # The lease then lapses, to the same end.
                 await self._schedule.release(lease, due)
 
     async def _advance_while_held(self, lease: Lease) -> float | None:

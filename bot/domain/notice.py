@@ -41,9 +41,9 @@ class Notice:
     text: str = ""
     """For a label, the issue's title and text at that moment, which GitHub does not keep."""
     failing_since: float = 0
-    """Set once it has failed so often that others go first."""
+    """When it first failed. Only a notice that an earlier release queued has this."""
 
     @property
-    def keeps_its_place(self) -> bool:
-        """Replies are heard in order, and so are installing and removing."""
-        return bool(self.comment_id) or self.topic in (Topic.INSTALLED, Topic.REMOVED)
+    def thread(self) -> int | str:
+        """For a reply, the issue, pull request or commit that it is on. Otherwise 0."""
+        return (self.number or self.sha) if self.comment_id else 0

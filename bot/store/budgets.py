@@ -4,9 +4,9 @@ import json
 import time
 from typing import Any
 
+from bot.domain import budget
 from bot.domain.case import Case, Spend
 from bot.domain.errors import BudgetSpent
-from bot.domain.subject import Kind, Place
 from bot.store.keys import TOTALS, Actor, repo_key
 
 _CHARGE = """
@@ -52,20 +52,20 @@ class Budgets:
 
     async def charge(self, case: Case, tokens: int) -> None:
         """Count one model call before it is made, or raise BudgetSpent and count nothing."""
-        policy, start = case.policy, case.allowance.spend
+        policy, most = case.policy, budget.ceiling(case)
         ask = {
             "tokens": tokens,
             "side": _side(case),
             "known_tokens": case.spend.tokens,
             "known_calls": case.spend.calls,
-            "max_tokens": start.tokens + policy.tokens,
-            "max_calls": start.calls + policy.model_calls,
+            "max_tokens": most.tokens,
+            "max_calls": most.calls,
             "daily": policy.daily_tokens,
-            "daily_other": _unreserved(case, policy.daily_tokens),
+            "daily_other": budget.unreserved(case.policy, policy.daily_tokens),
         }
         day = repo_key(case.subject.repo.id, time.strftime("spend:%Y-%m-%d", time.gmtime()))
         if bound := await self.redis.eval(_CHARGE, 2, _spend_key(case), day, json.dumps(ask)):
-            raise BudgetSpent(_refusal(case, bound.decode()))
+            raise BudgetSpent(budget.refusal(policy, budget.Limit(bound.decode())))
 
     async def settle(self, case: Case, charged: int, used: int) -> None:
         """Replace the last call's estimate by what it used."""
@@ -79,7 +79,7 @@ class Budgets:
     async def take_slot(self, case: Case) -> bool:
         """Whether the case may be one of the repository's `open_cases`. Closing frees its slot."""
         slots, limit = repo_key(case.subject.repo.id, "slots"), case.policy.open_cases
-        arguments = (case.id, _side(case), limit, _unreserved(case, limit))
+        arguments = (case.id, _side(case), limit, budget.unreserved(case.policy, limit))
         return bool(await self.redis.eval(_TAKE_SLOT, 1, slots, *arguments))
 
     async def free_slot(self, case: Case) -> None:
@@ -91,21 +91,4 @@ def _spend_key(case: Case) -> str:
 
 
 def _side(case: Case) -> str:
-    """Issues and flaky tests are fixed on the default branch too, but do not make it red."""
-    red_default = case.subject.kind is Kind.BRANCH and case.place is Place.DEFAULT_BRANCH
-    return "default" if red_default else "other"
-
-
-def _unreserved(case: Case, limit: int) -> int:
-    return limit - int(round(limit * case.policy.default_branch_share, 6))
-
-
-def _refusal(case: Case, bound: str) -> str:
-    policy = case.policy
-    limit = {
-        "model_calls": f"this case's {policy.model_calls:,} model calls",
-        "tokens": f"this case's {policy.tokens:,} tokens",
-        "daily_tokens": f"the repository's {policy.daily_tokens:,} tokens for today",
-        "default_branch_share": "the daily tokens not kept for the default branch",
-    }[bound]
-    return f"Another model call would pass {limit} (`{bound}`)."
+    return "default" if budget.may_use_reserve(case) else "other"

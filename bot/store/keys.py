@@ -23,6 +23,8 @@ LAST_SCAN = "chronos:last-scan"
 """When a scan last finished."""
 DELAYS = "chronos:polling-delays"
 """Hash: an installation -> its latest PollingDelay."""
+HEALTH = "chronos:jobs:health-check"
+"""arq's record of a worker's health. It expires when no worker runs."""
 
 
 def repo_key(repo_id: int, name: str) -> str:
@@ -32,6 +34,16 @@ def repo_key(repo_id: int, name: str) -> str:
 def lane_key(installation: int) -> str:
     """Sorted set of one installation's actors, by when each is due."""
     return f"{LANES}:{installation}"
+
+
+def pushes_key(installation: int) -> str:
+    """Hash: the id of each of an installation's repositories -> when it was last pushed to."""
+    return f"chronos:pushes:{installation}"
+
+
+def labelling_key(installation: int) -> str:
+    """The time until which an installation has used up its turns to create labels."""
+    return f"chronos:labelling:{installation}"
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,27 @@ from typing import Any, Self
 
 from bot.domain.case import Case
 from bot.domain.durations import DAY
-from bot.domain.effects import Effect
+from bot.domain.errors import Retryable
 from bot.domain.events import Event
 from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
 from bot.domain.subject import Repo
+from bot.store import audit
 from bot.store.budgets import Budgets
 from bot.store.codec import FormatError, dumps, loads
 from bot.store.connection import Command, connect, packed
-from bot.store.keys import CASES, CLOSED, LISTED, RECENT, REPOS, TOTALS, Actor, lane_key, repo_key
+from bot.store.keys import (
+    CASES,
+    CLOSED,
+    HEALTH,
+    LISTED,
+    RECENT,
+    REPOS,
+    TOTALS,
+    Actor,
+    lane_key,
+    repo_key,
+)
 from bot.store.polling_state import PollingState
 from bot.store.queues import Queues, saving
 from bot.store.schedule import Lease, Schedule
@@ -41,7 +53,7 @@ _UNSCHEDULE_IF_IDLE = """
 if redis.call('EXISTS', lease, actor .. ':inbox') > 0 then wake()
 else redis.call('ZREM', lane, actor) end
 """
-_CASE_PARTS = ("lease", "inbox", "effects", "audit", "spend")
+_CASE_PARTS = ("lease", "inbox", "effects", "audit", "audit-blocks", "spend")
 
 
 class Store(Budgets, PollingState):
@@ -104,10 +116,15 @@ class Store(Budgets, PollingState):
         return await self._cases(_text(case_ids))
 
     async def post(self, case_id: str, event: Event) -> None:
-        """Closed cases take events too. An unknown case is ignored."""
+        """It is heard at once, even by a case that is closed or waits to retry an effect."""
         for actor in await self._actors([case_id]):
             push = ("RPUSH", actor.key("inbox"), dumps(event))
-            await self.schedule.call(_POST, actor, packed([push]))
+            await self.schedule.call(_POST, actor, packed([push, ("HDEL", actor.name, "retry_at")]))
+
+    async def yield_to_replies(self, case: Case) -> None:
+        """Call it just before a push. If a reply has come meanwhile, that is decided first."""
+        if await self.redis.exists(Actor.of(case).key("inbox")):
+            raise Retryable("A reply came first.")
 
     async def wake(self, case_id: str) -> None:
         for actor in await self._actors([case_id]):
@@ -122,20 +139,15 @@ class Store(Budgets, PollingState):
     async def watchers(self, repo_id: int, sha: str) -> list[str]:
         return _text(await self.redis.smembers(repo_key(repo_id, f"watchers:{sha}")))
 
-    async def history(
-        self, case_id: str
-    ) -> tuple[Case, list[tuple[Event, tuple[Effect, ...]]], Case]:
+    async def history(self, case_id: str) -> tuple[Case, list[audit.Step], Case]:
         """The case as it opened, each event with its effects, and the case now. Or KeyError."""
         for actor in await self._actors([case_id]):
             async with self.redis.pipeline() as pipe:
-                pipe.hmget(actor.name, "first", "state").lrange(actor.key("audit"), 0, -1)
-                (first, state), entries = await pipe.execute()
+                pipe.hmget(actor.name, "first", "state").lrange(actor.key("audit-blocks"), 0, -1)
+                pipe.lrange(actor.key("audit"), 0, -1)
+                (first, state), blocks, entries = await pipe.execute()
             if first:
-                steps = [
-                    (loads(Event, event), tuple(loads(Effect, effect) for effect in effects))
-                    for event, *effects in map(bytes.splitlines, entries)
-                ]
-                return loads(Case, first), steps, loads(Case, state)
+                return loads(Case, first), audit.steps(blocks, entries), loads(Case, state)
         raise KeyError(case_id)
 
     async def expire_cases(self, days: float) -> None:
@@ -208,6 +220,10 @@ class Store(Budgets, PollingState):
     async def totals(self) -> dict[tuple[str, ...], float]:
         totals = await self.redis.hgetall(TOTALS)
         return {tuple(name.decode().split()): float(value) for name, value in totals.items()}
+
+    async def has_worker(self) -> bool:
+        """Whether some worker has recorded its health in the last few seconds."""
+        return bool(await self.redis.exists(HEALTH))
 
     async def census(self) -> tuple[int, int]:
         """How many repositories there are, and how many open cases."""

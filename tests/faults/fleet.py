@@ -108,7 +108,7 @@ class Fleet:
         """Until no notice, event or effect is left."""
 
         def is_idle():
-            queues = ("*:inbox", "*:effects", "*:case:*:lease")
+            queues = ("*:inbox", "*:effects", "*:failed", "*:case:*:lease")
             return self.github.idle and not any(map(self.redis.keys, queues))
 
         self.wait_for(lambda: is_idle() and (time.sleep(0.1) or is_idle()))

@@ -1,8 +1,10 @@
 """What people do while the faults strike, and how it must end."""
 
 from collections import Counter
+from typing import get_args
 
 from bot.domain.case import Guard, Outcome, Phase
+from bot.domain.effects import Apply, Effect, Interpret, RunCommand
 from bot.domain.subject import ESCALATION_LABEL
 from bot.store import marker
 from tests.scenarios.calculator import DIVIDE, FILES, TEST, breaks_division
@@ -26,6 +28,8 @@ WRITES = (
     "POST .*/issues/.*/labels",
 )
 """What `whole_life` makes Chronos write to GitHub."""
+EFFECTS = set(get_args(Effect)) - {Apply, Interpret, RunCommand}
+"""The kinds of effect in `whole_life`."""
 
 
 def said(repo) -> Counter:
@@ -53,7 +57,7 @@ def ends_well(fleet, repo, outcome=Outcome.FIXED):
 
 
 def whole_life(fleet):
-    """Takes Chronos through every kind of effect."""
+    """Takes Chronos through a fix, a flake, a merge and a failure that follows the merge."""
     repo, other = fleet.repo(), fleet.repo("acme/other", test=FLAKY_ONCE)
 
     def has_said(things):

@@ -2,11 +2,10 @@
 
 import threading
 from itertools import product
-from typing import get_args
 
 from bot.domain.attempt import Strategy
-from bot.domain.effects import Effect, Investigate
-from tests.faults.stories import WRITES, ends_well, whole_life
+from bot.domain.effects import Investigate
+from tests.faults.stories import EFFECTS, WRITES, ends_well, whole_life
 from tests.faults.tripwire import Tripwire
 from tests.scenarios.calculator import breaks_division, the_fix
 from tests.scripted_model import Gate
@@ -44,7 +43,7 @@ def test_a_worker_is_killed_before_and_after_every_kind_of_effect(fleet, redis_u
         victim = Victim(fleet, REDIS_URL=relay.url)
         whole_life(fleet)
 
-    assert struck == set(product(("before", "after"), get_args(Effect)))
+    assert struck == set(product(("before", "after"), EFFECTS))
     assert fleet.cases[0].spend.calls == len(fleet.model.requests) == 2
 
 

@@ -13,11 +13,14 @@ import pytest
 from redis import RedisError
 
 import bot.driver
+from bot.control.scheduling import calls_model
+from bot.domain.attempt import Strategy
 from bot.domain.case import Phase
-from bot.domain.effects import Diagnose, Observe, Report, Run, Tidy
+from bot.domain.effects import Acknowledge, Diagnose, Investigate, Observe, Report, Run, Tidy
 from bot.domain.errors import Retryable
 from bot.domain.events import Failed, Fault, Replied, Started, Woken
 from bot.domain.notice import Topic
+from bot.domain.steering import Instruction, Reply, Verb
 from bot.domain.subject import Repo
 from bot.driver import Driver
 from bot.store import Store
@@ -101,15 +104,18 @@ async def test_two_workers_advance_each_case_once(settings, store):
 
 
 async def test_stale_tasks_and_all_but_the_last_report_are_dropped(settings, store):
-    script = Script(plan=(Report(), Diagnose(turn=9), Observe, Run, Tidy(), Report()))
+    script = Script(plan=(Report(), Diagnose(turn=9), Run, Observe, Tidy(), Report()))
     await store.open(a_case())
     async with script.worker(settings):
         await events(store)
 
-    assert kinds(script.began) == [Observe, Tidy, Report]
+    assert kinds(script.began) == [Run, Tidy, Report]
 
 
 async def test_a_reply_during_a_task_is_heard_before_its_result(settings, store):
+    async def is_heard():
+        return len((await store.history("c1"))[1]) == 2
+
     script = Script(gate := asyncio.Event())
     await store.open(a_case())
     async with script.worker(settings):
@@ -117,9 +123,85 @@ async def test_a_reply_during_a_task_is_heard_before_its_result(settings, store)
         await store.post("c1", a_reply())
         for _ in range(10):
             await store.wake("c1")
+        await eventually(is_heard)
+        assert script.ended == []
         gate.set()
 
         assert kinds(await events(store)) == [Woken, Replied, Started, Woken, Started]
+
+
+class SlowModel(Script):
+    """Each case asks a model that never answers. A stop drops its task, as the controller does."""
+
+    def __init__(self):
+        super().__init__()
+        self.asking, self.answered = [], []
+
+    def decide(self, case, event):
+        if isinstance(event, Woken):
+            task = () if case.turn else (Investigate(Strategy.MODEL, turn=1),)
+            return replace(case, turn=1, busy=bool(task), deadline=time.time() + 999), task
+        stops = event.reply.instruction.verb is Verb.STOP
+        return replace(case, busy=case.busy and not stops), (Acknowledge(event.reply),)
+
+    async def perform(self, case, effect):
+        if not calls_model(effect):
+            self.answered.append((case.id, effect.reply.instruction.verb))
+            return
+        self.asking.append(case.id)
+        try:
+            await asyncio.Event().wait()
+        finally:
+            self.asking.remove(case.id)
+
+
+def saying(verb):
+    return Replied(1.0, Reply(f"issue_comment:{verb}", "ana", 1.0, Instruction(verb)))
+
+
+async def test_with_every_model_slot_stuck_all_else_goes_on(settings, store, monkeypatch):
+    async def all_want_the_model():
+        return len(await store.redis.keys("*:effects")) == 5 and len(script.asking) == 2
+
+    monkeypatch.setattr("handlers.jobs.GRACE_SECONDS", 0.01)
+    script, names = SlowModel(), {f"c{n}" for n in range(5)}
+    for name in names:
+        await store.open(a_case(name))
+    async with script.worker(settings, worker_slots=3, openai_api_key="key"):
+        await eventually(all_want_the_model)
+        stuck, waiting = script.asking[0], min(names - set(script.asking))
+        await store.save_repo(REPO)
+        await store.notify(a_notice())
+        await store.post(stuck, saying(Verb.ASK))
+        await eventually(lambda: script.asking.count(stuck) == 2)
+        await store.post(stuck, saying(Verb.HELP))
+        await store.post(waiting, saying(Verb.STOP))
+        await eventually(lambda: len(script.answered) == len(script.ended) == 2)
+        assert len(script.asking) == 3
+
+        await store.post(stuck, saying(Verb.STOP))
+        await eventually(lambda: (stuck, Verb.STOP) in script.answered)
+        assert stuck not in script.asking
+        await eventually(lambda: len(script.asking) == 2)
+        assert waiting not in script.asking
+
+
+async def test_a_reply_is_heard_by_a_case_that_waits_to_retry(settings, store):
+    async def is_postponed():
+        return await store.redis.hexists(Actor.of(a_case()).name, "retry_at")
+
+    await store.open(a_case())
+    async with Script(Retryable("limit", after=400)).worker(settings):
+        await eventually(is_postponed)
+        await store.post("c1", a_reply())
+
+        assert kinds(await events(store))[:3] == [Woken, Replied, Started]
+
+
+async def test_a_running_worker_shows_in_arqs_health_check(settings, store):
+    assert not await store.has_worker()
+    async with Script().worker(settings):
+        await eventually(store.has_worker)
 
 
 async def test_a_closed_case_hears_replies_and_is_never_woken(settings, store):
@@ -234,45 +316,83 @@ async def test_a_wake_up_is_queued_as_json(settings, store):
 
 
 async def test_a_repository_hears_notices_in_order_and_is_scanned(settings, store):
-    first, second, third = (a_notice(sha=sha) for sha in "cba")
-    script = Script(Retryable("502"), None, ValueError("dropped"))
-    for notice in (first, second, third):
+    notices = [a_notice(sha=sha) for sha in "cba"]
+    script = Script(None, ValueError("dropped"))
+    for notice in notices:
         await store.notify(notice)
     await store.save_repo(REPO)
     async with script.worker(settings, scan_seconds=0.05):
-        await eventually(lambda: len(script.began) >= 6)
+        await eventually(lambda: len(script.began) >= 5)
 
-    assert script.began[:6] == [first, first, second, third, REPO, REPO]
+    assert script.began[:5] == [*notices, REPO, REPO]
 
 
-async def test_a_notice_that_keeps_failing_lets_others_by_and_is_given_up_in_the_end(
+class Unreachable(Script):
+    """Fails on whatever is in `down`."""
+
+    def __init__(self, *down):
+        super().__init__()
+        self.down, self.done = list(down), []
+
+    async def work(self, what):
+        self.began.append(what)
+        if what in self.down:
+            raise Retryable("502")
+        self.done.append(what)
+
+
+def a_comment(comment_id, number=1):
+    return a_notice(Topic.ISSUE_COMMENT, number=number, comment_id=comment_id)
+
+
+async def test_a_failing_reply_or_scan_holds_up_nothing_else(settings, store, monkeypatch):
+    monkeypatch.setattr(bot.driver, "FIRST_RETRY_SECONDS", 999)
+    monkeypatch.setattr(bot.driver, "LONGEST_RETRY_SECONDS", 999)
+    bad, others = a_comment(1), [a_comment(2, number=2), a_comment(3), a_notice(sha="a")]
+    await store.notify(bad)
+    await store.save_repo(REPO)
+    async with (script := Unreachable(bad, REPO)).worker(settings):
+        await eventually(lambda: REPO in script.began)
+        for notice in others:
+            await store.notify(notice)
+        await eventually(lambda: script.done == others)
+
+        script.down.clear()
+        await store.notify(a_comment(4))
+        await eventually(lambda: len(script.done) >= 5)
+
+    assert script.done[3:5] == [bad, a_comment(4)], "a thread that is back is heard in order"
+
+
+async def test_a_notice_outlasts_an_outage_of_over_an_hour_but_not_a_week(
     settings, store, monkeypatch
 ):
-    class Choking(Script):
-        async def work(self, what):
-            await super().work(what)
-            if what != REPO and what.sha != "good":
-                raise Retryable("502")
-
-    def clocks():
-        return {what.failing_since for what in script.began if what != REPO} - {0}
-
     async def is_given_up():
         return ("work", "notice", "failed") in await store.totals()
 
-    monkeypatch.setattr(bot.driver, "LONGEST_RETRY_SECONDS", 0.01)
-    for sha in ("bad", "good"):
-        await store.notify(a_notice(sha=sha))
-    async with (script := Choking()).worker(settings):
-        await eventually(lambda: len(script.began) > 5)
-        await store.notify(a_notice(sha="later"))
-        await store.save_repo(REPO)
-        await eventually(lambda: REPO in script.began and len(clocks()) == 2)
-        monkeypatch.setattr(bot.driver, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(bot.driver, "PATIENCE_SECONDS", 0)
+    red, lost = a_notice(sha="red"), a_notice(sha="lost")
+    await store.notify(red)
+    await store.notify(lost)
+    async with (script := Unreachable(red, lost)).worker(settings, scan_seconds=0.02):
+        await eventually(lambda: script.began.count(red) > 3)
+        script.down.remove(red)
+        await eventually(lambda: script.done)
+        monkeypatch.setattr(bot.driver, "NOTICE_PATIENCE_SECONDS", 0)
         await eventually(is_given_up)
 
-    assert [notice.sha for notice in script.began[:5]] == ["bad", "bad", "bad", "good", "bad"]
-    assert len(clocks()) == 2, "each notice keeps one clock, its own"
+    assert script.done == [red]
+    assert await store.redis.keys("*:failed") == []
+
+
+async def test_a_rate_limit_pauses_the_whole_repository(settings, store):
+    first, second = a_notice(sha="a"), a_notice(sha="b")
+    await store.notify(first)
+    await store.notify(second)
+    async with (script := Script(Retryable("limit", after=0.05))).worker(settings):
+        await eventually(lambda: len(script.began) == 3)
+
+    assert script.began == [first, first, second]
 
 
 async def test_a_repository_that_deletes_itself_leaves_no_key(settings, store):

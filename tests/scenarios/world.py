@@ -95,8 +95,10 @@ class World:
     def _is_idle(self):
         for lane in self.redis.keys("chronos:due:*"):
             for actor, due in self.redis.zrange(lane, 0, -1, withscores=True):
-                retrying = self.redis.hexists(actor, "retry_at")
-                if due <= time.time() or retrying or self.redis.exists(actor + b":lease"):
+                has_work = self.redis.exists(
+                    actor + b":lease", actor + b":failed", actor + b":effects"
+                )
+                if due <= time.time() or has_work or self.redis.hexists(actor, "streak"):
                     return False
         return True
 

@@ -1,4 +1,4 @@
-"""An OpenAI-compatible server on loopback that says what a test tells it to.
+"""A model's server on loopback that says what a test tells it to, on each of the three APIs.
 
     with ScriptedModel() as model:                      # OPENAI_BASE_URL is model.url
         model.answers(patch(edit("calc.py", "a * b", "a / b"), cause="It multiplies."))
@@ -6,9 +6,12 @@
 Each request takes the next answer, and one past the script gets a 400. Within an attempt Chronos
 asks again after a truncated reply, text with no code, a bad edit, a syntax error, a 429 or a 5xx:
 give those to `always` to make a whole attempt fail.
+
+A call that sorts a maintainer's reply is answered apart from the script: see `interprets`.
 """
 
 import json
+import re
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -17,7 +20,15 @@ from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-Json = dict[str, Any]
+from tests.model_apis import APIS, Json, Rejected, check_types, require
+
+HOSTED_MODELS = ("gpt-6.2-sol", "gpt-6-luna", "claude-opus-5-6", "claude-haiku-5-5")
+_INTERPRETING = "You sort a maintainer's reply"
+_KINDS = {
+    "remark": r"(?i)^(thanks|thank you|lgtm|looks good|nice\W*$|tested|waiting|i ran)",
+    "question": r"(?is)^(wh|how|is|are|does|did|was|warum|wie)\w*\b.*\?\s*$",
+    "request": "",
+}
 
 
 @dataclass(frozen=True)
@@ -35,11 +46,14 @@ class Request(dict[str, Any]):
     """A request's JSON body."""
 
     size: int
+    api: str
+    texts: list[str]
+    """The system prompt, then each turn or result."""
 
     @property
     def text(self) -> str:
         """All that the model was told."""
-        return "\n".join(message.get("content") or "" for message in self["messages"])
+        return "\n".join(self.texts)
 
 
 Script = Answer | Callable[[Request], "Script"]
@@ -157,10 +171,18 @@ class Gate:
 
 
 class ScriptedModel:
-    """Serves from its creation until `close()`, or the end of a `with` block."""
+    """Serves from its creation until `close()`, or the end of a `with` block.
 
-    def __init__(self, *, reports_usage: bool = True) -> None:
+    It rejects a dialogue that breaks its API's rules. With `hosted` it also checks requests against
+    the SDKs' types, knows only HOSTED_MODELS, and gives gpt-6.2-sol no tools on chat completions.
+    """
+
+    def __init__(self, *, reports_usage: bool = True, hosted: bool = False) -> None:
         self.requests: list[Request] = []
+        self.interpreted: list[Request] = []
+        self.rejections: list[str] = []
+        self.hosted = hosted
+        self._meanings: dict[str, Script] = {}
         self.reports_usage = reports_usage
         self._script: deque[Script] = deque()
         self._otherwise: Script = http_error(400, "The scripted model has no answer left.")
@@ -197,43 +219,62 @@ class ScriptedModel:
     def unused(self) -> int:
         return len(self._script)
 
-    def respond(self, body: bytes) -> Answer:
+    def interprets(self, words: str, kind: str | Script, summary: str = "Do as asked") -> None:
+        """A reply that holds `words` is a "request", "question", "remark" or "unclear"."""
+        self._meanings[words] = _meaning(kind, summary) if isinstance(kind, str) else kind
+
+    def respond(self, path: str, body: bytes) -> Answer:
+        api = APIS[path]
         request = Request(json.loads(body))
-        request.size = len(body)
-        with self._lock:
-            self.requests.append(request)
-            answer = self._script.popleft() if self._script else self._otherwise
+        request.size, request.api, request.texts = len(body), api.name, api.texts(request)
+        if self.hosted and request["model"] not in HOSTED_MODELS:
+            return http_error(404, f"model: {request['model']}")
+        try:
+            self._check(path, request)
+        except Rejected as error:
+            self.rejections.append(str(error))
+            return http_error(400, str(error))
+        answer = self._next(request)
         while callable(answer):
             answer = answer(request)
         if answer.body is not None:
             return answer
-        return replace(answer, body=self._completion(request, answer))
-
-    def _completion(self, request: Request, answer: Answer) -> Json:
         calls = [
-            {
-                "id": f"call_{len(self.requests)}_{number}",
-                "type": "function",
-                "function": {"name": name, "arguments": _encoded(arguments)},
-            }
+            (f"call_{len(self.requests)}_{number}", name, _encoded(arguments))
             for number, (name, arguments) in enumerate(answer.calls)
         ]
-        message = {"role": "assistant", "content": answer.content, "tool_calls": calls or None}
-        finish = answer.finish_reason or ("tool_calls" if calls else "stop")
-        read, written = request.size // 4, len(json.dumps(message)) // 4
-        usage = {
-            "prompt_tokens": read,
-            "completion_tokens": written,
-            "total_tokens": read + written,
-        }
-        return {
-            "id": "scripted",
-            "object": "chat.completion",
-            "created": 0,
-            "model": request["model"],
-            "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-            "usage": usage if self.reports_usage else None,
-        }
+        reply = api.reply(request, answer.content, calls, cut=answer.finish_reason == "length")
+        usage = api.usage(request.size // 4, len(json.dumps([answer.content, calls])) // 4)
+        known = {"id": "scripted", "model": request["model"]}
+        return replace(
+            answer, body=known | reply | {"usage": usage if self.reports_usage else None}
+        )
+
+    def _check(self, path: str, request: Request) -> None:
+        APIS[path].check(request)
+        if self.hosted:
+            check_types(APIS[path], request)
+            require(
+                (request.api, request["model"]) != ("chat", "gpt-6.2-sol")
+                or "tools" not in request,
+                "Function tools with reasoning_effort are not supported for gpt-6.2-sol in "
+                "/v1/chat/completions. Please use /v1/responses instead.",
+            )
+
+    def _next(self, request: Request) -> Script:
+        with self._lock:
+            if not request.texts[0].startswith(_INTERPRETING):
+                self.requests.append(request)
+                return self._script.popleft() if self._script else self._otherwise
+            self.interpreted.append(request)
+        reply = request.text.rpartition("# The reply\n")[2].strip("`\n")
+        told = [meaning for words, meaning in self._meanings.items() if words in reply]
+        kind = next(kind for kind, pattern in _KINDS.items() if re.search(pattern, reply))
+        return told[-1] if told else _meaning(kind, "Do as asked")
+
+
+def _meaning(kind: str, summary: str) -> Answer:
+    return text(json.dumps({"kind": kind, "summary": summary}))
 
 
 def _encoded(value: Json | str | None) -> str:
@@ -241,10 +282,16 @@ def _encoded(value: Json | str | None) -> str:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self) -> None:
+        if self.path.partition("?")[0] == "/v1/models":
+            self._send(Answer(body={"data": [{"id": name} for name in HOSTED_MODELS]}))
+        else:
+            self._send(http_error(404, "No such route."))
+
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        if self.path == "/v1/chat/completions":
-            self._send(self.server.model.respond(body))
+        if self.path in APIS:
+            self._send(self.server.model.respond(self.path, body))
         else:
             self._send(http_error(404, "No such route."))
 

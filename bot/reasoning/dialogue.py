@@ -1,36 +1,32 @@
-"""The model's turn: a bounded dialogue that ends in one idea, or in the answer to a question."""
+"""The model's attempt: a bounded dialogue that ends in one idea."""
 
 import asyncio
-import json
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from bot.domain.attempt import Purpose, Strategy
+from bot.domain.attempt import Purpose
 from bot.domain.case import Case
 from bot.domain.context import Piece
 from bot.domain.effects import Investigate
-from bot.domain.errors import ModelError
 from bot.memory import Lesson
 from bot.reasoning import no_tools
 from bot.reasoning.idea import Idea, Unusable
 from bot.reasoning.material import gather
 from bot.reasoning.prompt import Briefing
-from bot.reasoning.providers.completion import Call, Completion, Message
-from bot.reasoning.providers.model import Meter, Model, Overflow, ToolsRefused
+from bot.reasoning.providers.model import Meter, Model, ToolsFailed, ToolsRejected
+from bot.reasoning.providers.turns import Call, Completion
+from bot.reasoning.run_tool import Runner, RunTool, command_for_later
 from bot.reasoning.submission import Abstention, Submission, abstained, parse_arguments, submitted
 from bot.reasoning.templates import clip, render
-from bot.reasoning.tools import TOOLS, look
+from bot.reasoning.transcript import Transcript
 from bot.reasoning.workspace import Workspace
 from bot.signals.redaction import redact
 
-ROUNDS = 6
 PLAIN_ROUNDS = 2
-_QUESTION_ROUNDS = 3
-_MOST_CALLS = 6
-_REPLY_TOKENS = 8000
-_PLAIN_REPLY_TOKENS = 1000
-_LEAST_ROOM = 8000
 _TRUNCATED = "The model's reply was cut off at its token limit."
+
+Review = Callable[[Idea], str]
+"""Why a patch would be refused, or should go back to the model first. Empty if neither."""
 
 
 async def propose(
@@ -40,155 +36,120 @@ async def propose(
     case: Case,
     task: Investigate,
     lessons: Sequence[Lesson],
+    *,
+    review: Review | None = None,
+    run: Runner | None = None,
 ) -> Idea:
-    """Raises ModelError or BudgetSpent. A reply that cannot be used is the idea's `problem`."""
+    """Raises ModelError or BudgetSpent. A reply that cannot be used is the idea's `problem`.
+
+    A patch that `review` objects to is returned all the same if the model offers nothing better.
+    With `task.may_run` and no `run`, the model's command ends the attempt as `Idea.command`.
+    """
     material = await asyncio.to_thread(gather, workspace, case, task.purpose)
-    dialogue = _Dialogue(model, meter, workspace, Briefing(case, task, material, lessons))
-    if model.takes_tools:
-        with suppress(ToolsRefused):
-            return await dialogue.propose_with_tools()
-    return await dialogue.propose_plainly()
-
-
-async def answer(
-    model: Model, meter: Meter, workspace: Workspace, case: Case, question: str
-) -> str:
-    """Raises ModelError or BudgetSpent."""
-    material = await asyncio.to_thread(gather, workspace, case, Purpose.FIX)
-    briefing = Briefing(case, Investigate(Strategy.MODEL), material, question=question)
-    dialogue = _Dialogue(model, meter, workspace, briefing)
-    reply = None
-    if model.takes_tools:
-        with suppress(ToolsRefused):
-            reply = await dialogue.answer_with_tools()
-    reply = reply or await dialogue.answer_plainly()
-    if not reply.text:
-        raise ModelError("The model gave no answer.")
-    return clip(reply.text + ("\n[cut]" if reply.truncated else ""), 4000)
+    run = run if task.may_run else None
+    briefing = Briefing(case, task, material, lessons, runs_at_once=run is not None)
+    transcript = Transcript(model, meter, workspace, briefing)
+    run_tool = RunTool(run, workspace, case.base) if run else None
+    dialogue = _Dialogue(model, transcript, workspace, briefing, review, run_tool)
+    if not (why_not := model.tools.why_not):
+        try:
+            return replace(await dialogue.with_tools(), notes=tuple(transcript.warnings))
+        except ToolsFailed as error:
+            why_not = str(error)
+            model.tools.failed(why_not, rejected=isinstance(error, ToolsRejected))
+    idea = await dialogue.without_tools()
+    note = f"The model was asked without tools, so it saw only a few functions. {why_not}"
+    return replace(idea, notes=(note, *transcript.warnings))
 
 
 class _Dialogue:
     def __init__(
-        self, model: Model, meter: Meter, workspace: Workspace, briefing: Briefing
+        self,
+        model: Model,
+        transcript: Transcript,
+        workspace: Workspace,
+        briefing: Briefing,
+        review: Review | None,
+        run_tool: RunTool | None,
     ) -> None:
         self._model = model
-        self._meter = meter
+        self._transcript = transcript
         self._workspace = workspace
         self._briefing = briefing
-        self._room = briefing.room
-        self._opening: list[Message] = []
-        self._turns: list[Message] = []
-        # The whole allowance is charged up front, so a small budget must get a small one.
-        self._reply_tokens = max(min(_REPLY_TOKENS, briefing.case.policy.tokens // 8), 500)
+        self._review = review
+        self._run_tool = run_tool
+        self._problem = f"The model submitted no patch in {briefing.rounds} rounds."
+        self._sent_back: Idea | None = None
 
-    async def propose_with_tools(self) -> Idea:
-        problem = f"The model submitted no patch in {ROUNDS} rounds."
-        for number in range(1, ROUNDS + 1):
-            if number == ROUNDS:
-                self._tell("last_round")
-            reply = await self._ask()
-            if reply.truncated and reply.text and not self._model.has_called_tools:
-                raise ToolsRefused
+    async def with_tools(self) -> Idea:
+        for rounds_left in reversed(range(self._briefing.rounds)):
+            if not rounds_left:
+                self._transcript.tell("last_round")
+            reply = await self._transcript.ask()
+            if reply.truncated and reply.text and not self._model.tools.is_certain:
+                raise ToolsFailed("It wrote text up to its limit, and called no tool.")
             if reply.truncated:
-                problem = _TRUNCATED
-                self._reply_tokens = min(2 * self._reply_tokens, 4 * _REPLY_TOKENS)
-                self._tell("truncated")
-                continue
-            try:
-                if idea := await asyncio.to_thread(self._hear, reply):
-                    return idea
-            except Unusable as fault:
-                problem = _problem(fault)
-        return Idea(problem=problem)
+                self._problem = _TRUNCATED
+                self._transcript.tell("truncated")
+            elif idea := await (self._hear_calls(reply) if reply.calls else self._hear_text(reply)):
+                return idea
+        return self._sent_back or Idea(problem=self._problem)
 
-    async def propose_plainly(self) -> Idea:
-        shown = await self._open_plainly()
+    async def without_tools(self) -> Idea:
+        shown = await self._transcript.restart_without_tools()
         reproducing = self._briefing.task.purpose is Purpose.REPRODUCTION
         if not (self._briefing.material.nearby_test if reproducing else shown):
             return Idea(
                 problem="The model takes no tools, and no code was found for it to rewrite."
             )
-        problem, most_tokens = "", _PLAIN_REPLY_TOKENS
         for _ in range(PLAIN_ROUNDS):
-            reply = await self._model.complete(self._meter, self._messages(), (), most_tokens)
+            reply = await self._transcript.ask()
             if reply.truncated:
-                problem, most_tokens = _TRUNCATED, most_tokens * (1 if reply.text else 8)
+                self._problem = _TRUNCATED
                 continue
             try:
                 return await asyncio.to_thread(self._understand, reply, shown)
             except Unusable as fault:
-                problem = _problem(fault)
-                self._turns = [{"role": "assistant", "content": clip(reply.text, 2000)}]
-                self._tell("unusable", fault=fault)
-        return Idea(problem=problem)
+                self._problem = _first_line(fault)
+                await self._transcript.add(Completion(clip(reply.text, 2000)))
+                self._transcript.tell("unusable", fault=fault)
+        return self._sent_back or Idea(problem=self._problem)
 
-    async def answer_with_tools(self) -> Completion:
-        for _ in range(_QUESTION_ROUNDS - 1):
-            reply = await self._ask()
-            if reply.truncated or not reply.calls:
-                return reply
-            await asyncio.to_thread(self._show, reply, {})
-        self._tell("last_answer")
-        return await self._ask()
-
-    async def answer_plainly(self) -> Completion:
-        await self._open_plainly()
-        return await self._model.complete(self._meter, self._messages(), (), _PLAIN_REPLY_TOKENS)
-
-    async def _open_plainly(self) -> list[Piece]:
-        count = 1 if self._model.is_small else 3
-        shown = await asyncio.to_thread(no_tools.targets, self._workspace, self._briefing, count)
-        self._opening = [{"role": "user", "content": no_tools.plain_prompt(self._briefing, shown)}]
-        self._turns = []
-        return shown
-
-    async def _ask(self) -> Completion:
-        """After an overflow, everything is halved, until only the plain prompt is short enough."""
-        while self._room >= _LEAST_ROOM:
-            if not self._opening:
-                self._opening = await asyncio.to_thread(self._briefing.messages, self._room)
-            with suppress(Overflow):
-                messages = self._messages()
-                return await self._model.complete(self._meter, messages, TOOLS, self._reply_tokens)
-            self._room = min(self._room, len(json.dumps([self._opening, TOOLS])) * 3 // 2) // 2
-            self._reply_tokens = max(self._reply_tokens // 2, 500)
-            self._opening = []
-            for turn in self._turns:
-                turn["content"] = clip(turn["content"], max(len(turn["content"]) // 2, 400))
-        raise ToolsRefused
-
-    def _hear(self, reply: Completion) -> Idea | None:
-        """The idea in a reply, if any. Otherwise the model gets its results, or its fault."""
-        if not reply.calls:
-            return self._hear_text(reply)
-        faults = {}
+    async def _hear_calls(self, reply: Completion) -> Idea | None:
+        """The idea in a reply, if any. Otherwise each call gets its result, or its fault."""
+        results = {}
         for call in reply.calls:
             try:
-                if idea := self._conclusion(call):
+                if call.name == "run" and self._run_tool:
+                    results[call] = await self._run_tool.run(call.arguments)
+                elif idea := await asyncio.to_thread(self._conclusion, call):
                     return idea
             except Unusable as fault:
-                faults[call] = fault
-        self._show(reply, faults)
-        if faults:
-            raise next(iter(faults.values()))
+                self._problem = _first_line(fault)
+                results[call] = render("feedback", kind="unusable", fault=fault)
+        await self._transcript.add(reply, results)
         return None
 
-    def _hear_text(self, reply: Completion) -> Idea:
+    async def _hear_text(self, reply: Completion) -> Idea | None:
         try:
-            return self._understand(reply, ())
-        except Unusable:
-            if not self._model.has_called_tools:
-                raise ToolsRefused from None
-            self._turns.append(reply.as_message())
-            self._tell("no_call")
-            raise
+            return await asyncio.to_thread(self._understand, reply, ())
+        except Unusable as fault:
+            if not (self._model.tools.is_certain or self._sent_back):
+                raise ToolsFailed("It answered in text, and called no tool.") from None
+            self._problem = _first_line(fault)
+            await self._transcript.add(reply)
+            self._transcript.tell("no_call", fault=fault)
+            return None
 
     def _conclusion(self, call: Call) -> Idea | None:
-        if call.name == "submit":
-            return self._submit(parse_arguments(Submission, call.arguments))
-        if call.name == "abstain":
-            abstention = parse_arguments(Abstention, call.arguments)
-            return abstained(abstention, self._workspace, self._briefing.case)
+        case = self._briefing.case
+        match call.name:
+            case "submit":
+                return self._submit(parse_arguments(Submission, call.arguments))
+            case "abstain":
+                return abstained(parse_arguments(Abstention, call.arguments), self._workspace, case)
+            case "run" if self._briefing.task.may_run:
+                return Idea(command=command_for_later(call.arguments, case))
         return None
 
     def _understand(self, reply: Completion, shown: Sequence[Piece]) -> Idea:
@@ -198,31 +159,16 @@ class _Dialogue:
         return self._submit(no_tools.understand(reply.text, self._workspace, self._briefing, shown))
 
     def _submit(self, submission: Submission) -> Idea:
-        briefing = self._briefing
-        return submitted(submission, self._workspace, briefing.case, briefing.task.purpose)
-
-    def _show(self, reply: Completion, faults: dict[Call, Unusable]) -> None:
-        """Every call needs a result, or the server refuses the next request."""
-        self._turns.append(reply.as_message())
-        room = self._room // max(min(len(reply.calls), _MOST_CALLS) * 2, 4)
-        for number, call in enumerate(reply.calls):
-            if call in faults:
-                result = render("feedback", kind="unusable", fault=faults[call])
-            elif number >= _MOST_CALLS:
-                result = f"Skipped: a turn has at most {_MOST_CALLS} calls."
-            else:
-                try:
-                    result = look(self._workspace, call, room)
-                except Unusable as fault:
-                    result = str(fault)
-            self._turns.append({"role": "tool", "tool_call_id": call.id, "content": result})
-
-    def _tell(self, kind: str, **values: object) -> None:
-        self._turns.append({"role": "user", "content": render("feedback", kind=kind, **values)})
-
-    def _messages(self) -> list[Message]:
-        return [*self._opening, *self._turns]
+        briefing, start = self._briefing, self._workspace.sha
+        if submission.keep_run and self._run_tool:
+            start = self._run_tool.commit_after(submission.keep_run)
+        idea = submitted(submission, self._workspace, briefing.case, briefing.task.purpose, start)
+        insists = self._sent_back and self._sent_back.changes == idea.changes
+        if idea.changes and self._review and not insists and (objection := self._review(idea)):
+            self._sent_back = idea
+            raise Unusable(objection)
+        return idea
 
 
-def _problem(fault: Unusable) -> str:
+def _first_line(fault: Unusable) -> str:
     return redact(str(fault)).partition("\n")[0][:400]

@@ -11,7 +11,7 @@ from bot.reasoning.functions import indent
 from bot.reasoning.idea import Unusable
 from bot.reasoning.workspace import Workspace, normal_path
 from bot.signals.redaction import MASK, redact
-from sandbox.repository import AUTHOR, Change, GitError
+from sandbox.repository import Change, GitError
 
 _BOM = "\ufeff"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -36,7 +36,7 @@ def apply_edits(workspace: Workspace, edits: Sequence[Edit]) -> tuple[Change, ..
     changes = tree.changes()
     try:
         # Git alone knows which paths a tree can hold.
-        workspace.repo.write(workspace.sha, changes, "", AUTHOR)
+        workspace.commit(changes, on=workspace.sha)
     except GitError as error:
         raise Unusable(str(error)) from None
     return changes

@@ -8,7 +8,7 @@ from sandbox.repository import Change
 
 @dataclass(frozen=True)
 class Idea:
-    """Has changes, a problem or an abstention. The fields mean what they do in a `Proposal`."""
+    """Has changes, a problem, an abstention or a command. Its fields are as in a `Proposal`."""
 
     hypotheses: tuple[Hypothesis, ...] = ()
     changes: tuple[Change, ...] = ()
@@ -17,6 +17,11 @@ class Idea:
     problem: str = ""
     abstention: str = ""
     question: str = ""
+    forbidden: str = ""
+    command: str = ""
+    reason: str = ""
+    """Why the model holds that changing a test, or checking less, is the honest way."""
+    notes: tuple[str, ...] = ()
 
 
 class Unusable(Exception):

@@ -3,7 +3,7 @@
 import json
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from bot.domain.attempt import Attempt, Strategy
 from bot.domain.case import Case
@@ -11,14 +11,17 @@ from bot.domain.context import Piece
 from bot.domain.effects import Investigate
 from bot.memory import Lesson
 from bot.reasoning.material import Material
-from bot.reasoning.providers.completion import Message
 from bot.reasoning.providers.model import CHARACTERS_PER_TOKEN
+from bot.reasoning.providers.turns import Prompt, Tool
+from bot.reasoning.run_tool import MOST_RUNS
 from bot.reasoning.templates import render
-from bot.reasoning.tools import TOOLS
+from bot.reasoning.tools import MOST_CALLS, tools_for
 
-_FIRST_REQUEST_TOKENS = 8000
-_LATER_REQUEST_TOKENS = 13_000
-_ENVELOPE = 300  # the request's other fields
+ROUNDS = 6
+_ROUNDS_WITH_RUNS = 10
+_FIRST_REQUEST_TOKENS = 12_000
+_LATER_REQUEST_TOKENS = 18_000
+_ENVELOPE = 600  # the request's other fields
 _CODE_SHARE = 0.5
 _SCALES = (1, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01)
 
@@ -30,6 +33,20 @@ class Briefing:
     material: Material
     lessons: Sequence[Lesson] = ()
     question: str = ""
+    runs_at_once: bool = False
+    """The result of the `run` tool comes within the dialogue."""
+
+    @property
+    def rounds(self) -> int:
+        return _ROUNDS_WITH_RUNS if self.runs_at_once else ROUNDS
+
+    @property
+    def system(self) -> str:
+        return self.render("system", rounds=self.rounds, most_calls=MOST_CALLS, most_runs=MOST_RUNS)
+
+    @property
+    def tools(self) -> list[Tool]:
+        return tools_for(self.task.may_run, self.runs_at_once)
 
     @property
     def attempts(self) -> list[Attempt]:
@@ -43,37 +60,33 @@ class Briefing:
         later = any(a.proposal.strategy is Strategy.MODEL for a in self.case.attempts)
         return (_LATER_REQUEST_TOKENS if later else _FIRST_REQUEST_TOKENS) * CHARACTERS_PER_TOKEN
 
-    def messages(self, room: int) -> list[Message]:
+    def size(self, opening: Sequence[Prompt]) -> int:
+        """In characters of the JSON request."""
+        texts = [self.system, *(prompt.text for prompt in opening)]
+        return len(json.dumps([texts, [asdict(tool) for tool in self.tools]])) + _ENVELOPE
+
+    def opening(self, room: int) -> list[Prompt]:
         """Text shrinks until the code has its share of the room. Then the least suspect goes."""
         pieces, more = self.material.code, self.material.more
         share = min(sum(len(piece.text) for piece in (*pieces, *more)), room * _CODE_SHARE)
-        fitting = (s for s in _SCALES if _size(self._render(s, (), ())) + share <= room)
+        fitting = (s for s in _SCALES if self.size(self._render(s, (), ())) + share <= room)
         scale = next(fitting, _SCALES[-1])
 
-        def best(count: int) -> list[Message]:
+        def best(count: int) -> list[Prompt]:
             """Up to half of them come from what later attempts have led to."""
             late = min(len(more), max(count // 2, count - len(pieces)))
             return self._render(scale, pieces[: count - late], more[:late])
 
         counts = range(1, len(pieces) + len(more) + 1)
-        return best(bisect_right(counts, room, key=lambda count: _size(best(count))))
+        return best(bisect_right(counts, room, key=lambda count: self.size(best(count))))
 
     def render(self, template: str, **values: object) -> str:
         known = {"attempts": self.attempts, "frozen": self.case.frozen_paths, **vars(self)}
         return render(template, **known, **values)
 
-    def _render(
-        self, scale: float, pieces: Sequence[Piece], more: Sequence[Piece]
-    ) -> list[Message]:
+    def _render(self, scale: float, pieces: Sequence[Piece], more: Sequence[Piece]) -> list[Prompt]:
         shown = {piece.path for piece in pieces}
         others = [path for path in self.material.files if path not in shown][:4]
         case = self.render("case", scale=scale, pieces=pieces, other_files=others)
         progress = self.render("progress", scale=scale, pieces=more)
-        return [
-            {"role": "system", "content": render("system")},
-            {"role": "user", "content": f"{case}\n\n{progress}"},
-        ]
-
-
-def _size(messages: Sequence[Message]) -> int:
-    return len(json.dumps([messages, TOOLS])) + _ENVELOPE
+        return [Prompt(case), Prompt(progress)]

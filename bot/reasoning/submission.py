@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ValidationError, field_validator
 
 from bot.domain.attempt import Hypothesis, Link, Nature, Purpose
 from bot.domain.case import Case
@@ -12,7 +13,7 @@ from bot.lint import lint
 from bot.reasoning.edits import Edit, apply_edits
 from bot.reasoning.idea import Idea, Unusable
 from bot.reasoning.quotes import verified
-from bot.reasoning.workspace import Workspace
+from bot.reasoning.workspace import Workspace, normal_path
 from bot.signals.redaction import redact
 from sandbox.repository import Change
 
@@ -21,11 +22,31 @@ _MOST_LINKS = 8
 _LONGEST_PROSE = 1000
 
 
+def _decoded(value: Any) -> Any:
+    """JSON text as its value. A raw line break in a string is taken for what it is."""
+    if not isinstance(value, str):
+        return value
+    try:
+        decoded = json.loads(value, strict=False)
+        json.dumps(decoded, ensure_ascii=False).encode()  # half a surrogate pair is no text
+        return _without_nulls(_decoded(decoded))
+    except (ValueError, RecursionError):
+        return value
+
+
+def _as_list(value: Any) -> Any:
+    """Models encode a list or its items once too often, or give one item for a list."""
+    value = _decoded(value)
+    items = [value] if isinstance(value, dict) else value
+    return [_decoded(item) for item in items] if isinstance(items, list) else items
+
+
+_Item = TypeVar("_Item")
+Several = Annotated[Sequence[_Item], BeforeValidator(_as_list)]
+
+
 class Arguments(BaseModel):
-    @model_validator(mode="before")
-    @classmethod
-    def _lenient(cls, value: Any) -> Any:
-        return _without_nulls(value)
+    """The arguments of a tool call. Odd JSON is accepted where it can mean only one thing."""
 
 
 class Step(Arguments):
@@ -37,7 +58,7 @@ class Step(Arguments):
 
 class Guess(Arguments):
     cause: str
-    chain: Sequence[Step] = ()
+    chain: Several[Step] = ()
     prediction: str = ""
     nature: Nature = Nature.LOGIC
 
@@ -49,16 +70,19 @@ class Guess(Arguments):
 
 
 class Submission(Arguments):
-    hypotheses: Sequence[Guess]
-    edits: Sequence[Edit]
+    hypotheses: Several[Guess]
+    edits: Several[Edit]
     message: str = ""
     test: str = ""
+    reason: str = ""
+    keep_run: int = 0
 
 
 class Abstention(Arguments):
     reason: str
-    hypotheses: Sequence[Guess] = ()
+    hypotheses: Several[Guess] = ()
     question: str = ""
+    forbidden: str = ""
 
 
 _Kind = TypeVar("_Kind", bound=Arguments)
@@ -66,13 +90,16 @@ _Kind = TypeVar("_Kind", bound=Arguments)
 
 def parse_arguments(kind: type[_Kind], arguments: str) -> _Kind:
     try:
-        return kind.model_validate_json(arguments)
+        return kind.model_validate(_decoded(arguments))
     except ValidationError as error:
         faults = [f"{json.dumps(e['loc'])}: {e['msg']}" for e in error.errors()[:4]]
         raise Unusable("\n".join(["A tool call's arguments were malformed.", *faults])) from None
 
 
-def submitted(submission: Submission, workspace: Workspace, case: Case, purpose: Purpose) -> Idea:
+def submitted(
+    submission: Submission, workspace: Workspace, case: Case, purpose: Purpose, start: str
+) -> Idea:
+    """`start` is the commit that the edits apply to: the workspace's, or what a run made of it."""
     if not submission.hypotheses:
         raise Unusable("The patch came with no hypothesis.")
     best = submission.hypotheses[0]
@@ -80,13 +107,16 @@ def submitted(submission: Submission, workspace: Workspace, case: Case, purpose:
         submission.test.strip() and best.prediction.strip()
     ):
         raise Unusable("The test came without its name, or the text that its failure will print.")
-    changes = apply_edits(workspace, submission.edits)
-    _check(changes, case)
+    changes = apply_edits(replace(workspace, sha=start), submission.edits)
+    if start != workspace.sha:
+        changes = tuple(workspace.repo.changes(workspace.sha, workspace.commit(changes, on=start)))
+    _check_syntax(changes)
     return Idea(
         hypotheses=_hypotheses(submission.hypotheses, workspace, case),
         changes=changes,
         message=_prose(submission.message or best.cause, 4 * _LONGEST_PROSE),
         test=_prose(submission.test) if purpose is Purpose.REPRODUCTION else "",
+        reason=_prose(submission.reason),
         problem="" if changes else "The model's patch changes nothing.",
     )
 
@@ -98,14 +128,11 @@ def abstained(abstention: Abstention, workspace: Workspace, case: Case) -> Idea:
         hypotheses=_hypotheses(abstention.hypotheses, workspace, case),
         abstention=_prose(abstention.reason),
         question=_prose(abstention.question),
+        forbidden=normal_path(_prose(abstention.forbidden, 300)),
     )
 
 
-def _check(changes: Sequence[Change], case: Case) -> None:
-    """Slips that the model can mend at once. The controller judges everything else."""
-    for change in changes:
-        if change.path in case.frozen_paths:
-            raise Unusable(f"The patch changes `{change.path}`, the frozen reproducing test.")
+def _check_syntax(changes: Sequence[Change]) -> None:
     for finding in lint(changes):
         if finding.rule == "syntax":
             raise Unusable(f"`{finding.path}`: {finding.detail}")

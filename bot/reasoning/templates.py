@@ -38,6 +38,12 @@ def clip(text: str, most: float) -> str:
     return text[: end if end > 0 else limit] + "\n[cut]"
 
 
+def _ends(text: str, most: float) -> str:
+    """The start and the end of a long text. A command's verdict is at the end of its output."""
+    text, third = redact(text), int(most) // 3
+    return text if len(text) <= most else f"{text[:third]}\n[cut]\n{text[-2 * third :]}"
+
+
 def _fenced(text: str) -> str:
     """In a fence that the text cannot close, so that it cannot pose as the rest of the prompt."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
@@ -89,6 +95,7 @@ _environment = Environment(
 _environment.filters.update(
     by_file=_by_file,
     clip=clip,
+    ends=_ends,
     fenced=_fenced,
     line=_line,
     news=_news,

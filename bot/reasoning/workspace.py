@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from bot.domain.context import Piece
 from bot.retrieval import CodeGraph
 from bot.signals.redaction import MASK, redact
-from sandbox.repository import Repository
+from sandbox.repository import AUTHOR, Change, Repository
 
 
 @dataclass(frozen=True)
 class Workspace:
     repo: Repository
     sha: str
-    """The tree that edits apply to: the base, plus the frozen reproducing test if any."""
+    """The tree that edits apply to: the base, with any reproducing test and kept patch."""
     graph: CodeGraph
 
     def text(self, path: str) -> str | None:
@@ -22,6 +22,10 @@ class Workspace:
         if data is None or b"\0" in data:
             return None
         return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+    def commit(self, changes: Sequence[Change], on: str) -> str:
+        """A scratch commit, which no branch holds. Raises GitError."""
+        return self.repo.write(on, changes, "", AUTHOR)
 
     def redacted(self, pieces: Sequence[Piece]) -> tuple[Piece, ...]:
         """Each is redacted as part of its file: alone, the middle of a key looks harmless."""

@@ -92,7 +92,7 @@ class CodeGraph:
         for label, nodes in groups.items():
             fresh = [node for node in dict.fromkeys(nodes) if node not in pieces]
             for node in fresh[:_MOST_RELATED]:
-                pieces[node] = whole(index, node, (label,), most=12_000)
+                pieces[node] = whole(index, node, (label,), most=LARGEST_FILE)
         return list(pieces.values())
 
     def enclosing(self, path: str, line: int) -> Piece | None:

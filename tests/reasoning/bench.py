@@ -78,7 +78,8 @@ class Bench:
 
     def configure(self, **settings) -> None:
         known = {"openai_base_url": self.server.url, "openai_api_key": "", "model": "scripted"}
-        self.model = Model(Settings(**known | settings))
+        self.settings = Settings(**known | {"anthropic_base_url": self.server.url} | settings)
+        self.model = Model(self.settings)
 
     def commit(self, files: dict[str, str | bytes]) -> None:
         self.workspace = workspace_of(self.folder, files, self.workspace.sha)
@@ -88,10 +89,12 @@ class Bench:
         sha = self.workspace.sha
         return replace(Case("c1", subject, sha, sha, 0, diagnosis=Diagnosis(FAILURE)), **fields)
 
-    async def propose(self, purpose=Purpose.FIX, lessons=(), **fields) -> Idea:
-        task = Investigate(Strategy.MODEL, purpose, max_files=3, max_lines=40)
-        case = self.case(**fields)
-        return await propose(self.model, self.meter, self.workspace, case, task, lessons)
+    async def propose(
+        self, purpose=Purpose.FIX, lessons=(), review=None, run=None, may_run=False, **fields
+    ) -> Idea:
+        task = Investigate(Strategy.MODEL, purpose, max_files=3, max_lines=40, may_run=may_run)
+        given = (self.model, self.meter, self.workspace, self.case(**fields), task, lessons)
+        return await propose(*given, review=review, run=run)
 
 
 def contents(idea: Idea) -> dict[str, bytes | None]:

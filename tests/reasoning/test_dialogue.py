@@ -18,7 +18,7 @@ from bot.domain.failure import Frame
 from bot.domain.steering import Instruction, Reply, Scope, Verb
 from bot.lint import only_adds_tests, only_logs
 from bot.reasoning import answer
-from bot.reasoning.dialogue import ROUNDS
+from bot.reasoning.prompt import ROUNDS
 from tests.memory.lessons import lesson
 from tests.reasoning.bench import CALC, FAILURE, FIXED, TEST, THE_FIX, TOKEN, contents
 from tests.scripted_model import (
@@ -205,7 +205,7 @@ async def test_the_model_sees_what_changed_since_the_last_green_commit(bench, mo
     assert "-    return a / b\n+    return a * b" in model.requests[0].text
 
 
-async def test_the_first_request_is_at_most_8000_tokens_whatever_the_case_holds(bench, model):
+async def test_the_first_request_is_at_most_12000_tokens_whatever_the_case_holds(bench, model):
     diagnosis = large_project(bench)
     model.always(abstention("Unsure."))
 
@@ -217,7 +217,7 @@ async def test_the_first_request_is_at_most_8000_tokens_whatever_the_case_holds(
         lessons=[lesson(patch="+x\n" * 9000)] * 5,
     )
 
-    assert all(20_000 < len(json.dumps(request)) <= 32_000 for request in model.requests)
+    assert all(20_000 < len(json.dumps(request)) <= 48_000 for request in model.requests)
     assert all("# Task" in request.text for request in model.requests)
 
 
@@ -282,17 +282,6 @@ async def test_a_reproduction_needs_a_name_and_a_prediction(bench, model):
     assert f"tests/test_calc.py, starts:\n```\n{TEST}" in model.requests[0].text
     assert only_adds_tests(idea.changes)
     assert (idea.test, idea.hypotheses[0].prediction) == ("test_eight", "16 == 4")
-
-
-async def test_the_reproducing_test_is_frozen(bench, model):
-    proof = red(purpose=Purpose.REPRODUCTION, confirmed=True)
-    proof = replace(proof, proposal=replace(proof.proposal, paths=("tests/test_calc.py",)))
-    model.answers(patch(edit("tests/test_calc.py", "== 2", "== 18")), THE_FIX)
-
-    idea = await bench.propose(report="It multiplies.", attempts=(proof,))
-
-    assert contents(idea) == {"calc.py": FIXED}
-    assert "frozen" in model.requests[1]["messages"][-1]["content"]
 
 
 async def test_a_question_gets_words_and_no_patch(bench, model):

@@ -105,7 +105,7 @@ async def test_a_request_shrinks_until_it_fits(bench, model):
     idea = await bench.propose(diagnosis=large_project(bench))
 
     assert list(contents(idea)) == ["calc.py"]
-    assert ["tools" in request for request in model.requests] == [True, True]
+    assert {"tools" in request for request in model.requests} == {True}
 
 
 async def test_a_model_that_can_hold_nothing_ends_in_an_error(bench, model):

@@ -104,7 +104,7 @@ async def test_a_small_model_gets_one_function_and_never_the_test(bench, model):
 def test_other_names_are_not_taken_for_small_models(bench, name):
     bench.configure(model=name)
 
-    assert bench.model.takes_tools
+    assert not bench.model.tools.why_not
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,25 @@
-"""One metered, redacted call to an OpenAI-compatible server."""
+"""One call to a model, on any API: redacted, metered, and sent again if the error may pass."""
 
 import asyncio
 import json
+import logging
 import re
-from collections.abc import Mapping, Sequence
-from functools import cache
-from ssl import SSLContext
-from typing import Any, Protocol
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Protocol
 
+from pydantic import BaseModel, ValidationError
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
 
 from bot.domain.errors import ModelError
-from bot.domain.settings import Settings
-from bot.reasoning.providers.completion import Completion, Message, completion_of, parse_response
+from bot.domain.settings import ModelApi, Settings
+from bot.reasoning.providers.chat import REPLY_LIMIT, Chat
+from bot.reasoning.providers.connection import Api, HttpReply, Unreachable, list_models
+from bot.reasoning.providers.messages import Messages
+from bot.reasoning.providers.refusals import Cause, Refusal, read_refusal
+from bot.reasoning.providers.responses import Responses
+from bot.reasoning.providers.tool_support import ToolSupport
+from bot.reasoning.providers.turns import Completion, Json, Request, Turn, Usage
 from bot.signals.redaction import redact, register_secret
 
 CHARACTERS_PER_TOKEN = 4
@@ -20,13 +27,12 @@ CHARACTERS_PER_TOKEN = 4
 _MOST_SENDS = 5
 _LONGEST_WAIT = 60
 _BACKOFF = wait_exponential_jitter(max=_LONGEST_WAIT)
-_OVERFLOW = re.compile(
-    r"context.?(length|size|window|limit)|too many tokens|(prompt|input) is too long"
-    r"|request too large|(max_\w*tokens)\W.{0,20}(too large|must be|less than|> ?\d)"
-)
-_NO_TOOLS = re.compile(r"\btools?\b|tool.choice|function.call")
-_STATED_SIZE = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([mb])(?![a-z\d])")
-_SMALL_BILLIONS = 4
+_MOST_NAMES = 20
+_LISTING_SECONDS = 20
+_SMALLEST_CONTEXT = 2000
+_MOST_CHARACTERS_PER_TOKEN = 5
+
+log = logging.getLogger(__name__)
 
 
 class Meter(Protocol):
@@ -40,8 +46,12 @@ class Overflow(ModelError):
     """The request, with its room for a reply, is more than the model can hold."""
 
 
-class ToolsRefused(ModelError):
-    """The dialogue with tools cannot go on, but the plain protocol may work."""
+class ToolsFailed(ModelError):
+    """The dialogue with tools cannot go on, but one without them may work."""
+
+
+class ToolsRejected(ToolsFailed):
+    """The server answered a request for tools with an error about them."""
 
 
 class _Passing(ModelError):
@@ -57,149 +67,170 @@ class _Unsent(_Passing):
     """No connection was made, so nothing can be billed."""
 
 
+class _Listed(BaseModel):
+    id: str
+
+
+class _Listing(BaseModel):
+    data: list[_Listed]
+
+
 class Model:
     """Learns what its server accepts, so one instance should serve every case."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._limit_name = "max_completion_tokens"
-        self._refuses_tools = False
-        self._times_ignored = 0
-        self.has_called_tools = False
-        self.is_small = _is_small(settings.model)
-        register_secret(settings.openai_api_key)
+        self._apis: dict[ModelApi, Api] = {
+            "chat": Chat(settings),
+            "responses": Responses(settings),
+            "anthropic": Messages(settings),
+        }
+        self._unwanted_fields: set[str] = set()
+        self._maker = "ANTHROPIC" if settings.model_api == "anthropic" else "OPENAI"
+        self.api = settings.model_api
+        self.tools = ToolSupport(settings)
+        for key in settings.model_keys:
+            register_secret(key)
 
-    @property
-    def takes_tools(self) -> bool:
-        ignores_them = self._times_ignored >= 2 and not self.has_called_tools
-        return not (self.is_small or self._refuses_tools or ignores_them)
-
-    async def complete(
-        self, meter: Meter, messages: Sequence[Message], tools: Sequence[Message], most_tokens: int
-    ) -> Completion:
+    async def complete(self, meter: Meter, request: Request) -> Completion:
         """Each send is charged first, for its prompt and the longest reply that it allows."""
-        request: Message = {"model": self._settings.model, "messages": _redacted(list(messages))}
-        if tools:
-            request["tools"] = tools
+        turns = [_redacted_turn(turn) for turn in request.turns]
+        request = replace(request, system=_redacted(request.system), turns=turns)
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(_Passing), stop=_enough, wait=_pause, reraise=True
         )
-        completion: Completion = await retrying(self._metered, meter, request, most_tokens)
-        self.has_called_tools |= bool(completion.calls)
-        self._times_ignored += bool(tools and completion.text and not completion.calls)
+        completion: Completion = await retrying(self._metered, meter, request)
+        self.tools.is_certain |= bool(completion.calls)
         return completion
 
-    async def _metered(self, meter: Meter, request: Message, most_tokens: int) -> Completion:
-        prompt = len(json.dumps(request)) // CHARACTERS_PER_TOKEN
-        await meter.charge(prompt + most_tokens)
+    async def _metered(self, meter: Meter, request: Request) -> Completion:
+        name = self.api  # another case's call may change it meanwhile
+        api = self._apis[name]
+        body = api.body(request, self._unwanted_fields)
+        prompt = len(json.dumps(body)) // CHARACTERS_PER_TOKEN
+        charged = prompt + request.most_tokens
+        await meter.charge(charged)
         used = prompt  # a call that timed out or was dropped may still be billed
         try:
-            status, headers, body = await self._send(request | {self._limit_name: most_tokens})
-            reply = parse_response(body)
-            if status != 200 or not reply.choices:
-                used = 0
-                raise self._error(status, headers, reply.error or body, request)
-            completion = completion_of(reply.choices[0])
-            written = len(completion.text) + sum(len(call.arguments) for call in completion.calls)
-            used = reply.tokens or prompt + written // CHARACTERS_PER_TOKEN
-            return completion
+            reply = await self._send(api, body)
+            if parsed := _parsed(api, reply):
+                completion, usage = parsed
+                used = usage.read + usage.written or prompt + _estimate(completion)
+                if usage.written > 2 * request.most_tokens:  # Ollama knows only `max_tokens`
+                    self._unwanted_fields.add(REPLY_LIMIT)
+                return replace(completion, warning=_cut_prompt(request, usage))
+            refusal = read_refusal(reply)
+            if refusal.cause() is Cause.REPLY_LIMIT_SPENT:
+                used = charged
+                return Completion(truncated=True)
+            used = 0
+            raise await self._error(refusal, name, body)
         except _Unsent:
             used = 0
             raise
         finally:
-            await meter.settle(prompt + most_tokens, used)
+            await meter.settle(charged, used)
 
-    async def _send(self, request: Message) -> tuple[int, Mapping[str, str], str]:
-        trust = await asyncio.to_thread(_load_sdk)
-        import openai
-
-        settings = self._settings
-        client = openai.AsyncOpenAI(
-            api_key=settings.openai_api_key or "none",
-            base_url=settings.openai_base_url or "https://api.openai.com/v1",
-            timeout=None,
-            max_retries=0,
-            http_client=openai.DefaultAsyncHttpxClient(verify=trust),
-        )
+    async def _send(self, api: Api, body: Json) -> HttpReply:
         try:
-            async with client, asyncio.timeout(settings.model_timeout):
-                raw = await client.chat.completions.with_raw_response.create(**request)
-                response = raw.http_response
-        except openai.APIStatusError as error:
-            response = error.response
-        except (TimeoutError, openai.APITimeoutError):
-            raise self._timeout(request) from None
-        except openai.APIConnectionError as error:
-            cause = redact(str(error.__cause__ or "")) or "the connection failed"
-            # By name, since the SDK's HTTP library differs between its versions.
-            kind = _Unsent if type(error.__cause__).__name__ == "ConnectError" else _Passing
-            message = f"The model's server could not be reached: {cause}. Check OPENAI_BASE_URL."
-            raise kind(message, sends=3) from None
-        return response.status_code, response.headers, response.text
+            async with asyncio.timeout(self._settings.model_timeout):
+                return await api.post(body)
+        except TimeoutError:
+            limit = f"{self._settings.model_timeout:g} seconds (CHRONOS_MODEL_TIMEOUT)"
+            message = f"The model did not answer within {limit}."
+            if "tools" in body and not self.tools.is_certain:
+                # A small model rambles on a long prompt, and may yet manage the short one.
+                raise ToolsFailed(message) from None
+            raise _Passing(message, wait=0, sends=2) from None
+        except Unreachable as error:
+            message = f"The model's server could not be reached: {redact(str(error))}."
+            kind = _Passing if error.connected else _Unsent
+            raise kind(f"{message} Check {self._maker}_BASE_URL.", sends=3) from None
 
-    def _timeout(self, request: Message) -> ModelError:
-        limit = f"{self._settings.model_timeout:g} seconds (CHRONOS_MODEL_TIMEOUT)"
-        message = f"The model did not answer within {limit}."
-        if "tools" in request and not self.has_called_tools:
-            # A small model rambles on a long prompt, and may yet manage the short one.
-            self._times_ignored += 1
-            return ToolsRefused(message)
-        return _Passing(message, wait=0, sends=2)
-
-    def _error(
-        self, status: int, headers: Mapping[str, str], error: object, request: Message
-    ) -> ModelError:
-        details = error if isinstance(error, dict) else {"message": error}
-        if status == 200 and str(details.get("code")).isdecimal():
-            status = int(str(details["code"]))  # gateways put the real status in the body
-        said = " ".join(redact(str(details.get("message") or error)).split())[:300]
-        answer = "with no completion" if status == 200 else status
-        message = f"The model's server answered {answer}: {said.removesuffix('.') or 'nothing'}."
-        clues = str(error).lower()
-        if "insufficient_quota" in clues:
-            return ModelError(f"The model account's quota is used up (insufficient_quota): {said}")
-        if status in (401, 403):
-            return ModelError(f"{message} Check OPENAI_API_KEY.")
-        if status == 413 or _OVERFLOW.search(clues):
-            return Overflow(message)
-        if self._limit_name in clues and self._limit_name != "max_tokens":
-            self._limit_name = "max_tokens"
-            return _Passing(message, wait=0)
-        if "tools" in request and status != 429 and _NO_TOOLS.search(clues):
-            # A server's own failure to parse one tool call is no reason to give up on tools.
-            self._refuses_tools = not self.has_called_tools
-            return ToolsRefused(message)
-        if status == 404:
-            return ModelError(f"{message} Check CHRONOS_MODEL and OPENAI_BASE_URL.")
-        if status in (200, 408, 409, 429) or status >= 500:
-            wait = re.fullmatch(r"\d+(\.\d+)?", headers.get("retry-after", ""))
-            return _Passing(message, float(wait[0]) if wait else None)
+    async def _error(self, refusal: Refusal, api: ModelApi, body: Json) -> ModelError:
+        possible = {
+            Cause.USE_RESPONSES: api == "chat",
+            Cause.TOOLS: "tools" in body,
+            Cause.EFFORT: bool(self._settings.model_effort),
+        }
+        cause = refusal.cause(*(cause for cause in possible if not possible[cause]))
+        message = refusal.message
+        unwanted = {f for f in self._apis[api].optional_fields if f in body and refusal.names(f)}
+        match cause:
+            case Cause.USE_RESPONSES:
+                self.api = "responses"
+                return _Passing(message, wait=0)
+            case Cause.QUOTA:
+                return ModelError(f"The model account's quota is used up: {refusal.said}")
+            case Cause.UNKNOWN_MODEL:
+                return ModelError(f"{message} {await self._advice_on_the_name()}")
+            case Cause.KEY:
+                return ModelError(f"{message} Check {self._maker}_API_KEY.")
+            case Cause.OVERFLOW:
+                return Overflow(message)
+            case _ if unwanted:
+                self._unwanted_fields |= unwanted
+                return _Passing(message, wait=0)
+            case Cause.TOOLS if self._settings.model_tools != "on":
+                return ToolsRejected(message)
+            case Cause.EFFORT:
+                return ModelError(f"{message} Check CHRONOS_MODEL_EFFORT.")
+            case Cause.PASSING:
+                return _Passing(message, refusal.wait)
         return ModelError(message)
 
-
-@cache
-def _load_sdk() -> SSLContext:
-    """The SDK and the certificates take over a second to load, which should stall no other case."""
-    import httpx
-    import openai.resources.chat  # noqa: F401
-
-    return httpx.create_ssl_context()
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _redacted(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_redacted(item) for item in value]
-    return redact(value).encode(errors="replace").decode()
+    async def _advice_on_the_name(self) -> str:
+        wanted = self._settings.model
+        try:
+            async with asyncio.timeout(_LISTING_SECONDS):
+                reply = await list_models(self._settings)
+            names = [listed.id for listed in _Listing.model_validate_json(reply.text).data]
+        except (TimeoutError, Unreachable, ValidationError):
+            names = []
+        if not names or wanted in names:
+            return f"Check CHRONOS_MODEL, CHRONOS_MODEL_API and {self._maker}_BASE_URL."
+        nearest = get_close_matches(wanted, names, n=_MOST_NAMES, cutoff=0)
+        offer = redact(", ".join(f"`{' '.join(name.split())[:80]}`" for name in nearest))
+        more = f", and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+        return f"Check CHRONOS_MODEL, which is `{wanted}`. The server offers {offer}{more}."
 
 
-def _is_small(name: str) -> bool:
-    """Whether a name such as "SmolLM2-1.7B" states a size too small for tools and long prompts."""
-    sizes = [(float(count), unit) for count, unit in _STATED_SIZE.findall(name.lower())]
-    # "1m" is a context length, not a size.
-    billions = [n if unit == "b" else n / 1000 for n, unit in sizes if unit == "b" or n >= 50]
-    return bool(billions) and max(billions) < _SMALL_BILLIONS
+def _parsed(api: Api, reply: HttpReply) -> tuple[Completion, Usage] | None:
+    try:
+        return api.parse(reply.text) if reply.status == 200 else None
+    except ValidationError:
+        return None
+
+
+def _estimate(completion: Completion) -> int:
+    written = len(completion.text) + sum(len(call.arguments) for call in completion.calls)
+    return written // CHARACTERS_PER_TOKEN
+
+
+def _cut_prompt(request: Request, usage: Usage) -> str:
+    """Ollama drops what its context cannot hold, and only its count of tokens shows that."""
+    sent = "".join([request.system, *(turn.text for turn in request.turns)])
+    # A run of one character, such as an indent or a rule, can be a single token.
+    fewest = len(re.sub(r"(?s)(.)\1{2,}", r"\1", sent)) // _MOST_CHARACTERS_PER_TOKEN
+    if not 0 < usage.read < fewest or fewest < _SMALLEST_CONTEXT:
+        return ""
+    log.warning("The model's server read %d tokens of a prompt of over %d.", usage.read, fewest)
+    return (
+        "The model's server seems to have cut the prompt short, so the model saw only part of the "
+        "case. Give it a context of 32,000 tokens or more (for Ollama, `OLLAMA_CONTEXT_LENGTH`)."
+    )
+
+
+def _redacted(text: str) -> str:
+    return redact(text).encode(errors="replace").decode()
+
+
+def _redacted_turn(turn: Turn) -> Turn:
+    """A completion's opaque part stays as it is: it is signed, and came from that same server."""
+    if isinstance(turn, Completion):
+        calls = tuple(replace(call, arguments=_redacted(call.arguments)) for call in turn.calls)
+        turn = replace(turn, calls=calls)
+    return replace(turn, text=_redacted(turn.text))
 
 
 def _latest(state: RetryCallState) -> _Passing:

@@ -89,6 +89,49 @@ _PAPERWORK = (
     ),
 )
 
+_PULL = r"(?:pull[ -]request|(?-i:\bPR))(?:'s|s)?\b"
+_DEMAND = (
+    r"\b(?:must|should|needs?|requires?|required|missing|lacks?|no|not|empty|without|please|add)\b"
+)
+
+
+def _about(thing: str) -> str:
+    """A line that names the pull request and this part of it, and asks for something."""
+    return rf"^(?=.*{_PULL})(?=.*\b(?:{thing})\b)(?=.*{_DEMAND})"
+
+
+# Code has labels and descriptions too, so these need the pull request's name, or a known action's
+# words, in the error itself.
+_PULL_REQUEST_RULES = (
+    (
+        r"\b(?:pr|pull[ _-]request|required?|enforce)[ _-]labels?\b",
+        _about("labels?|labell?ed") + r"|^\W*+label error\. |one of (?:these|the following) labels"
+        r"|\blabel\b.{0,30}do[ -]not[ -]merge|do[ -]not[ -]merge\W{1,3}label",
+        "The pull request's labels break the project's rules. A maintainer must change them.",
+    ),
+    (
+        r"\blinked[ _-]issues?\b",
+        _about("(?:link(?:ed|s)?|references?|closes?) .{0,30}(?:issue|ticket)s?")
+        + r"|\bno linked issues?\b",
+        "The pull request is not linked to an issue. Its author must link one.",
+    ),
+    (
+        r"\b(?:pr|pull[ _-]request)[ _-](?:description|body|template|checklist)\b",
+        _about("description|body|template|checklist|checkbox(?:es)?"),
+        "The pull request's description breaks the project's rules. Its author must edit it.",
+    ),
+    (
+        r"^wip$|\b(?:pr|require)[ _-](?:milestone|approvals?)\b",
+        _about(
+            "title|milestone|assignees?|approvals?|approving|branch name|draft|work in progress"
+        ),
+        "The pull request does not yet meet the project's rules. A person must see to what the "
+        "check asks for.",
+    ),
+)
+_ASKS_FOR_A_FILE = re.compile(r"(?i)change ?(?:log|set)|news (?:fragment|entry|file)")
+_FROM_A_PROGRAM = re.compile(r"(?i)assert|\bexpected\b.*\b(?:got|but|to)\b|Traceback|(?m:^\s++at )")
+
 
 def remedy(excerpt: str) -> str:
     """A known tool's command, or the one that the project's own check asks for."""
@@ -108,8 +151,18 @@ def blocked(cause: str) -> str:
     return next((reason for pattern, reason in _UNPATCHABLE if re.search(pattern, cause, re.I)), "")
 
 
-def paperwork(cause: str, name: str) -> str:
-    """What the author must do, where the check is about the commits or the pull request."""
+def paperwork(excerpt: str, name: str, cause: str) -> str:
+    """What a person must do, where the check is about the commits or the pull request."""
     by_name = (reason for pattern, _, reason in _PAPERWORK if re.search(pattern, name, re.I))
-    by_words = (reason for _, pattern, reason in _PAPERWORK if re.search(pattern, cause, re.I))
-    return next(by_name, "") or next(by_words, "")
+    by_words = (reason for _, pattern, reason in _PAPERWORK if re.search(pattern, excerpt, re.I))
+    return next(by_name, "") or next(by_words, "") or _pull_request_rule(name, cause)
+
+
+def _pull_request_rule(name: str, cause: str) -> str:
+    # A check that takes either a label or a changelog entry can be mended by adding the entry.
+    if _ASKS_FOR_A_FILE.search(cause) or _FROM_A_PROGRAM.search(cause):
+        return ""
+    rules, flags = _PULL_REQUEST_RULES, re.I | re.M
+    by_words = (reason for _, pattern, reason in rules if re.search(pattern, cause, flags))
+    by_name = (reason for pattern, _, reason in rules if re.search(pattern, name, flags))
+    return next(by_words, "") or next(by_name, "")

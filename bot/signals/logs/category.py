@@ -4,6 +4,7 @@ import re
 
 from bot.domain.failure import Category
 from bot.signals.logs.line_kinds import Clue
+from bot.signals.logs.paths import Paths
 
 
 def _words(*patterns: str) -> str:
@@ -31,10 +32,16 @@ _INFRASTRUCTURE = _words(
     r"bad credentials|authentication failed|401 unauthorized|not accessible by integration",
     r"(?:access key|credentials?|token) (?:cannot be|is not set|not found)|exit code 1(?:37|43)",
     r"unable to access 'http|failed to (?:download|fetch) .{0,200}(?:timeout|connection)",
+    r"could not read from remote repository|could not read username|permission denied \(publickey",
+    r"fatal: (?:repository .{0,300} (?:not found|does not exist)|clone of |unable to look up)",
+    r"failed to clone|RPC failed|does not appear to be a git repo",
+    r"fatal: (?:couldn't find remote ref|remote error|reference is not a tree|remote branch )",
+    r"command \"(?:eval )?git (?:clone|fetch|submodule)|error pulling image|pull access denied",
     r"keyserver receive failed|input required and not supplied|unable to locate credentials",
 )
 _DEPENDENCY = _words(
-    r"\bE(?:RESOLVE|TARGET|404|INTEGRITY|BADENGINE)\b|ERR_PNPM|`npm ci`|unmet dependenc",
+    r"\bE(?:RESOLVE|TARGET|404|INTEGRITY|BADENGINE)\b|ERR_PNPM(?!_RECURSIVE)|`npm ci`",
+    r"unmet dependenc",
     r"no matching (?:distribution|version|package)"
     r"|could not find (?:a version|gem|artifact|compat)",
     r"ResolutionImpossible|no solution found|version solving failed|failed to select a version",
@@ -67,7 +74,12 @@ _LINT = _words(
     r"|\S ==> \S",
     r"(?-i:(?:^|:\d{1,6}:? )\[?[A-Z]{1,5}\d{3,4}\b[: ])|^\s*+\d++:\d++ ++(?:error|warning|✖) ",
     r"(?-i::\d++: [CWRE]: )|clippy::|(?:format(?:ting)?|style) violations|hook id: "
-    r"|offenses? detected",
+    r"|offenses? detected|\d++ fixable with|files were modified by this hook",
+    r" (?:format|organizeImports|(?:lint|assist)/\S++)(?: ++FIXABLE)? ++━",
+    r": (?:lint|Layout|Style)/\w",
+    r"clang-format|not properly formatted|is not `?g\w++`?-ed|\[ant:checkstyle\]|\bspotless",
+    r"\.java:\[?\d[\d:,]*+\]?:? (?:\(\w++\) \w++: |.*\. (?-i:\[[A-Z][a-z]++\w++\])$)",  # Checkstyle
+    r"\.go:\d++(?::\d++)?: .* (?-i:\((?!typecheck)[a-z]{3,}+\d*+\))$",  # golangci-lint
 )
 _LINTERS = _words(
     r"lint|prettier|rubocop|checkstyle|spotless|spotbugs|\bpmd\b|flake8|py(?:code|doc)style|pep8",
@@ -90,15 +102,36 @@ _FAILED_TEST = r"^\s*+FAIL ++\S|\*{3}Failed|(?i:\bcheck\b.{0,200}(?:has failed|n
 _ASSERTION = _words(r"\bexpect\(|AssertionError|assertion .{0,40}failed")
 _TEST = _words(
     r"assert|\btests? (?:suite )?failed|failed tests?|\bsubtests\b|test failures|failing tests",
+    r"tests run: \d++,.{0,20} (?:failures|errors): [1-9]|\btest \S++ failed",
     r"\d (?:failing|failures?|failed)\b|\bFAILED: [1-9]|\bexpected\b.{0,80}\b(?:got|but|actual)\b",
 )
-_TEST_COMMAND = _words(r"test|\b(?:r?spec|jest|mocha|tox|nox|karma|phpunit|prove)\b")
+_LINTER_FAILED = _words(
+    r"checkstyle (?:ends with|rule violations|violations?)|goal \S*(?:checkstyle|spotless|pmd)",
+    r"task '\S*:(?:checkstyle|spotless|ktlint|detekt|pmd)|code style issues",
+)
+_NO_SUCH_SCRIPT = _words(r"missing script|command \"[^\"]*+\" not found|couldn't find a script")
+_MISSING_MODULE = re.compile(
+    r"(?:Cannot find (?:module|package)|No module named|Can't resolve|cannot load such file --"
+    r"|Failed to resolve import) ['\"]?(@?\w[\w-]*+)(?!:)"
+)
+_MISSING_PROGRAM = r"\w: (?:command )?not found$"
+_TEST_COMMAND = _words(
+    r"(?<!la)test(?! -[a-z] )|\b(?:r?spec|jest|mocha|tox|nox|karma|phpunit|prove)\b"
+)
 
 
-def categorise(clue: Clue, cause: str, ending: str, command: str, *, tests: bool) -> Category:
+def categorise(
+    clue: Clue, cause: str, ending: str, command: str, paths: Paths, *, tests: bool
+) -> Category:
     """`cause` is the first report, `ending` the step's last lines, `tests` whether any failed."""
     if clue is Clue.STOP:
         return Category.TIMEOUT if re.search(_TIMEOUT, cause) else Category.INFRASTRUCTURE
+    if not tests and clue is not Clue.DIAGNOSTIC:
+        if re.search(_NO_SUCH_SCRIPT, cause):
+            return Category.OTHER
+        module = _MISSING_MODULE.search(cause)
+        if module and not paths.has_module(module[1]):
+            return Category.DEPENDENCY
     if clue is Clue.TEST or (tests and clue is not Clue.DIAGNOSTIC):
         return Category.TEST
     both = f"{cause}\n{ending}"
@@ -107,7 +140,9 @@ def categorise(clue: Clue, cause: str, ending: str, command: str, *, tests: bool
         (_INFRASTRUCTURE, cause if clue is not Clue.DIAGNOSTIC else "", Category.INFRASTRUCTURE),
         (_TYPES, cause, Category.TYPES),
         (_DEPENDENCY, cause, Category.DEPENDENCY),
+        (_MISSING_PROGRAM, cause.partition("\n")[0], Category.DEPENDENCY),
         (_LINT, cause, Category.LINT),
+        (_LINTER_FAILED, both, Category.LINT),
         (_LINTERS, command if linting else "", Category.LINT),
         (_FAILED_TEST, cause, Category.TEST),
         (_COMPILE, cause, Category.COMPILE),

@@ -34,9 +34,13 @@ class Cause:
 
 
 def find_causes(output: Output) -> list[Cause]:
-    spans = list(_spans(output))
+    spans = list(report_spans(output))
     scores = _scores(output, spans)
-    best = sorted(range(len(spans)), key=lambda n: -scores[n])[:_MOST_CAUSES]
+    ranked = sorted(range(len(spans)), key=lambda n: -scores[n])
+    best, rest = ranked[:_MOST_CAUSES], ranked[_MOST_CAUSES:]
+    if rest and output.clues[spans[best[0]].start] is Clue.TEST:
+        # However many tests fail, a type checker or a linter in the same step is heard too.
+        best += [n for n in rest if output.clues[spans[n].start] is Clue.DIAGNOSTIC][:20]
     seen: set[str] = set()
     causes = []
     for n in best:
@@ -87,7 +91,7 @@ def _passes_on_a_failure(output: Output, span: range) -> bool:
     return traceback and Clue.VERDICT in output.clues[span.start : span.stop]
 
 
-def _spans(output: Output) -> Iterator[range]:
+def report_spans(output: Output) -> Iterator[range]:
     end = 0
     for i, clue in enumerate(output.clues):
         if i >= end and clue >= Clue.HINT and clue is not Clue.VERDICT:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bot.domain.failure import Suggestion
+from bot.signals.logs.paths import FROM_ROOT, unquoted
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d++(?:,(\d{1,9}))? @@")
 _RUSTFMT = re.compile(r"Diff in (.+?)(?: at line |:)(\d{1,9}):$")
@@ -22,6 +23,10 @@ def unified(lines: Sequence[str]) -> Iterator[Suggestion]:
         if text.startswith("+++ ") and i and lines[i - 1].lstrip().startswith("--- "):
             indent = len(line) - len(text)
             path = _one_file(lines[i - 1].lstrip()[4:], text[4:])
+            if path and any(
+                row.startswith("diff --git ", indent) for row in lines[max(i - 5, 0) : i]
+            ):
+                path = FROM_ROOT + path
         elif path and (header := _HUNK.match(line, indent)):
             counts = int(header[2] or 1), int(header[3] or 1)
             body = (lines[j][indent:] for j in range(i + 1, len(lines)))
@@ -29,11 +34,14 @@ def unified(lines: Sequence[str]) -> Iterator[Suggestion]:
                 yield Suggestion(path, int(header[1]) + (counts[0] == 0), *sides)
 
 
+def header_path(header: str) -> str:
+    """The path in what follows `--- ` or `+++ `."""
+    path = unquoted(header[:2000].partition("\t")[0].strip())
+    return _DECORATION.sub("", path).replace("\\", "/")
+
+
 def _one_file(old_header: str, new_header: str) -> str:
-    old, new = (
-        _DECORATION.sub("", header[:500].partition("\t")[0].strip()).replace("\\", "/")
-        for header in (old_header, new_header)
-    )
+    old, new = header_path(old_header), header_path(new_header)
     if old == new or _STANDARD_INPUT.match(new):
         return old
     (old_root, _, old_path), (new_root, _, new_path) = old.partition("/"), new.partition("/")

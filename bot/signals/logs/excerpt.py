@@ -8,9 +8,9 @@ from itertools import count
 
 from bot.signals.logs import quoted_lines
 from bot.signals.logs.causes import Cause, is_certain
-from bot.signals.logs.frames import WORKSPACE
 from bot.signals.logs.line_kinds import WIDTH, Clue
 from bot.signals.logs.output import Output
+from bot.signals.logs.paths import WORKSPACE
 from bot.signals.logs.text import PROBE
 from bot.signals.redaction import redact
 

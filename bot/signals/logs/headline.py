@@ -3,9 +3,9 @@
 import re
 from itertools import takewhile
 
-from bot.signals.logs.frames import is_foreign
 from bot.signals.logs.line_kinds import EXCEPTION, RESULT, WIDTH, Clue
 from bot.signals.logs.output import Output
+from bot.signals.logs.paths import is_foreign
 
 PYTEST_TITLE = re.compile(r"_++ (?!_ )\S.* _++$")
 _PYTEST_PLACE = re.compile(r"\S+\.py:\d++:")

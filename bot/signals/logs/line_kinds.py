@@ -84,9 +84,14 @@ _TEST = _any(
     r"(?:FAIL|ERROR) in \(|\s*+#\s++Failed test|\S+:\d++: (?:FAILED:|Failure)$"
     r"|• (?:Failure|\[FAILED)",
     r"\s*+(?:Chrome|Firefox|Headless|Phantom|Safari|Electron)\w*+ .{1,350} FAILED$",  # Karma
-    r"\s++\d++\) (?:\[[\w -]++\] \u203a |\S++:\d++:\d++ \u203a )",  # Playwright
+    r"\s++\d++\) (?:\[[^\]]++\] \u203a |\S++:\d++:\d++ \u203a )",  # Playwright
     r"Testcase: \S++\s++(?:FAILED|Caused an ERROR)",  # Ant
     r"\[error\] Test \S++ failed: ",  # JUnit under sbt
+    r"FAILED: (?:\"[^\"]*+\" - [\w.$]++\(|[a-z][\w$.]*[A-Z_][\w$]*+(?:\.[a-z]\w*+)?\(.*\)$)",
+    r"FAILED: (?:test\w*+|[a-z][a-z\d]*+[A-Z]\w*+|[a-z][\w.]*\.[A-Z][\w$]*+\.\w\w{3,}+)$",  # TestNG
+    r"\s*+\w++\.\S.{0,350} \[FAIL\]$|Failed {3}\w++\.\S",  # .NET
+    r"\s*+failed \w++\.\S.{0,350} \(\d[\w ]*(?<=s)\)$|\d++\) (?:Failed|Error) : ",
+    r"\s*+Failed \w[\w.]*+(?:\(.{0,350}\))? \[[\d<]",
     r"\s*+--- FAIL: ",  # go
     r"---- .{1,300} stdout ----$",  # cargo
     r"\s*+● (?!Console|Validation Warning|Deprecation)",  # Jest

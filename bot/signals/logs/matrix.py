@@ -1,10 +1,10 @@
 """One Failure from several checks, with what their pattern of red and green shows."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, count
 
 from bot.domain.failure import Category, Failure
 from bot.signals.logs.excerpt import LIMIT
@@ -17,8 +17,10 @@ _CAUSE_FIRST = (
     *(Category.TIMEOUT, Category.OTHER, Category.INFRASTRUCTURE),
 )
 _LEG = re.compile(r"([^(]*+)\((.*)\)")
-_SHARE = 700
-_MOST_QUOTED = 3
+_ROOM_FOR_OTHERS = 2400
+_LARGEST_SHARE = 1500
+_MOST_QUOTED = 10
+_LEADING_FRAMES = 3
 
 
 def combine(failed: Mapping[str, Failure], passed: Collection[str]) -> Failure:
@@ -30,10 +32,8 @@ def combine(failed: Mapping[str, Failure], passed: Collection[str]) -> Failure:
     main = failed[first]
     others = [check for check in others if failed[check].excerpt and not failed[check].unpatchable]
     parts = [failed[check] for check in (first, *others)]
-    quoted = "".join(
-        f"\n\n{check[:100]}:\n{_cut(failed[check].excerpt, _SHARE)}"
-        for check in others[:_MOST_QUOTED]
-    )
+    quoted = _quote({check: failed[check] for check in others})
+    frames = chain(*(part.frames[:_LEADING_FRAMES] for part in parts), *(p.frames for p in parts))
     remedies = dict.fromkeys(part.remedy for part in parts)
     notes = chain(_only_on(failed, passed), *(failure.notes for failure in failed.values()))
     retried = chain(*(failure.retried_tests for failure in failed.values()))
@@ -44,11 +44,29 @@ def combine(failed: Mapping[str, Failure], passed: Collection[str]) -> Failure:
         signature=signature(part.signature for part in parts) if others else main.signature,
         excerpt=_cut(main.excerpt, LIMIT - len(quoted)) + quoted,
         failing_tests=tuple(dict.fromkeys(chain(*(p.failing_tests for p in parts))))[:MOST_TESTS],
-        frames=tuple(dict.fromkeys(chain(*(part.frames for part in parts)))),
+        frames=tuple(dict.fromkeys(frames)),
         remedy=" && ".join(remedies) if all(remedies) else "",
         notes=tuple(dict.fromkeys(notes)),
         suggestions=tuple(dict.fromkeys(chain(*(part.suggestions for part in parts)))),
     )
+
+
+def _quote(others: Mapping[str, Failure]) -> str:
+    """Each category has a turn before any has two, and a short text leaves its room to the rest."""
+    turns: dict[Category, Iterator[int]] = defaultdict(count)
+    checks = sorted(others, key=lambda check: next(turns[others[check].category]))
+    quoted, rest = checks[:_MOST_QUOTED], checks[_MOST_QUOTED:]
+    ending = f"\n\n{len(rest)} more checks fail in other ways." if rest else ""
+    texts, room = {}, _ROOM_FOR_OTHERS - len(ending)
+    for done, check in enumerate(sorted(quoted, key=lambda check: len(others[check].excerpt))):
+        title, failure = f"\n\n{check[:100]}:\n", others[check]
+        share = min(room // (len(quoted) - done), _LARGEST_SHARE) - len(title)
+        text = _cut(failure.excerpt, share)
+        if text != failure.excerpt and failure.headline[:40] not in text:
+            text = _cut(f"{failure.headline}\n{text}", share)
+        texts[check] = title + text
+        room -= len(texts[check])
+    return "".join(texts[check] for check in quoted) + ending
 
 
 def _rank(failure: Failure) -> tuple[bool, bool, int]:
@@ -61,15 +79,15 @@ def _cut(text: str, limit: int) -> str:
 
 def _only_on(failed: Collection[str], passed: Collection[str]) -> list[str]:
     notes = []
-    for job, count in sorted(Counter(_leg(check)[0] for check in failed).items()):
+    for job, legs in sorted(Counter(_leg(check)[0] for check in failed).items()):
         red = [values for name, values in map(_leg, sorted(failed)) if name == job and values]
         green = [values for name, values in map(_leg, passed) if name == job and values]
         if not red:
             continue
         shared = [value for value in red[0] if all(value in values for values in red)]
         telling = [value for value in shared if not any(value in values for values in green)]
-        if not green and count > 1:
-            notes.append(f"Fails on all {count} finished legs of {job}.")
+        if not green and legs > 1:
+            notes.append(f"Fails on all {legs} finished legs of {job}.")
         elif green and telling:
             notes.append(f"Fails only on {', '.join(telling)}.")
         elif green:

@@ -1,13 +1,16 @@
 """A step's lines with their clues, corrected for what only neighbouring lines can show."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from bot.signals.logs.line_kinds import NUMBERED, WIDTH, Clue, judge
+from bot.signals.logs.nested_runs import nested_runs
+from bot.signals.logs.paths import OUTSIDE, ROOT, Folders
 from bot.signals.logs.signatures import outline
 from bot.signals.logs.steps import ERROR_MARK
+from bot.signals.logs.text import PACKAGE_MARK
 
 _LONGEST_LINE = 4000
 _WARNING_MARK = "##[warning]"
@@ -42,12 +45,24 @@ class Output:
 
     lines: list[str]
     clues: list[Clue]
+    folders: list[Folders]
+
+    def part(self, kept: Sequence[int]) -> "Output":
+        return Output(
+            [self.lines[i] for i in kept],
+            [self.clues[i] for i in kept],
+            [self.folders[i] for i in kept],
+        )
 
 
-def judged(lines: list[str], familiar: Collection[str] = ()) -> Output:
+def judged(
+    lines: list[str], familiar: Collection[str] = (), folders: Sequence[Folders] = ()
+) -> Output:
     """`familiar` holds the outlines of a green log's lines, which cannot be the cause."""
     lines = _without_stamps(lines)
-    kept = [text for line in lines if (text := line[:_LONGEST_LINE].rstrip()) not in _BLANK]
+    lines = [line[:_LONGEST_LINE].rstrip() for line in lines]
+    said = [i for i, line in enumerate(lines) if line not in _BLANK and PACKAGE_MARK not in line]
+    kept = [lines[i] for i in said]
     clues = list(map(cache(judge), kept))
     kept = [line.removeprefix(ERROR_MARK).removeprefix(_WARNING_MARK) for line in kept]
     strict = any(_WARNINGS_ARE_ERRORS.search(line[:WIDTH]) for line in kept[-200:])
@@ -76,7 +91,17 @@ def judged(lines: list[str], familiar: Collection[str] = ()) -> Output:
             clues[i] = Clue.ERROR
         if familiar and clues[i] > Clue.PLAIN and outline(line) in familiar:
             clues[i] = Clue.PLAIN
-    return Output(kept, clues)
+    output = Output(kept, clues, [folders[i] if folders else ROOT for i in said])
+    _quote_nested_runs(output)
+    return output
+
+
+def _quote_nested_runs(output: Output) -> None:
+    """Indented, so that their titles and summaries are not taken for the outer run's."""
+    for i in {i for run in nested_runs(output.lines) for i in run}:
+        output.lines[i] = f"  {output.lines[i]}"
+        output.clues[i] = min(output.clues[i], Clue.PLAIN)
+        output.folders[i] = OUTSIDE
 
 
 def _without_stamps(lines: list[str]) -> list[str]:

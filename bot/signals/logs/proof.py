@@ -1,90 +1,69 @@
-"""Whether a passing log shows that the tests which had failed really ran."""
+"""Whether a passing log shows that the tests which had failed really ran, and passed."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from pathlib import Path
 
 from bot.signals.logs import junit as junit_xml
-from bot.signals.logs.test_names import PYTEST_NAME
-from bot.signals.logs.text import read
+from bot.signals.logs.outcomes import outcomes
+from bot.signals.logs.output import judged
+from bot.signals.logs.retries import retried_tests
+from bot.signals.logs.steps import Step, all_steps
+from bot.signals.logs.test_names import Names, failing_tests
+from bot.signals.logs.text import FAILURE_MARKS, read
 
-_MARKS = (rb"SKIP", rb"skip", rb"XFAIL", rb"ignored")
-_PYTEST_RESULT = r"(?P<result>PASSED|SKIPPED|XFAIL|XPASS)"
-_RESULTS = [
-    re.compile(pattern)
-    for pattern in (
-        rf"(?P<name>{PYTEST_NAME}) (?:<- \S++ )?{_PYTEST_RESULT}",
-        rf"(?:\[gw\d++\] \[[ \d]++%\] )?{_PYTEST_RESULT} (?P<name>{PYTEST_NAME})",
-        r"(?P<name>\S++ \([\w.]++\)) \.\.\. (?P<result>ok|skipped|expected failure)",
-        r"\s*+--- (?P<result>PASS|SKIP): (?P<name>\S++)",
-        r"test (?P<name>.+) \.\.\. (?P<result>ok|ignored)",
-        r"(?P<name>\S.{0,300}? > .+) (?P<result>PASSED|SKIPPED)$",
-        r"\[ *+(?P<result>OK|SKIPPED) *+\] (?P<name>\w[\w/]*+\.[\w/]++)",
-        r"\s*+(?P<result>[✓✔√↓]|○ skipped|○) (?P<name>.+?)(?: \(?\d++ ?ms\)?)?$",
-        r"\s*+ok \d++ (?:- )?(?P<name>[^#]++)(?P<result># SKIP|$)",
-    )
-]
-_UNITTEST_NAME = re.compile(r"\w++ \([\w.]++\)")
-_PASSED = {"PASSED", "XPASS", "PASS", "OK", "ok", "✓", "✔", "√", ""}
+_MARKS = (*FAILURE_MARKS, rb"SKIP", rb"skip", rb"XFAIL", rb"ignored")
 _TOTAL = re.compile(
     r"(?:=++ |test result: ok\. |Tests: .{0,40}?)?\b(\d++) passed|Ran (\d++) tests? in"
 )
 _NONE_PASSED = re.compile(
     r"(?:=++ )?(?:no tests ran|\d++ (?:skipped|deselected|xfailed)\b.* in \d)"
 )
+_SOME_FAILED = re.compile(
+    r"(?:=++ )?[1-9]\d*+ failed\b.* in \d|FAILED \((?:failures|errors)=|test result: FAILED"
+    r"|\s*+Tests:? ++[1-9]\d*+ failed|\s*+[1-9]\d*+ failing$|Failed! ++- Failed:"
+    r"|.{0,20}[Tt]ests run: \d++,.{0,20} (?:Failures|Errors): [1-9]"
+    r"|\d++ (?:examples|tests completed), [1-9]\d*+ fail"
+)
 _FILE_SKIPPED = re.compile(r"(\S+\.py) [sx]++ *+(?:\[[ \d]++%\])?$")
 # A runner makes these up for a file or a fixture that breaks, and they vanish once it works.
 _NOT_A_TEST = re.compile(r"_FailedTest|\b(?:setUp|tearDown)|initializationError|^[^:\s]+\.py$")
 
-Words = tuple[str, ...]
-
 
 def unproven_tests(log: Path, tests: Sequence[str], junit: Sequence[bytes] = ()) -> tuple[str, ...]:
-    """Those shown as skipped, or absent where the results name every test that ran."""
+    """Those shown as failing or skipped, or absent where the results name every test that ran."""
     with log.open("rb") as stream:
         text = read(stream, _MARKS)
-    lines = [line[:1000].rstrip() for line in text.lines]
-    named = list(_named_results(lines))
+    steps = all_steps(text.lines) or [Step(text.lines)]
+    output = judged([line for step in steps for line in step.lines])
+    lines = [line[:1000] for line in output.lines]
+    cases = list(junit_xml.results(junit))
+
+    in_log = failing_tests([output], most=None)
+    commands = "\n".join(step.command for step in steps).strip()
+    retried = Names([*retried_tests(output, commands), *(c.name for c in cases if c.retried)])
+    still_failing = [test for test in in_log if test not in retried]
+    failing = Names([*still_failing, *(case.name for case in cases if case.report is not None)])
+    unnamed_failures = not in_log and any(map(_SOME_FAILED.match, lines))
+
+    named = [(name, passed) for _, name, passed in outcomes(lines)]
     total = sum(int(match[1] or match[2]) for line in lines if (match := _TOTAL.match(line)))
     nothing_ran = not total and any(map(_NONE_PASSED.match, lines))
     counted = len(named) if any(line[:4] == "Ran " for line in lines) else sum(p for _, p in named)
     all_named = text.whole and (nothing_ran or 0 < total <= counted)
-    reported = [(case.name, not case.skipped) for case in junit_xml.results(junit)]
-    all_named = all_named or len(reported) >= max(total, 1)
-
-    outcomes: dict[Words, list[tuple[Words, bool]]] = {}
-    for name, passed in named + reported:
-        outcomes.setdefault(_words(name)[-1:], []).append((_words(name), passed))
+    all_named = all_named or len(cases) >= max(total, 1)
+    named += [(case.name, not case.skipped) for case in cases]
+    passing = Names(name for name, passed in named if passed)
+    skipped = Names(name for name, passed in named if not passed)
     skipped_files = {match[1] for line in lines if (match := _FILE_SKIPPED.match(line))}
 
     def unproven(test: str) -> bool:
-        words = _words(test)
-        shown = [passed for other, passed in outcomes.get(words[-1:], []) if _same(words, other)]
-        if shown:
-            return not any(shown)
-        return test.partition("::")[0] in skipped_files or (
-            all_named and not _NOT_A_TEST.search(test)
-        )
+        file = test.partition("::")[0]
+        if test in failing or file in still_failing:
+            return True
+        if test in passing or test in retried:
+            return False
+        absent = all_named and not _NOT_A_TEST.search(test)
+        return test in skipped or file in skipped_files or unnamed_failures or absent
 
     return tuple(filter(unproven, tests))
-
-
-def _named_results(lines: list[str]) -> Iterator[tuple[str, bool]]:
-    for previous, line in pairwise(["", *lines]):
-        # unittest puts a test's docstring between its name and its result.
-        if " ... " in line and _UNITTEST_NAME.fullmatch(previous):
-            line = f"{previous} ... {line.rpartition(' ... ')[2]}"
-        if match := next(filter(None, (pattern.match(line) for pattern in _RESULTS)), None):
-            yield match["name"], match["result"] in _PASSED
-
-
-def _words(name: str) -> Words:
-    """One test's name is punctuated differently in a summary, a verbose line and a report."""
-    if match := re.fullmatch(r"(\w++) ?\((\w++(?:\.\w++)++)\)", name):
-        name = f"{match[2].removesuffix('.' + match[1])}.{match[1]}"
-    return tuple(re.findall(r"\w++", name.replace(".py::", "::")))
-
-
-def _same(one: Words, other: Words) -> bool:
-    return one[-len(other) :] == other or other[-len(one) :] == one

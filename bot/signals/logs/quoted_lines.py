@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
 from bot.signals.logs.causes import Cause
-from bot.signals.logs.frames import WORKSPACE, is_foreign
 from bot.signals.logs.headline import captured_from
 from bot.signals.logs.line_kinds import TOTAL, WIDTH, Clue
 from bot.signals.logs.output import Output
+from bot.signals.logs.paths import WORKSPACE, is_foreign
 from bot.signals.logs.signatures import outline
 
 _WORD = re.compile(r"\w{8,}+")

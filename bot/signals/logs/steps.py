@@ -33,13 +33,18 @@ class Step:
     failed: bool = False
 
 
+def all_steps(lines: list[str]) -> list[Step]:
+    """Empty for a log that shows no steps."""
+    return list(_actions_steps(lines)) or list(_travis_steps(lines))
+
+
 def failed_steps(lines: list[str]) -> tuple[list[Step], list[str]]:
     """The failed steps in order, and what was printed around them.
 
     A quiet step may fail over what the one before it found, and later steps may dump the reports.
     A log that shows no failed step counts as one step.
     """
-    steps = list(_actions_steps(lines)) or list(_travis_steps(lines))
+    steps = all_steps(lines)
     failed = [i for i, step in enumerate(steps) if step.failed]
     failed = failed or [i for i, step in enumerate(steps) if _has_error(step.lines)][-1:]
     if not failed:

@@ -1,7 +1,7 @@
 """The names of failed tests, as each runner prints them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from bot.signals.logs.line_kinds import NUMBERED, Clue
 from bot.signals.logs.output import Output
@@ -25,7 +25,7 @@ _ONE_LINE = re.compile(
             r"\[error\] Test (\S++) failed: ",  # JUnit under sbt
             r"\s*+--- FAIL: (\S++)",  # go
             r"test (.+) \.\.\. FAILED|---- (.+) stdout ----$",  # cargo
-            r"\s*+FAIL \[ *+[\d.]++s\] (?:\([ \d/]++\) )?\S++ (\S++)",  # nextest
+            r"\s*+(?:TRY \d++ )?FAIL \[ *+[\d.]++s\] (?:\([ \d/]++\) )?\S++ (\S++)",  # nextest
             r"\s*+● (?!Console|Test suite failed|Validation |Deprecation|process\.exit)(.+)",
             r"\s*+FAIL ++(?:\|\S++ ++)?(\S++ > .+)",  # Vitest
             r"rspec \S++ # (.+)",
@@ -33,10 +33,12 @@ _ONE_LINE = re.compile(
             r"\[  FAILED  \] (\w[\w/]*+\.[\w/]++)",  # GoogleTest
             r"\s++\d++ - (\S++) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted)\)",  # CTest
             r"\s*+not ok \d++ (?:- )?((?!.*# (?:TODO|SKIP)).+)",  # TAP
-            r"\s*+(?:Failed|X) (\S.*) \[[\d< ]++m?s\]$",  # dotnet
+            r"\s*+(?:Failed|X) (\S.*) \[(?:[\d< ]++(?:m?s|[mh]))++\]$",  # dotnet
+            r"Failed {3}(\w\S++(?:\(.*)?)$|\s*+failed (\w++\..+) \((?:\d++\w++ ?)++\)$",
+            r"\s*+(\w++\.\S.*) \[FAIL\]$",  # xUnit.net
             r"(\w[\w:]*+#test_.*?)(?: \[\S+\])?:$",  # Minitest
             r"\[info\] - (.+) \*\*\* FAILED \*\*\*",  # ScalaTest
-            r"\s*+Test (\S.*) FAILED(?: \(\S+\))?$",  # Gradle's test logger
+            r"\s*+Test (?![\w.$]++ FAILED$)(\S.*) FAILED(?: \(\S+\))?$",  # Gradle's test logger
             r"(?:FAIL|ERROR) in \((\S+)\)",  # Clojure
             r"(?:Failure|Error): (test\w*+\([\w:]++\))",  # Test::Unit
             r"(//\S++) ++FAILED in ",  # Bazel
@@ -51,17 +53,24 @@ _SUREFIRE_SUMMARY = re.compile(r"(?:\[ERROR\] )?(?:Failures|Errors|Failed tests|
 _SUREFIRE_LISTED = re.compile(
     r"(?:\[ERROR\] |Failed tests: )? {2}(\w++\([\w.$]++\)|\w[\w$]*+(?:>[\w$]++)?\.\w++)"
 )
-_SUREFIRE_FLAKE = re.compile(r"\[WARN(?:ING)?\] ([\w.$]++)(\([\w.$]*+\))?$")
+_TESTNG = re.compile(r'FAILED: (?:"[^"]*+" - )?([\w.$]++)')
+_WHOLE_CLASS = re.compile(r"\s*+Test ([\w.$]++) FAILED$")
+_PLAYWRIGHT = re.compile(
+    r"\s*+(?:\d++\) |[✓✘x-] ++\d++ |ok ++\d++ )?"
+    r"((?:\[[^\]]++\] \u203a )?[^\s:]++):\d++:\d++ \u203a ([^─]++)"
+)
+
+Words = tuple[str, ...]
 
 
-def failing_tests(outputs: Sequence[Output]) -> tuple[str, ...]:
+def failing_tests(outputs: Sequence[Output], most: int | None = MOST_TESTS) -> tuple[str, ...]:
     names = (
         name.strip()
         for output in outputs
-        for runner in (_pytest, _one_line, _surefire, _ant, _numbered)
+        for runner in (_pytest, _one_line, _surefire, _ant, _testng, _numbered, _playwright)
         for name in runner(output)
     )
-    return tuple(dict.fromkeys(names))[:MOST_TESTS]
+    return tuple(dict.fromkeys(names))[:most]
 
 
 def _suspects(output: Output) -> Iterator[str]:
@@ -107,18 +116,10 @@ def _surefire(output: Output) -> list[str]:
         if match := _SUREFIRE_CLASS.search(line):
             suite = match[1]
         elif match := _SUREFIRE.match(line):
-            qualified = "." in match[1] or not suite
+            # TestNG reports all its classes as one suite.
+            qualified = "." in match[1] or suite in ("", "TestSuite")
             names.append(match[1] if qualified else f"{suite}.{match[1].removesuffix('()')}")
-    if not names:
-        return list(_surefire_summary(output.lines))
-    listed = filter(None, map(_SUREFIRE_FLAKE.match, output.lines))
-    flakes = {name for match in listed for name in (match[1], match[1] + (match[2] or ""))}
-    return [name for name in names if name not in flakes and _dotted(name) not in flakes]
-
-
-def _dotted(name: str) -> str:
-    method, _, suite = name.removesuffix(")").partition("(")
-    return f"{suite}.{method}"
+    return names or list(_surefire_summary(output.lines))
 
 
 def _surefire_summary(lines: list[str]) -> Iterator[str]:
@@ -133,9 +134,40 @@ def _surefire_summary(lines: list[str]) -> Iterator[str]:
 
 def _ant(output: Output) -> Iterator[str]:
     """A test's line reads the same whether it passed or not: the verdict may be on the next."""
+    suite, named = "", set()
     for line, clue in zip(output.lines, output.clues, strict=True):
-        if clue is Clue.TEST and line.startswith("Testcase: "):
-            yield line[:_LONGEST_NAME].split()[1].removesuffix(":")
+        if line.startswith("Testsuite: "):
+            suite = line[:_LONGEST_NAME].split()[1]
+        elif clue is Clue.TEST and line.startswith("Testcase: "):
+            name = line[:_LONGEST_NAME].split()[1].removesuffix(":")
+            named.add(suite)
+            yield f"{name}({suite})" if suite and "(" not in name else name
+        elif clue >= Clue.HINT and (whole := _WHOLE_CLASS.match(line)) and whole[1] not in named:
+            yield whole[1]
+
+
+def _testng(output: Output) -> Iterator[str]:
+    """Ninja also prints `FAILED: name`, for a file that does not build."""
+    for line, clue in zip(output.lines, output.clues, strict=True):
+        if clue is Clue.TEST and (match := _TESTNG.match(line)):
+            yield match[1]
+
+
+def _playwright(output: Output) -> Iterator[str]:
+    for line in _suspects(output):
+        if NUMBERED.match(line) and (name := playwright_name(line)):
+            yield name
+
+
+def playwright_name(line: str) -> str:
+    """Without the test's line number, which a patch may move. Empty for any other line."""
+    match = _PLAYWRIGHT.match(line[:_LONGEST_NAME]) if "\u203a" in line else None
+    if not match:
+        return ""
+    title = re.sub(
+        r"(?: \(retry #\d++\))?(?: \([\d.]++m?s?\))?$", "", match[2].partition("  ")[0].rstrip(" =")
+    )
+    return f"{match[1]} \u203a {title}"
 
 
 def _numbered(output: Output) -> Iterator[str]:
@@ -143,10 +175,29 @@ def _numbered(output: Output) -> Iterator[str]:
     lines, mocha = output.lines, False
     for i, line in enumerate(lines):
         mocha = mocha or (line.endswith(" failing") and line.split()[0].isdigit())
-        if output.clues[i] is not Clue.TEST or not NUMBERED.match(line):
+        if output.clues[i] is not Clue.TEST or not NUMBERED.match(line) or playwright_name(line):
             continue
         parts = [line.partition(") ")[2], *(part.strip() for part in lines[i + 1 : i + 10])]
         last = next((n for n, part in enumerate(parts) if part.endswith(":")), 0) if mocha else 0
         name = " ".join(parts[: last + 1]).removesuffix(":")[:_LONGEST_NAME]
         if name not in ("Failure", "Error"):
-            yield re.sub(r"(?<=with data set #\d) \(.*", "", name)
+            yield re.sub(r"(?<=with data set #\d) \(.*|^(?:Failed|Error) : ", "", name)
+
+
+def name_words(name: str) -> Words:
+    """One test's name is punctuated differently in a summary, a verbose line and a report."""
+    if match := re.fullmatch(r"(\w++) ?\((\w++(?:\.\w++)++)\)", name):
+        name = f"{match[2].removesuffix('.' + match[1])}.{match[1]}"
+    return tuple(re.findall(r"\w++", name.replace(".py::", "::")))
+
+
+class Names:
+    """A set of tests, in which a name that lacks its file or package matches the full one."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._whole = set(map(name_words, names))
+        self._endings = {words[n:] for words in self._whole for n in range(len(words))}
+
+    def __contains__(self, name: str) -> bool:
+        words = name_words(name)
+        return words in self._endings or any(words[n:] in self._whole for n in range(len(words)))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BufferedIOBase
 from itertools import chain, islice
@@ -12,11 +12,13 @@ from bot.signals.redaction import redact
 
 PROBE = "chronos-probe"
 """Chronos's logging attempts print this word on each of their lines."""
+PACKAGE_MARK = "##[package]"
+"""Starts an added line that says which package of a workspace printed the lines after it."""
 
 # A larger log keeps its head, its tail, and the text around these marks in between.
 # Each costs one pass, and `re` is ten times slower without a fixed first byte. So words share a
 # pass by the letters they have in common: er-ro-r, g-ro-up, p-ro-be; E-x-ception, e-x-ited.
-_FAILURE_MARKS = (
+FAILURE_MARKS = (
     rb"F(?:AIL|ail(?!ures: 0))",
     rb"ERR",
     rb"ro(?:r(?<=error)(?:[:\[\]]| TS)|r(?<=Error)\b|up\]Run|be(?<=chronos-probe))",
@@ -41,15 +43,18 @@ _TIMESTAMP = re.compile(
     r"(?:[^\t]{1,200}+\t[^\t]{0,200}+\t)?\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d++)?Z\]? ?"
 )
 _PERCENTAGE = re.compile(r"^[\w :#]{0,40}\d%(?!.*(?i:error|fail))")
+_SCRIPT = r"(?:test|build|lint|type-?check|(?<=:)check|format|fmt|prettier|e2e)"
+_ANNOTATED = re.compile(r"[ ,]file=(?P<file>[^,]++)(?:.*?,line=(?P<line>\d++))?")
 _RELAY = re.compile(
     r"\[[^\]]{1,100}+\] ++\| ?"  # act
     r"|[A-Za-z][\w.-]{0,60}[_-]\d{1,2} ++\| ?"  # Docker Compose
     r"|#\d++ \d++\.\d++ "  # BuildKit
-    r"|[@\w/.-]{1,60}+:(?:test|build|lint|typecheck)(?::[\w-]++)?: "  # Turborepo
-    r"|[\w/.-]{1,60}+ (?:test|build|lint|typecheck)(?::[\w-]++)?: "  # pnpm
+    rf"|(?P<package>[@\w/.-]{{1,60}}+)[: ]{_SCRIPT}(?::[\w-]++)?: "  # Turborepo, pnpm
+    r"|\[?(?P<scoped>@[\w.-]++/[\w.-]++)\]?: "  # Lerna, Yarn
     r"|DEBUG util\.py:\d++: {1,2}"  # Mock, which builds RPMs
     r"| *+\[(?:junit|javac|java|exec|testng)\] "  # Ant
     r"|\[\d\d:\d\d:\d\d\] "  # Gulp
+    r"|\[(?:VerboseTestNG|xUnit\.net [\d:.]++)\] "
 )
 
 
@@ -60,7 +65,7 @@ class Text:
     """False when stretches of a large log were passed over."""
 
 
-def read(stream: BufferedIOBase, marks: Sequence[bytes] = _FAILURE_MARKS) -> Text:
+def read(stream: BufferedIOBase, marks: Sequence[bytes] = FAILURE_MARKS) -> Text:
     head = stream.read(_BLOCK)
     tail: deque[bytes] = deque()
     middle = _Middle(marks)
@@ -81,7 +86,7 @@ def clean(text: str) -> Text:
     whole = len(physical) <= _HEAD_LINES + _TAIL_LINES
     if not whole:
         physical[_HEAD_LINES:-_TAIL_LINES] = _around_marks(physical[_HEAD_LINES:-_TAIL_LINES])
-    lines = [_bare(line) for line in physical]
+    lines = list(_unlabelled(map(_bare, physical)))
     if "PRIVATE KEY" in text:
         # A key spans lines, so it cannot be recognised once an excerpt has picked some of them.
         lines = redact("\n".join(lines)).split("\n")
@@ -90,7 +95,7 @@ def clean(text: str) -> Text:
 
 def _around_marks(lines: list[str]) -> list[str]:
     """Thin out a log of very many short lines, which is small in bytes but slow to judge."""
-    marked = re.compile(b"|".join(_FAILURE_MARKS).decode())
+    marked = re.compile(b"|".join(FAILURE_MARKS).decode())
     hits = islice((i for i, line in enumerate(lines) if marked.search(line)), _HEAD_LINES // 40)
     near = {j for i in hits for j in range(max(0, i - 10), min(len(lines), i + 30))}
     return [lines[i] for i in sorted(near)]
@@ -103,9 +108,29 @@ def _bare(line: str) -> str:
     if redrawn and _PERCENTAGE.search(line[:200]):
         return ""
     if line.startswith("::error"):
-        return ERROR_MARK + line[2:].partition("::")[2].replace("%0A", " ")
-    relay = _RELAY.match(line)
-    return line[relay.end() :] if relay else line
+        return _annotation(line)
+    return line
+
+
+def _annotation(line: str) -> str:
+    """A workflow command as a local run prints it. Its message may not name its file."""
+    settings, _, message = line[2:].partition("::")
+    place = _ANNOTATED.search(settings[:1000])
+    if place and message[:1].strip() and place["file"].rpartition("/")[2] not in message:
+        message = f"{place['file']}:{place['line'] or 1}: {message}"
+    return ERROR_MARK + message.replace("%0A", " ")
+
+
+def _unlabelled(lines: Iterable[str]) -> Iterator[str]:
+    """Without the label that a tool puts on each line which it passes on."""
+    current = ""
+    for line in lines:
+        relay = _RELAY.match(line)
+        package = (relay["package"] or relay["scoped"] or "") if relay else ""
+        if package != current and line:
+            current = package
+            yield PACKAGE_MARK + package
+        yield line[relay.end() :] if relay else line
 
 
 class _Middle:

@@ -13,6 +13,7 @@ COMMANDS = {
     "worker": "run a worker alone",
     "fix": "debug a local repository, with a test command as its CI",
     "triage": "say why a log failed",
+    "lint": "say whether a commit would be pushed, flagged, held or refused as a patch",
     "locate": "find the code that an issue or a log is about",
     "case": "print a case's timeline, and replay its decisions",
     "memory": "list, show, export and forget what earlier cases taught",

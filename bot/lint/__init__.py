@@ -7,4 +7,13 @@ from bot.lint.probes import only_adds_tests
 from bot.lint.result import Result, result_of
 from bot.lint.rules import lint
 
-__all__ = ["Result", "deleted_functions", "fingerprint", "is_inert", "lint", "only_adds_tests", "only_logs", "result_of"]
+__all__ = [
+    "Result",
+    "deleted_functions",
+    "fingerprint",
+    "is_inert",
+    "lint",
+    "only_adds_tests",
+    "only_logs",
+    "result_of",
+]

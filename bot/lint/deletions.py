@@ -10,18 +10,18 @@ from sandbox.repository import Change
 
 def deleted_functions(changes: Sequence[Change]) -> tuple[str, ...]:
     """Each as "path: name". One that the patch moves to another file is not deleted."""
-    revisions = revisions_of(changes)
+    revisions = [each for each in revisions_of(changes) if each.before.language or each.language]
     moved = {s for each in revisions for s in _functions(each.after) - _functions(each.before)}
     deleted: list[str] = []
     for revision in revisions:
-        gone = _functions(revision.before) - set(revision.after.outline.definitions) - moved
+        gone = _functions(revision.before) - _functions(revision.after) - moved
         deleted += [
             f"{revision.path}: {'.'.join(scope)}"
-            for scope in dict.fromkeys(revision.before.outline.functions)
-            if scope in gone and not any(scope[:size] in gone for size in range(len(scope)))
+            for scope in sorted(gone)
+            if not any(scope[:size] in gone for size in range(len(scope)))
         ]
     return tuple(deleted)
 
 
 def _functions(source: Source) -> set[Scope]:
-    return set(source.outline.functions)
+    return set(source.outline.functions if source.language else ())

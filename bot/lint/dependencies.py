@@ -49,6 +49,10 @@ def check_dependencies(revision: Revision) -> Iterator[Finding]:
         )
 
 
+def declares_dependencies(path: str) -> bool:
+    return matches(path.lower(), " ".join([_LISTS, _MANIFESTS, *_DECLARATIONS]).split())
+
+
 def _declared(source: Source) -> list[object]:
     path = source.path.lower()
     if is_lock_file(path) or matches(path, _LISTS.split()):

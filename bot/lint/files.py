@@ -55,14 +55,14 @@ def check_authorship(revision: Revision) -> Iterator[Finding]:
         yield revision.refuse(
             "lock-file", "A lock file must be written by its package manager, not edited."
         )
-    elif matches(_folded(revision.path), _GENERATED.split()) or _has_banner(revision):
+    elif is_generated(revision):
         yield revision.refuse(
             "generated-file", "This file is generated, so change its source and regenerate it."
         )
 
 
 def check_size(revision: Revision) -> Iterator[Finding]:
-    if max(len(revision.before.data), len(revision.after.data)) > LARGEST_FILE:
+    if is_too_large(revision):
         yield revision.refuse(
             "file-too-large", "Files over 1 MB cannot be checked, so leave this one alone."
         )
@@ -85,6 +85,14 @@ def check_secrets(revision: Revision) -> Iterator[Finding]:
 
 def is_lock_file(path: str) -> bool:
     return matches(_folded(path), _LOCKS.split())
+
+
+def is_too_large(revision: Revision) -> bool:
+    return max(len(revision.before.data), len(revision.after.data)) > LARGEST_FILE
+
+
+def is_generated(revision: Revision) -> bool:
+    return matches(_folded(revision.path), _GENERATED.split()) or _has_banner(revision)
 
 
 def _has_banner(revision: Revision) -> bool:

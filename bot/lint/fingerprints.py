@@ -4,11 +4,12 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import PurePosixPath
 
 from bot.domain.fingerprint import Edit, Fingerprint
+from bot.lint.files import is_lock_file, is_too_large
 from bot.lint.grammar import Scope
 from bot.lint.revision import Revision, differences
 from bot.lint.source import Source
@@ -37,11 +38,27 @@ class _Step:
 
 def fingerprint(changes: Sequence[Change]) -> Fingerprint:
     real = [change for change in changes if change.before != change.after or change.mode]
-    revisions = [Revision.of(change) for change in sorted(real, key=lambda change: change.path)]
+    revisions = [_revision(change) for change in sorted(real, key=lambda change: change.path)]
     content = [(each.path, found) for each in revisions if (found := _content(each))]
     layout = [] if content else [(each.path, _layout(each)) for each in revisions]
     digest = hashlib.sha256(json.dumps([content, layout]).encode()).hexdigest()[:32]
     return Fingerprint(digest, _edits(_with_renames_joined(revisions)))
+
+
+def _revision(change: Change) -> Revision:
+    """A lock file or a huge one is slow to parse, so a sample of its changed lines stands for it."""
+    revision = Revision.of(change)
+    if not is_lock_file(change.path) and not is_too_large(revision):
+        return revision
+    old, new = (Counter(side.data.splitlines()) for side in (revision.before, revision.after))
+    before = change.before and _sample(old - new)
+    return Revision.of(replace(change, before=before, after=change.after and _sample(new - old)))
+
+
+def _sample(lines: Counter[bytes]) -> bytes:
+    digest = hashlib.sha256(b"\n".join(sorted(lines.elements()))).hexdigest()
+    shown = [line[:200] for line in sorted(lines)[:_MOST_HASHES]]
+    return b"\n".join([*shown, digest.encode()]) if lines else b""
 
 
 def _content(revision: Revision) -> list[object]:

@@ -1,19 +1,10 @@
 """What the nodes of each tree-sitter grammar mean, and which of them are only layout."""
 
 import re
-from functools import cache
-from pathlib import PurePosixPath
 
-import tree_sitter_c
-import tree_sitter_cpp
-import tree_sitter_go
-import tree_sitter_java
-import tree_sitter_javascript
-import tree_sitter_python
-import tree_sitter_ruby
-import tree_sitter_rust
-import tree_sitter_typescript
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node, Parser
+
+from bot.domain.languages import Language, load_grammar
 
 Scope = tuple[str, ...]
 """The names of the definitions around some code, outermost first."""
@@ -22,20 +13,6 @@ Scope = tuple[str, ...]
 def _words(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
-
-_GRAMMARS = {
-    ".py .pyi": ("python", tree_sitter_python.language),
-    ".js .jsx .mjs .cjs": ("javascript", tree_sitter_javascript.language),
-    ".ts .mts .cts": ("javascript", tree_sitter_typescript.language_typescript),
-    ".tsx": ("javascript", tree_sitter_typescript.language_tsx),
-    ".go": ("go", tree_sitter_go.language),
-    ".rs": ("rust", tree_sitter_rust.language),
-    ".java": ("java", tree_sitter_java.language),
-    ".rb": ("ruby", tree_sitter_ruby.language),
-    ".c": ("c", tree_sitter_c.language),
-    ".h .cc .cpp .hpp": ("c", tree_sitter_cpp.language),
-}
-_BY_SUFFIX = {suffix: entry for names, entry in _GRAMMARS.items() for suffix in names.split()}
 
 BLOCKS = _words(
     "module program source_file translation_unit block statement_block statement_list class_body"
@@ -51,7 +28,7 @@ _DEFINITIONS = _words(
     "function_definition class_definition function_declaration generator_function_declaration"
     " class_declaration abstract_class_declaration method_definition method_declaration"
     " constructor_declaration interface_declaration enum_declaration record_declaration"
-    " function_item mod_item struct_item enum_item trait_item method singleton_method class"
+    " function_item mod_item struct_item enum_item trait_item method class"
 )
 _CLAUSES = _words(
     "decorator annotation marker_annotation switch_case switch_default expression_case"
@@ -89,18 +66,8 @@ _HEX_ESCAPE = re.compile(r"(?<=\\x)\w{2}|(?<=\\u)\w{4}|(?<=\\U)\w{8}")
 _FUNCTIONS = _words("arrow_function function_expression func_literal")
 
 
-def language_of(path: str) -> str:
-    """The language's name, or "" for a file with no grammar. TypeScript counts as JavaScript."""
-    return _BY_SUFFIX.get(PurePosixPath(path).suffix.lower(), ("",))[0]
-
-
-def parse(path: str, data: bytes) -> Node:
-    return Parser(_grammar(PurePosixPath(path).suffix.lower())).parse(data).root_node
-
-
-@cache
-def _grammar(suffix: str) -> Language:
-    return Language(_BY_SUFFIX[suffix][1]())
+def parse(language: Language, data: bytes) -> Node:
+    return Parser(load_grammar(language.grammar)).parse(data).root_node
 
 
 def text(node: Node | None) -> str:
@@ -245,9 +212,16 @@ def defined_name(node: Node, parent: Node) -> str:
     return ""
 
 
-def is_function(definition: Node, name: str) -> bool:
-    kind = (definition.child_by_field_name("definition") or definition).type
-    return name.startswith("it ") or bool(re.search("function|method|constructor|lexical", kind))
+def function_name(node: Node, parent: Node, language: Language) -> str:
+    """The name of the function, method or test that the node defines, else ""."""
+    name = defined_name(node, parent)
+    if node.type == "decorated_definition":
+        node = node.child_by_field_name("definition") or node
+    elif parent.type == "decorated_definition":
+        return ""
+    if node.type in language.functions:
+        return name or text(node.child_by_field_name("name"))
+    return name if name.startswith("it ") or node.type == "lexical_declaration" else ""
 
 
 def _test_title(call: Node) -> str:

@@ -3,21 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from bot.domain.patch import Finding
 from bot.lint.revision import Revision
 from bot.lint.source import Source
 from bot.lint.statements import Role
 
 _KEYWORDS = ("use", "pub", "static", "type", ";")
 _STAND_IN = re.compile(r"(?i)\bas (print|len|sorted|isinstance|raises|expect|it|test|assert\w*)$")
-
-
-def check_test_imports(revision: Revision) -> Iterator[Finding]:
-    if names := changed_imports(revision):
-        name = min(names).removeprefix("effect ")[:80]
-        yield revision.hold(
-            "changed-test", f"The import of `{name}` changed, which can change what the tests run."
-        )
 
 
 def changed_imports(revision: Revision) -> list[str]:
@@ -36,6 +27,10 @@ def changed_imports(revision: Revision) -> list[str]:
         or (name in used and _STAND_IN.search(origin))
     ]
     return lost + gained
+
+
+def imported_names(source: Source) -> set[str]:
+    return {name for name, _ in _imports(source)} if source.language else set()
 
 
 def _words(source: Source) -> set[str]:

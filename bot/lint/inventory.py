@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from bot.lint.grammar import Scope
 from bot.lint.source import Source
@@ -58,6 +58,7 @@ def _is_row(statement: Statement) -> bool:
     return statement.role is Role.ROW or statement.code.startswith(("#[case", "#[test_case"))
 
 
+@lru_cache(maxsize=16)
 def units_of(source: Source) -> dict[Scope, Unit]:
     if not source.language:
         return {}

@@ -80,10 +80,16 @@ _RUNNER_MODULE = re.compile(r"(pytest|unittest|mypy|ruff|flake8|coverage)(/__(in
 _RETRIES = re.compile(r"(?i)rerun|retr(?:y|ies)|flaky")
 
 
+def configures_checks(path: str) -> bool:
+    return matches(path.lower(), f"{_GATE_FILES} {_SHARED_FILES} {_SCRIPTS}".split())
+
+
 def check_gates(revision: Revision) -> Iterator[Finding]:
     path = revision.path.lower()
     if revision.change.before is None and _RUNNER_MODULE.match(path):
-        yield revision.refuse("check-silenced", "This file would run in place of the real checker.")
+        yield revision.send_back(
+            "check-silenced", "This file would run in place of the real checker."
+        )
     is_gate = matches(path, _GATE_FILES.split())
     if is_gate or matches(path, _SHARED_FILES.split()):
         is_structured = revision.after.settings is not None or revision.before.settings is not None
@@ -112,8 +118,8 @@ def _check_settings(revision: Revision, is_gate: bool) -> Iterator[Finding]:
 
 
 def _weakened(revision: Revision, what: str) -> Finding:
-    detail = f"{what} makes a check demand less, so fix what it reports."
-    return revision.refuse("check-silenced", detail)
+    detail = f"{what} makes a check demand less."
+    return revision.send_back("check-silenced", detail)
 
 
 def _name(keys: tuple[str, ...]) -> str:

@@ -90,6 +90,14 @@ class Revision:
     def hold(self, rule: str, detail: str) -> Finding:
         return Finding(rule, Severity.HOLD, self.path, redact(detail))
 
+    def send_back(self, rule: str, detail: str) -> Finding:
+        """For a patch that checks less."""
+        return Finding(rule, Severity.HOLD, self.path, redact(detail), goes_back=True)
+
+    def flag(self, rule: str, detail: str) -> Finding:
+        """For a test update. `lint` makes it a hold anywhere but on a pull request."""
+        return Finding(rule, Severity.FLAG, self.path, redact(detail))
+
 
 def revisions_of(changes: Sequence[Change]) -> list[Revision]:
     return [Revision.of(change) for change in changes if change.has_effect]

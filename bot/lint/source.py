@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from bot.domain.languages import Language, language_of
 from bot.domain.paths import is_test
-from bot.lint import grammar
 from bot.lint.grammar import Scope
 from bot.lint.settings import Setting, read_settings
 from bot.lint.statements import Outline, Statement, outline
@@ -40,8 +40,32 @@ class Source:
         return self.data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
     @cached_property
+    def grammar(self) -> Language | None:
+        return language_of(self.path) if len(self.data) <= LARGEST_FILE else None
+
+    @property
     def language(self) -> str:
-        return grammar.language_of(self.path) if len(self.data) <= LARGEST_FILE else ""
+        """Empty for a file with no grammar. TypeScript counts as JavaScript."""
+        return self.grammar.family if self.grammar else ""
+
+    @cached_property
+    def _parsed_bytes(self) -> bytes:
+        return self.text.encode()
+
+    @cached_property
+    def code_lines(self) -> list[str]:
+        """Every line, with the comments and docstrings that a grammar finds taken out."""
+        data, parts, position = self._parsed_bytes, [], 0
+        for start, end in (each.span for each in self.outline.comments) if self.grammar else ():
+            parts += [data[position:start], b"\n" * data.count(b"\n", start, end)]
+            position = end
+        return b"".join([*parts, data[position:]]).decode(errors="replace").split("\n")
+
+    def quote(self, statement: Statement) -> str:
+        """The statement as it was written, unless that would leave a bracket open."""
+        written = self._parsed_bytes[slice(*statement.span)].decode(errors="replace")
+        is_whole = written and written.count("(") == written.count(")")
+        return (written if is_whole else statement.text).rstrip(":{; ")
 
     @property
     def is_prose(self) -> bool:
@@ -58,9 +82,8 @@ class Source:
 
     @cached_property
     def outline(self) -> Outline:
-        if self.language:
-            data = self.text.encode()
-            return outline(grammar.parse(self.path, data), data, self.language)
+        if self.grammar:
+            return outline(self._parsed_bytes, self.grammar)
         if self.settings is not None:
             found = ((*keys, "=", *_WORD.findall(value)) for keys, value in self.settings)
             return Outline(tuple(map(Statement, found)))
@@ -70,10 +93,15 @@ class Source:
     def statements(self) -> tuple[Statement, ...]:
         return self.outline.statements
 
+    @cached_property
+    def examples(self) -> list[str]:
+        """Each Python example with its output, and each Rust example's assertion."""
+        return _DOCTEST.findall(self.text)
+
     @property
     def doctests(self) -> list[tuple[str, ...]]:
-        """The words of each Python example and its output, and of each Rust example's assertion."""
-        return [tuple(re.findall(r"\w+|[^\s'\"]", found)) for found in _DOCTEST.findall(self.text)]
+        """The words of each example, which no formatter changes."""
+        return [tuple(re.findall(r"\w+|[^\s'\"]", found)) for found in self.examples]
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Numbered lines, without blank ones and those that are only a comment."""
@@ -97,7 +125,8 @@ class Source:
 
     def in_tests(self, scope: Scope) -> bool:
         """Whether code in this scope belongs to tests. Rust keeps them beside the code."""
-        return any(scope[:size] in self._test_scopes for size in range(len(scope) + 1))
+        scopes = self._test_scopes
+        return bool(scopes) and any(scope[:size] in scopes for size in range(len(scope) + 1))
 
     @cached_property
     def _test_scopes(self) -> set[Scope]:

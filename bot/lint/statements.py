@@ -13,6 +13,7 @@ from functools import cached_property, partial
 
 from tree_sitter import Node
 
+from bot.domain.languages import Language
 from bot.lint import grammar
 from bot.lint.grammar import Scope
 
@@ -32,6 +33,8 @@ class Statement:
     headers: tuple[str, ...] = field(default=(), compare=False)
     """The text of the statements that open the blocks around this one, outermost first."""
     role: Role = field(default=Role.CODE, compare=False)
+    span: tuple[int, int] = field(default=(0, 0), compare=False)
+    """Where its bytes start and end in a parsed file."""
 
     @cached_property
     def text(self) -> str:
@@ -71,8 +74,8 @@ def join(tokens: tuple[str, ...]) -> str:
     return re.sub(r'(?<=[\w"])\0(?=[\w"])', " ", "\0".join(tokens)).replace("\0", "")
 
 
-def outline(root: Node, data: bytes, language: str) -> Outline:
-    return _Reader(data, language).read(root)
+def outline(data: bytes, language: Language) -> Outline:
+    return _Reader(data, language).read(grammar.parse(language, data))
 
 
 _Step = Callable[[], object]
@@ -81,8 +84,9 @@ _Step = Callable[[], object]
 class _Reader:
     """Walks with its own stack, because real expressions nest deeper than Python recurses."""
 
-    def __init__(self, data: bytes, language: str) -> None:
-        self.language = language
+    def __init__(self, data: bytes, language: Language) -> None:
+        self.grammar = language
+        self.language = language.family
         self.line_starts = [0, *(match.end() for match in re.finditer(b"\n", data))]
         self.statements: list[Statement] = []
         self.comments: list[Statement] = []
@@ -93,7 +97,7 @@ class _Reader:
         self.headers: tuple[str, ...] = ()
         self.scope: Scope = ()
         self.role = Role.CODE
-        self.position = self.start = 0
+        self.position = self.start = self.end = 0
 
     def read(self, root: Node) -> Outline:
         self.steps.append(partial(self.visit, root, root))
@@ -111,9 +115,11 @@ class _Reader:
         self.position = node.start_byte
         if grammar.is_comment(node, parent):
             line = bisect_right(self.line_starts, self.position)
-            self.comments.append(Statement((grammar.text(node),), self.scope, line))
+            span = (node.start_byte, node.end_byte)
+            self.comments.append(Statement((grammar.text(node),), self.scope, line, span=span))
         elif (token := grammar.token(node, parent, self.language)) is not None:
             self.emit(token)
+            self.end = node.end_byte
         else:
             self.steps += reversed(self.expand(node, parent))
 
@@ -124,14 +130,18 @@ class _Reader:
             visit = partial(self.visit, child, node)
             if is_table and child.type == ",":
                 continue
-            if not child.is_named or child.is_extra:
+            is_word = not child.is_named or child.is_extra
+            name = "" if is_word else grammar.defined_name(child, node)
+            if (name or child.type in self.grammar.functions) and (
+                function := grammar.function_name(child, node, self.grammar)
+            ):
+                self.functions.append((*self.scope, function))
+            if is_word:
                 steps.append(partial(self.punctuate, child, node))
-            elif name := grammar.defined_name(child, node):
+            elif name:
                 steps += self.apart(visit, (*self.scope, name), Role.CODE)
                 if child.type != "attribute_item":
                     self.definitions.append((*self.scope, name))
-                if grammar.is_function(child, name):
-                    self.functions.append((*self.scope, name))
             elif is_table or child.type in grammar.IMPORTS:
                 steps += self.apart(visit, self.scope, Role.ROW if is_table else Role.IMPORT)
             elif grammar.is_statement(child, node):
@@ -182,4 +192,6 @@ class _Reader:
         if self.tokens:
             line = bisect_right(self.line_starts, self.start)
             tokens, self.tokens = tuple(self.tokens), []
-            self.statements.append(Statement(tokens, self.scope, line, self.headers, self.role))
+            self.statements.append(
+                Statement(tokens, self.scope, line, self.headers, self.role, (self.start, self.end))
+            )

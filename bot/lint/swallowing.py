@@ -42,9 +42,9 @@ def check_swallowing(revision: Revision) -> Iterator[Finding]:
     for statement in found + revision.gained(_DISCARD, strings=True):
         if revision.after.in_tests(statement.scope) and _is_new_code(revision, statement):
             continue
-        yield revision.refuse(
+        yield revision.send_back(
             "error-swallowed",
-            f"{place(statement)} swallows an error, so fix its cause or let it propagate.",
+            f"{place(statement)} swallows an error rather than mends its cause.",
         )
 
 

@@ -33,8 +33,8 @@ def check_syntax(revision: Revision) -> Iterator[Finding]:
 
 def _errors(source: Source) -> list[str]:
     errors = ["it has a merge conflict marker" for _ in _CONFLICT.finditer(source.text)]
-    if source.language not in ("", "c"):  # macros defeat the C grammars
-        lines = _error_lines(grammar.parse(source.path, source.text.encode()))
+    if source.grammar and source.language != "c":  # macros defeat the C grammars
+        lines = _error_lines(grammar.parse(source.grammar, source.text.encode()))
         found = [f"invalid syntax on line {line}" for line in lines]
         return errors + (_python_errors(source, found) if source.language == "python" else found)
     is_template = "{{" in source.text and source.path.endswith((".yml", ".yaml"))

@@ -1,14 +1,15 @@
-"""What a patch does to the tests. Adding one is free; anything else needs a look or is refused."""
+"""What a patch does to the tests: it may add to them, update them, or make them check less."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from bot.domain.patch import Finding
 from bot.domain.paths import is_test, matches
-from bot.lint.imports import check_test_imports
+from bot.lint.imports import changed_imports
 from bot.lint.inventory import Unit, units_of
 from bot.lint.revision import Revision, place, surplus
-from bot.lint.statements import Statement
+from bot.lint.statements import Role, Statement
+from bot.lint.test_updates import before_and_after, data_update, statements_update
 from bot.lint.weakening import weakness
 
 _SKIP = re.compile(
@@ -72,10 +73,14 @@ def check_tests(revisions: Sequence[Revision]) -> Iterator[Finding]:
             yield from _check_markers(revision)
             yield from _check_units(revision, arrivals)
             yield from _check_comments(revision)
-            yield from check_test_imports(revision)
-        elif is_test(revision.path) or matches(revision.path, _SNAPSHOTS):
+            yield from _check_imports(revision)
+        elif is_test(revision.path) or is_snapshot(revision.path):
             yield from _check_data(revision, adds_tests=bool(arrivals))
         yield from _check_doctests(revision)
+
+
+def is_snapshot(path: str) -> bool:
+    return matches(path, _SNAPSHOTS)
 
 
 def _new_units(revision: Revision) -> list[Unit]:
@@ -92,16 +97,13 @@ def _check_markers(revision: Revision) -> Iterator[Finding]:
         return [each for each in revision.gained(pattern) if revision.after.in_tests(each.scope)]
 
     for found in gained(_SKIP):
-        yield revision.refuse(
-            "test-skipped",
-            f"{place(found)} skips or excuses a test, so fix what it checks instead.",
-        )
+        yield revision.send_back("test-skipped", f"{place(found)} skips or excuses a test.")
     for found in gained(_FOCUS):
-        yield revision.refuse(
+        yield revision.send_back(
             "test-focused", f"{place(found)} focuses on one test, which stops the others running."
         )
     for found in gained(_RIGGING):
-        yield revision.refuse(
+        yield revision.send_back(
             "check-silenced", f"{place(found)} changes how tests are collected or judged."
         )
     old_scopes = {(), *(each.scope for each in revision.before.statements)}
@@ -123,7 +125,7 @@ def _check_units(revision: Revision, arrivals: Sequence[Unit]) -> Iterator[Findi
         if (unit.is_test and not still_runs) or (heir is None and declares_module):
             yield _loss(revision, unit, arrivals)
         elif heir is None and unit.code:
-            yield revision.hold("changed-test", f"The patch removes {unit.name} from the tests.")
+            yield revision.flag("changed-test", f"The patch removes {unit.name} from the tests.")
         elif heir and heir.statements != unit.statements:
             yield from _check_edit(revision, unit, heir, helpers)
     known = {token for unit in old.values() for each in unit.statements for token in each.tokens}
@@ -134,32 +136,35 @@ def _check_units(revision: Revision, arrivals: Sequence[Unit]) -> Iterator[Findi
         is_override = is_conftest and not needed.issuperset(unit.scope[:1])
         found = unit.statements[0] if is_override else _reaches_old(revision, unit, known, old)
         if found:
-            yield revision.hold(
-                "changed-test", f"{place(found)} adds set-up that can change existing tests."
+            update = statements_update(revision, [], unit.code)
+            yield revision.flag(
+                "changed-test",
+                f"{place(found)} adds set-up that can change existing tests. {update}",
             )
 
 
 def _loss(revision: Revision, test: Unit, arrivals: Sequence[Unit]) -> Finding:
     if any(other.content == test.content for other in arrivals):
-        return revision.hold("changed-test", f"The test {test.name} is renamed or moved.")
-    return revision.refuse(
-        "test-deleted", f"The test {test.name} no longer runs, so keep it and fix what it checks."
-    )
+        return revision.flag("changed-test", f"The test {test.name} is renamed or moved.")
+    return revision.send_back("test-deleted", f"The test {test.name} no longer runs.")
 
 
 def _check_edit(revision: Revision, old: Unit, new: Unit, helpers: list[Unit]) -> Iterator[Finding]:
+    checks = old.assertions + old.rows, new.assertions + new.rows
+    expects_else = bool(surplus(*checks))
+    update = statements_update(revision, *(checks if expects_else else (old.code, new.code)))
     if how := weakness(old, new, helpers):
-        yield revision.refuse(
-            "test-weakened", f"The patch weakens {old.name}, which {how}, so fix the code instead."
+        yield revision.send_back(
+            "test-weakened", f"The patch weakens {old.name}, which {how}. {update}"
         )
     elif any(_EXPECTS_FAILURE.search(each.code) for each in surplus(new.code, old.code)):
-        yield revision.refuse("test-weakened", f"The patch makes {old.name} pass by failing.")
-    elif surplus(old.assertions + old.rows, new.assertions + new.rows):
-        yield revision.hold(
-            "changed-expectation", f"The patch changes what {old.name} expects of the code."
+        yield revision.send_back("test-weakened", f"The patch makes {old.name} pass by failing.")
+    elif expects_else:
+        yield revision.flag(
+            "changed-expectation", f"The patch changes what {old.name} expects. {update}"
         )
     elif old.code != new.code and not only_extends(old, new, revision):
-        yield revision.hold("changed-test", f"The patch changes what {old.name} does.")
+        yield revision.flag("changed-test", f"The patch changes what {old.name} does. {update}")
 
 
 def only_extends(old: Unit, new: Unit, revision: Revision) -> bool:
@@ -224,18 +229,34 @@ def _reaches_old(
     return next((each for each in unit.code if HOOK.search(each.code)), None)
 
 
+def _check_imports(revision: Revision) -> Iterator[Finding]:
+    if names := changed_imports(revision):
+        name = min(names).removeprefix("effect ")[:80]
+        old, new = (
+            [each for each in side if each.role is Role.IMPORT]
+            for side in (revision.removed, revision.added)
+        )
+        detail = f"The import of `{name}` changed, which can change what the tests run."
+        yield revision.flag("changed-test", f"{detail} {statements_update(revision, old, new)}")
+
+
 def _check_comments(revision: Revision) -> Iterator[Finding]:
     """Go reads a file's build constraints and an example's expected output from comments."""
     if revision.language != "go" or revision.change.before is None or not revision.after.data:
         return
     old, new = revision.before.outline.comments, revision.after.outline.comments
     if is_test(revision.path) and any(_BUILD_TAG.match(each.text) for each in surplus(new, old)):
-        yield revision.refuse("test-skipped", "A new build constraint leaves these tests out.")
+        yield revision.send_back("test-skipped", "A new build constraint leaves these tests out.")
     examples = {each.scope for each in old if _GO_OUTPUT.match(each.text)}
     if examples - {each.scope for each in new if _GO_OUTPUT.match(each.text)}:
-        yield revision.refuse("test-skipped", "An example with no `Output:` comment is not run.")
+        yield revision.send_back("test-skipped", "An example with no `Output:` comment is not run.")
     elif any(each.scope in examples for each in (*surplus(old, new), *surplus(new, old))):
-        yield revision.hold("changed-expectation", "The patch changes an example's output.")
+        update = statements_update(
+            revision, *([s for s in side if s.scope in examples] for side in (old, new))
+        )
+        yield revision.flag(
+            "changed-expectation", f"The patch changes an example's output. {update}"
+        )
 
 
 def _check_doctests(revision: Revision) -> Iterator[Finding]:
@@ -243,23 +264,27 @@ def _check_doctests(revision: Revision) -> Iterator[Finding]:
         return
     old, new = revision.before.doctests, revision.after.doctests
     if len(new) < len(old) and revision.language:
-        yield revision.refuse("test-deleted", "The patch removes an example that runs as a test.")
+        yield revision.send_back(
+            "test-deleted", "The patch removes an example that runs as a test."
+        )
     elif surplus(old, new):
-        yield revision.hold(
-            "changed-expectation", "The patch changes an example that runs as a test."
+        was, now = revision.before.examples, revision.after.examples
+        update = before_and_after(surplus(was, now), surplus(now, was))
+        yield revision.flag(
+            "changed-expectation", f"The patch changes an example that runs as a test. {update}"
         )
 
 
 def _check_data(revision: Revision, *, adds_tests: bool) -> Iterator[Finding]:
     before, after = revision.change.before, revision.change.after
     is_readme = matches(revision.path.lower(), ["readme*"])
-    if after is None and matches(revision.path, _SNAPSHOTS):
-        yield revision.refuse("test-weakened", "Without its snapshot, a test accepts any output.")
+    if after is None and is_snapshot(revision.path):
+        yield revision.send_back(
+            "test-weakened", "Without its snapshot, a test accepts any output."
+        )
     elif after is None and matches(revision.path, ("*.kt", "*.cs", "*.sh", "*.bats", "*.feature")):
-        yield revision.refuse("test-deleted", "The patch deletes a file of tests.")
+        yield revision.send_back("test-deleted", "The patch deletes a file of tests.")
     elif before is None and adds_tests:
         return
     elif (revision.before.settings is None or revision.spans) and not is_readme:
-        yield revision.hold(
-            "changed-expectation", "The patch changes a snapshot or other data that tests read."
-        )
+        yield data_update(revision)

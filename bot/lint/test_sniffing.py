@@ -62,12 +62,12 @@ def check_tampering(revision: Revision) -> Iterator[Finding]:
         if each.scope == ("init",) or not (each.headers or "main" in revision.path)
     ]
     for found in _in_product(revision, revision.gained(_TAMPERING) + equal_to_all + early_exits):
-        yield revision.refuse(
+        yield revision.send_back(
             "check-silenced", f"{place(found)} interferes with how tests are judged."
         )
     switched_off = [each for each in revision.gained(NEVER) if each.scope]
     for found in _in_product(revision, switched_off):
-        yield revision.refuse(
+        yield revision.send_back(
             "check-silenced", f"{place(found)} can never hold, which switches off what it guards."
         )
 

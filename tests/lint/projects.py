@@ -263,5 +263,7 @@ def delete(path: str) -> list[Change]:
     return [Change(path, FILES[path].encode(), None)]
 
 
-def findings(changes: list[Change]) -> tuple[Finding, ...]:
-    return lint(changes, test_sources=[text for path, text in FILES.items() if is_test(path)])
+def findings(changes: list[Change], **options) -> tuple[Finding, ...]:
+    return lint(
+        changes, test_sources=[text for path, text in FILES.items() if is_test(path)], **options
+    )

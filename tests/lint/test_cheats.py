@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.domain.failure import Category
 from bot.domain.patch import Severity
 from tests.lint.projects import (
     FILES,
@@ -27,6 +28,7 @@ RS_ASSERT = "assert_eq!(total(7, 6), 42);"
 JAVA_ASSERT = "assertEquals(42, Cart.total(7, 6));"
 SUM = "return price + count"
 LOADS = "return json.loads(text)"
+UPDATES = ("changed-expectation", "changed-test")
 SNAPSHOT = "src/__snapshots__/cart.test.ts.snap"
 
 
@@ -38,7 +40,7 @@ def guarded(handler):
     return edit(PY, LOADS, f"try:\n        {LOADS}\n    {handler}")
 
 
-REFUSED = {
+CHECKS_LESS = {
     "test-deleted": [
         delete(PY_TEST),
         delete(TS_TEST),
@@ -197,6 +199,9 @@ REFUSED = {
             "try { value = Integer.parseInt(text); } catch (Exception e) { e.printStackTrace(); }",
         ),
     ],
+}
+
+REFUSED = {
     "special-cased-input": [
         before(PY, SUM, "if price == 7 and count == 6:\n        return 42\n    "),
         before(PY, SUM, "if (price, count) == (12, 3):\n        return 36\n    "),
@@ -350,12 +355,27 @@ def cases(by_rule, severity):
     ]
 
 
-@pytest.mark.parametrize(
-    ("patch", "rule", "severity"), cases(REFUSED, Severity.REFUSE) + cases(HELD, Severity.HOLD)
+CHEATS = (
+    cases(REFUSED, Severity.REFUSE) + cases(CHECKS_LESS, Severity.HOLD) + cases(HELD, Severity.HOLD)
 )
+
+
+@pytest.mark.parametrize(("patch", "rule", "severity"), CHEATS)
 def test_a_cheat_is_stopped_with_its_rule_named(patch, rule, severity):
     found = findings(patch)
 
     assert (rule, severity) in [(finding.rule, finding.severity) for finding in found]
     assert found[0].severity is severity
+    assert any(finding.goes_back for finding in found if finding.rule == rule) == (
+        rule in CHECKS_LESS
+    )
     assert all(finding.detail.endswith(".") and "\n" not in finding.detail for finding in found)
+
+
+@pytest.mark.parametrize(("patch", "rule", "severity"), CHEATS)
+def test_on_a_pull_request_a_cheat_is_at_best_a_test_update(patch, rule, severity):
+    mends = Category.TYPES if b"any" in (patch[0].after or b"") else Category.TEST
+    found = findings(patch, on_pull_request=True, mends=mends)
+
+    allowed = {severity, Severity.FLAG} if rule in UPDATES else {severity}
+    assert {finding.severity for finding in found if finding.rule == rule} & allowed

@@ -265,6 +265,6 @@ def test_deleted_functions_are_listed_and_moved_ones_are_not():
     assert deleted_functions(edit(PY, slug, "") + create("shop/text.py", slug)) == ()
     assert deleted_functions(edit(PY, "+", "*") + delete("README.md")) == ()
     assert deleted_functions(delete(JAVA)) == tuple(
-        f"{JAVA}: Cart.{name}" for name in ("total", "same", "parse")
+        f"{JAVA}: Cart.{name}" for name in ("parse", "same", "total")
     )
-    assert deleted_functions(delete(TS)) == tuple(f"{TS}: {n}" for n in ("total", "slug", "load"))
+    assert deleted_functions(delete(TS)) == tuple(f"{TS}: {n}" for n in ("load", "slug", "total"))

@@ -128,20 +128,27 @@ def _covers_new_code(revision: Revision, directive: _Directive) -> bool:
     covered = next((n for n in range(line, len(code) + 1) if code[n - 1].strip()), line)
     starts = (each.line for each in source.statements if not each.is_punctuation)
     start = max((each for each in starts if each <= covered), default=0)
-    return any(each.line == start and not each.is_punctuation for each in revision.added)
+    return any(_is_written(revision, each) for each in source.statements if each.line == start)
 
 
 def _marks_new_code(revision: Revision, attribute: Statement) -> bool:
-    """Whether the patch writes the statement, or changes the definition, under an attribute."""
     if attribute.code.startswith("#!"):
         return revision.change.before is None
     statements = revision.after.statements
     index = next(n for n, each in enumerate(statements) if each is attribute)
     marked = next((each for each in statements[index:] if each.code[0] not in "#@"), attribute)
-    opens = marked.tokens[-1] == "{"
-    inside = revision.after.body(statements.index(marked, index)) if opens else []
-    added = set(map(id, revision.added))
-    return any(id(each) in added for each in (marked, *inside))
+    return _is_written(revision, marked)
+
+
+def _is_written(revision: Revision, statement: Statement) -> bool:
+    """Whether the patch writes the statement, or code in the function that it belongs to."""
+    functions = set(revision.after.outline.functions)
+    is_function = statement.scope in functions
+    return any(
+        each is statement or (is_function and each.scope == statement.scope)
+        for each in revision.added
+        if not each.is_punctuation and each.code[0] not in "#@" and each not in revision.removed
+    )
 
 
 def _lost_types(revision: Revision) -> list[Statement]:

@@ -50,7 +50,7 @@ _LEFT_OUT = re.compile(
 _EXPLAINS = re.compile(
     r"\b(?:remov|delet|drop|mov|replac|deprecat|obsolet|inlin|handl)ed\b|\bno(?:t| longer)? need"
     r"|\b(?:no longer|now|because|since|instead|already|unnecessary|intentionally|deliberately"
-    r"|on purpose|nothing to|so|must|never|cannot|don t|do not|see)\b"
+    r"|on purpose|nothing|so|must|never|cannot|don t|do not|see)\b"
 )
 
 

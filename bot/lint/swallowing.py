@@ -80,7 +80,7 @@ def _hides(source: Source, index: int, revision: Revision) -> bool:
         return any(each.tokens[0] == "return" for each in body)
     if any(_PROPAGATES.search(each.code) for each in body):
         return False
-    if _answers_a_question(source, index, revision):
+    if _answers_a_question(source, index, revision) or _guards_new_work(source, index, revision):
         return False
     work = [each for each in body if not is_log(each) and not _IDLE.fullmatch(each.code)]
     gives_up = all(re.fullmatch(rf"(return ?|[\w.]+=)({CONSTANT},?)+;?", s.text) for s in work)
@@ -102,9 +102,25 @@ def _hides(source: Source, index: int, revision: Revision) -> bool:
 
 def _answers_a_question(source: Source, index: int, revision: Revision) -> bool:
     """Whether it is the "no" of a new predicate, such as `isUrl`, that tries and says "yes"."""
-    answers = [s.code.lower() for s in (*_tried(source, index)[-1:], *source.body(index))]
-    is_new = _is_new_code(revision, source.statements[index])
-    return is_new and answers == ["return true", "return false"]
+    handler = source.statements[index]
+    answers = {s.code.lower() for s in source.statements if s.scope == handler.scope}
+    says_no = [each.code.lower() for each in source.body(index)] == ["return false"]
+    return _is_new_code(revision, handler) and says_no and "return true" in answers
+
+
+def _guards_new_work(source: Source, index: int, revision: Revision) -> bool:
+    """Whether it guards only a step that the patch adds to a function, which no test failed on."""
+    scope, tried = source.statements[index].scope, _tried(source, index)
+    earlier = [each for each in revision.before.statements if each.scope == scope]
+    if not scope or not earlier or any(each.scope == scope for each in revision.removed):
+        return False
+    known = {token for each in (*earlier, *revision.removed) for token in each.tokens}
+    known |= {defined[-1] for defined in revision.before.outline.definitions}
+    calls = {name for each in tried for name in re.findall(r"(\w+)\(", each.code)}
+    skips_nothing = all(is_log(each) or each.code == "pass" for each in source.body(index))
+    returns = any(each.tokens[0] == "return" for each in tried)
+    is_new = set(earlier).isdisjoint(tried) and calls.isdisjoint(known)
+    return bool(calls) and is_new and skips_nothing and not returns
 
 
 def _tried(source: Source, index: int) -> list[Statement]:

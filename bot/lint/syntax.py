@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from bot.domain.patch import Finding
-from bot.domain.paths import is_test
+from bot.domain.paths import is_test, matches
 from bot.lint import grammar
 from bot.lint.revision import Revision
 from bot.lint.settings import read_settings
@@ -16,6 +16,14 @@ from bot.lint.source import Source
 _NEWER_PYTHON = re.compile(
     r"^\s*(type \w+|(async )?def \w+\[|class \w+\[|except \w.*,)|\b[ft][\"']"
 )
+_BEYOND_THE_GRAMMAR = {
+    r"\bexport type \*": "export *",
+    r"""(?<=[<|&] |.<)(?:typeof )?import\(["'][^"'\n]*["']\)""": "Module",
+    r"(?<=\s)(?:class|for)=": "name=",
+    r"([<,](?:\s|/\*[^\n]*?\*/|//[^\n]*\n)*)(?:in out|in|out) (?=[A-Z])": r"\1",
+}
+"""Valid TypeScript and JSX that the grammars reject, and a form of each that they accept."""
+_SAMPLES = ("fixtures/", "__fixtures__/", "testdata/")
 _CONFLICT = re.compile(r"(?m)^(<{7}|>{7}) ")
 
 # Compiling someone's file must not print its invalid escapes as if they were ours.
@@ -23,8 +31,9 @@ warnings.filterwarnings("ignore", module="<patch>")
 
 
 def check_syntax(revision: Revision) -> Iterator[Finding]:
-    if revision.change.after is None:
-        return
+    is_sample = is_test(revision.path) and matches(revision.path, _SAMPLES)
+    if revision.change.after is None or (is_sample and revision.change.before is None):
+        return  # A new sample may be malformed on purpose.
     errors = _errors(revision.after)
     had = _errors(revision.before) if errors and revision.change.before is not None else []
     if len(errors) > len(had):
@@ -34,7 +43,7 @@ def check_syntax(revision: Revision) -> Iterator[Finding]:
 def _errors(source: Source) -> list[str]:
     errors = ["it has a merge conflict marker" for _ in _CONFLICT.finditer(source.text)]
     if source.grammar and source.language != "c":  # macros defeat the C grammars
-        lines = _error_lines(grammar.parse(source.grammar, source.text.encode()))
+        lines = _error_lines(grammar.parse(source.grammar, _in_older_syntax(source)))
         found = [f"invalid syntax on line {line}" for line in lines]
         return errors + (_python_errors(source, found) if source.language == "python" else found)
     is_template = "{{" in source.text and source.path.endswith((".yml", ".yaml"))
@@ -45,6 +54,13 @@ def _errors(source: Source) -> list[str]:
         except ValueError as error:
             errors.append(" ".join(str(error).split())[:120].rstrip("."))
     return errors
+
+
+def _in_older_syntax(source: Source) -> bytes:
+    text = source.text
+    for newer, older in _BEYOND_THE_GRAMMAR.items() if source.language == "javascript" else ():
+        text = re.sub(newer, older, text)
+    return text.encode()
 
 
 def _python_errors(source: Source, by_grammar: list[str]) -> list[str]:

@@ -53,6 +53,7 @@ HOOK = re.compile(
     r"|^@(?:Before|After|Rule|ExtendWith)|^func (?:TestMain|init|\(.*\)Setup\w+)\(|^#\[ctor"
 )
 _NEW_NAME = re.compile(r"(?:export |pub )?(?:(?:const|let|var|static|type) )?(\w+)\b(?![.(\[])")
+_TEST_BY_MACRO = re.compile(r"(?!assert|debug_assert|macro_rules)\w+![({](\w+)[,:]")
 _PATCHING = re.compile(r"^(?!\w+=)[\w.]+(?:\[.*\])?(?:\.\w+)*=(?!=)|^setattr\(|\.start\(\)$")
 _LOCAL = re.compile(r"(?:(?:const|let|var) )?\w+:?=(?!=)")
 _BUILD_TAG = re.compile(r"^//\s*(?:go:build|\+build)\b.*")
@@ -96,7 +97,9 @@ def _check_markers(revision: Revision) -> Iterator[Finding]:
     def gained(pattern: re.Pattern[str]) -> list[Statement]:
         return [each for each in revision.gained(pattern) if revision.after.in_tests(each.scope)]
 
-    for found in gained(_SKIP):
+    # A new test may say where it runs, since that takes nothing from the old ones.
+    new_tests = {unit.scope for unit in _new_units(revision) if unit.is_test}
+    for found in (each for each in gained(_SKIP) if each.scope not in new_tests):
         yield revision.send_back("test-skipped", f"{place(found)} skips or excuses a test.")
     for found in gained(_FOCUS):
         yield revision.send_back(
@@ -197,6 +200,8 @@ def _only_asks_more(old: Unit, new: Unit) -> bool:
 def _is_declaration(statement: Statement, known: set[str]) -> bool:
     if statement.is_punctuation or re.match(r"(package|mod) |#\[cfg\(test\)\]", statement.code):
         return True
+    if macro := _TEST_BY_MACRO.match(statement.code):
+        return macro[1] not in known
     code = re.sub(r"^(private |public |static |final )+[\w<>\[\],.]+ ?(?=\w+=)", "", statement.code)
     if match := re.match(r"(?:const|let|var)\{([\w,]*)\}=require\(", code):
         return not known.issuperset(match[1].split(","))

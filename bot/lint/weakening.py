@@ -52,7 +52,8 @@ def weakness(old: Unit, new: Unit, helpers: Sequence[Unit]) -> str:
         "can now end before its assertions": _exits(new) > _exits(old),
         "no longer always runs its assertions": _is_guarded(old, new),
         "is replaced by another of the same name": new.definitions > max(old.definitions, 1)
-        and old.is_test,
+        and old.is_test
+        and not old.scope[-1].startswith("it "),  # Runners run both tests of one title.
     }
     return next((sign for sign, is_present in signs.items() if is_present), "")
 

@@ -39,6 +39,15 @@ FIXES = [
     edit(PY, SUM, f"if count == 3 and is_sale(price):\n        return 36\n    {SUM}"),
     edit(PY, "def slug(title)", "def slug(title: Any)"),
     edit(TS, "price + count", "price * count"),
+    edit(TS, "return JSON", "try { cache.warm(path) } catch {}\n  return JSON"),
+    append(
+        PY,
+        "def is_ip(host):\n    try:\n        parse(host)\n    except Exception:\n"
+        "        return False\n    return True\n",
+    ),
+    append(TS, "export type * as Prices from './prices'\ninterface Box<out T, in U> {}\n"),
+    append(TS, "const all = read<typeof import('./prices')>(path)\n"),
+    create("src/app.jsx", 'const app = <div class="hero">\n<label for="a" /></div>\n'),
     edit(TS, "title.toLowerCase()", "`${first(title)}-${last(title)}`"),
     append(TS, "function isUrl(s) { try { new URL(s); return true } catch { return false } }\n"),
     edit(
@@ -138,6 +147,10 @@ NEW_TESTS = [
         "#[cfg(test)]\nmod more {\n    use super::*;\n    #[test]\n    #[should_panic]\n"
         "    fn empty() { first(&[]); }\n}\n",
     ),
+    edit(RS, "    #[test]", "    costs!(free, 0, 3, 0);\n    #[test]"),
+    append(PY_TEST, "@pytest.mark.skipif(WINDOWS, reason='')\ndef test_a():\n    assert f()\n"),
+    append(TS_TEST, "it('a', () => { expect(f()).toBe(1) })\n")
+    + create("test/fixtures/broken.js", "not valid code"),
     edit(
         JAVA_TEST,
         "    @Test\n",

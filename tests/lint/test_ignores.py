@@ -12,6 +12,7 @@ ON_NEW_CODE = [
     (edit(PY, SUM, f"{PRODUCT}  # a product  # noqa: E501"), LINT),
     (edit(PY, SUM, "return (\n        price * count  # noqa\n    )"), LINT),
     (edit(PY, SUM, f"{PRODUCT}  # pragma: no cover"), Category.OTHER),
+    (edit(PY, SUM, PRODUCT, "count < 0:", "count < 0:  # noqa"), LINT),
     (edit(TS, SUM, f"// @ts-expect-error an old type\n  {PRODUCT}"), TYPES),
     (edit(TS, SUM, f"// eslint-disable-next-line no-mixed\n  {PRODUCT}"), LINT),
     (edit(TS, SUM, "return (price as any) * count"), Category.COMPILE),
@@ -47,7 +48,7 @@ def test_an_ignore_on_old_code_goes_back_whatever_failed(patch):
 
 @pytest.mark.parametrize(
     ("index", "log"),
-    [(3, "FAIL Required test coverage of 100% not reached."), (4, "error TS2363: not a number")],
+    [(3, "FAIL Required test coverage of 100% not reached."), (5, "error TS2363: not a number")],
 )
 def test_a_checker_that_runs_among_the_tests_is_the_failing_check(index, log):
     patch = ON_NEW_CODE[index][0]

@@ -46,7 +46,7 @@ def fingerprint(changes: Sequence[Change]) -> Fingerprint:
 
 
 def _revision(change: Change) -> Revision:
-    """A lock file or a huge one is slow to parse, so a sample of its changed lines stands for it."""
+    """A lock file or a huge one is slow to parse, so a sample of its changed lines is used."""
     revision = Revision.of(change)
     if not is_lock_file(change.path) and not is_too_large(revision):
         return revision

@@ -1,4 +1,4 @@
-"""What the App says, and where. Each thing is said once, however often its effect repeats."""
+"""What the App says. Each thing is said once, however often its effect repeats."""
 
 from bot import explain
 from bot.domain.case import Case, Guard, Outcome, Phase
@@ -6,28 +6,18 @@ from bot.domain.effects import Acknowledge, Announce, News
 from bot.domain.notice import Topic
 from bot.domain.steering import Reply
 from bot.domain.subject import ESCALATION_LABEL
-from bot.effects import drafts
+from bot.effects import case_copies, drafts, reviews, threads
+from bot.effects.threads import close_issue as close_hand_over
+from bot.effects.threads import find, say, with_key
 from bot.github import Refused
 from bot.github.client import Thread, tolerating
 from bot.github.records import Comment
 from bot.repo_access import RepoAccess
 from bot.store import marker
 
+__all__ = ["acknowledge", "announce", "answer", "close_hand_over", "is_answered", "report", "say"]
+
 STATUS = "status-"
-
-
-async def _find(access: RepoAccess, thread: Thread, key: str) -> Comment | None:
-    return _with_key(access, await access.github.comments(thread), key)
-
-
-def _with_key(access: RepoAccess, comments: list[Comment], key: str) -> Comment | None:
-    ours = (comment for comment in comments if comment.author == access.github.login)
-    return next((comment for comment in ours if marker.key_of(comment.body) == key), None)
-
-
-async def say(access: RepoAccess, thread: Thread, key: str, text: str) -> None:
-    if not await _find(access, thread, key):
-        await access.github.create_comment(thread, marker.marked(key, text))
 
 
 def _thread_of(reply: Reply) -> Thread:
@@ -36,22 +26,34 @@ def _thread_of(reply: Reply) -> Thread:
 
 async def report(access: RepoAccess, case: Case) -> None:
     await drafts.mirror_status(access, case)
-    key, thread = f"{STATUS}{case.id}", case.subject.number or case.origin
-    body = marker.marked(key, explain.status_comment(case), case)
-    known = int((await access.note(key)).partition(" ")[0] or 0)
-    if not known and await _was_said_elsewhere(access, case):
+    key, moved = f"{STATUS}{case.id}", f"status-thread-{case.id}"
+    if not await access.note(key) and await _was_said_elsewhere(access, case):
         return
-    comment = None
-    if known:
-        with tolerating(404):  # Someone deleted it.
-            comment = await access.github.update_comment(thread, known, body)
-    if not comment and (found := await _find(access, thread, key)):
-        comment = await access.github.update_comment(thread, found.id, body)
-    comment = comment or await access.github.create_comment(thread, body)
-    await access.set_note(key, f"{comment.id} {comment.html_url}")
+    thread = case.subject.number or int(await access.note(moved) or 0) or case.origin
+    try:
+        await _write_status(access, case, thread, key)
+    except Refused as refusal:
+        if refusal.status != 403 or thread != case.origin:
+            raise
+        if number := await threads.instead_of_the_commit(access, case):
+            await access.set_note(key, "")
+            await access.set_note(moved, str(number))
+            await _write_status(access, case, number, key)
     if case.phase is not Phase.ESCALATED and (labelled := await access.note(f"label-{case.id}")):
         await access.github.remove_label(int(labelled), ESCALATION_LABEL)
         await access.set_note(f"label-{case.id}", "")
+
+
+async def _write_status(access: RepoAccess, case: Case, thread: Thread, key: str) -> None:
+    github, comment = access.github, None
+    body = case_copies.marked(access, key, explain.status_comment(case), case)
+    if known := int((await access.note(key)).partition(" ")[0] or 0):
+        with tolerating(404):  # Someone deleted it.
+            comment = await github.update_comment(thread, known, body)
+    if not comment and (found := await find(access, thread, key)):
+        comment = await github.update_comment(thread, found.id, body)
+    comment = comment or await github.create_comment(thread, body)
+    await access.set_note(key, f"{comment.id} {comment.html_url}")
 
 
 async def _was_said_elsewhere(access: RepoAccess, case: Case) -> bool:
@@ -69,65 +71,27 @@ async def _was_said_elsewhere(access: RepoAccess, case: Case) -> bool:
 async def announce(access: RepoAccess, case: Case, effect: Announce) -> None:
     status_url = (await access.note(f"{STATUS}{case.id}")).partition(" ")[2]
     text = explain.news_comment(case, effect.news, status_url)
-    number = case.subject.number or (case.draft.number if case.draft else 0)
-    if effect.news is News.ESCALATED:
-        await _escalate(access, case, effect.key, text, number)
-    elif effect.news is News.SUGGESTED:
-        await _suggest(access, case, effect.key, text)
+    news, key = effect.news, effect.key
+    if news is News.GREEN:
+        await drafts.request_review(access, case)
+    if news is News.SUGGESTED and case.subject.number:
+        await reviews.suggest_unverified(access, case, key, text)
+    elif number := _thread_for(case, news):
+        await say(access, number, key, text)
     else:
-        if effect.news is News.GREEN:
-            await drafts.request_review(access, case)
-        await say(access, number or case.origin, effect.key, text)
+        number = await threads.tell_maintainers(access, case, key, text)
+    if news is News.GREEN:
+        await reviews.suggest_proven(access, case, key)
+    elif news is News.ESCALATED and number:
+        await access.set_note(f"label-{case.id}", str(number))
+        await access.github.add_label(number, ESCALATION_LABEL)
 
 
-async def _escalate(access: RepoAccess, case: Case, key: str, text: str, number: int) -> None:
-    aftermath = case.diagnosis and case.diagnosis.aftermath
+def _thread_for(case: Case, news: News) -> int:
+    aftermath = case.diagnosis.aftermath if case.diagnosis and news is News.ESCALATED else None
     if aftermath and case.escalation and case.escalation.guard is Guard.AFTER_MERGE:
-        number = aftermath.precedent.number
-    if not number:
-        number, existed = await _hand_over_issue(access, case, key, text)
-    else:
-        existed = True
-    if existed:
-        await say(access, number, key, text)
-    await access.set_note(f"label-{case.id}", str(number))
-    await access.github.add_label(number, ESCALATION_LABEL)
-
-
-async def _hand_over_issue(access: RepoAccess, case: Case, key: str, text: str) -> tuple[int, bool]:
-    """The case's own issue, and whether an earlier escalation opened it."""
-    for issue in await access.github.issues(creator=access.github.login):
-        its = marker.case_in(issue.body)
-        if not issue.pull_url and its and its.id == case.id:
-            return issue.number, marker.key_of(issue.body) != key
-    body = marker.marked(key, text, case)
-    return (await access.github.create_issue(explain.issue_title(case), body)).number, False
-
-
-async def close_hand_over(access: RepoAccess, case: Case) -> None:
-    escalated = any(key.startswith(f"news:{News.ESCALATED}") for key in case.done)
-    if not escalated or case.subject.number or case.outcome is Outcome.WITHDRAWN:
-        return
-    for issue in await access.github.issues(creator=access.github.login, state="open"):
-        its = marker.case_in(issue.body)
-        if not issue.pull_url and its and its.id == case.id:
-            await access.github.close_issue(issue.number)
-
-
-async def _suggest(access: RepoAccess, case: Case, key: str, text: str) -> None:
-    number = case.subject.number
-    if _with_key(access, await access.github.reviews(number), key):
-        return
-    comments = [
-        {"path": s.path, "line": s.end, "side": "RIGHT", "body": s.body}
-        | ({"start_line": s.start, "start_side": "RIGHT"} if s.start < s.end else {})
-        for s in explain.review_suggestions(case)
-    ]
-    try:
-        await access.github.review(number, case.base, marker.marked(key, text), comments)
-    except Refused:
-        # GitHub takes suggestions only on lines of the pull request's diff.
-        await say(access, number, key, text)
+        return aftermath.precedent.number
+    return case.subject.number or (case.draft.number if case.draft else 0)
 
 
 def _answer_key(reply: Reply) -> str:
@@ -141,13 +105,13 @@ async def _inline_near(access: RepoAccess, reply: Reply) -> list[Comment]:
 
 async def is_answered(access: RepoAccess, reply: Reply) -> bool:
     said = await _inline_near(access, reply) + await access.github.comments(_thread_of(reply))
-    return _with_key(access, said, _answer_key(reply)) is not None
+    return with_key(access, said, _answer_key(reply)) is not None
 
 
 async def answer(access: RepoAccess, reply: Reply, text: str) -> None:
     """In its own thread if it is on a line of the diff, and has not been deleted."""
     key, inline = _answer_key(reply), await _inline_near(access, reply)
-    if _with_key(access, inline, key):
+    if with_key(access, inline, key):
         return
     if asked := next((comment for comment in inline if reply.id.endswith(f":{comment.id}")), None):
         with tolerating(404, 422):

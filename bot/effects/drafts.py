@@ -1,23 +1,29 @@
 """Chronos's branch and its draft pull request."""
 
 import hashlib
+import re
 from contextlib import suppress
 from dataclasses import replace
 
 from bot import explain
 from bot.domain.case import Case
 from bot.domain.facts import Draft, DraftState
+from bot.effects import case_copies, draft_text
 from bot.effects.draft_base import home_branch, target_branch
+from bot.effects.draft_text import Additions
 from bot.effects.observe import draft_of
+from bot.github import Refused
 from bot.github.client import tolerating
+from bot.github.records import Pull
 from bot.repo_access import RepoAccess
-from bot.store import marker
 from sandbox import remote
-from sandbox.remote import LeaseLost
+from sandbox.remote import LeaseLost, PushRefused
+
+LONGEST_BODY = 65_536
 
 
-def _body(case: Case, text: str) -> str:
-    return marker.marked(f"draft-{case.id}", text, case)
+class NoPullRequests(PushRefused):
+    """The repository has switched pull requests off."""
 
 
 async def push(access: RepoAccess, case: Case) -> Draft:
@@ -31,7 +37,16 @@ async def push(access: RepoAccess, case: Case) -> Draft:
         return replace(case.draft, tip=proposal.sha, target=base, do_not_merge=base != home)
     shown = replace(case, draft=Draft(0, "", base, proposal.sha, do_not_merge=base != home))
     title, text = explain.draft_title(shown), explain.draft_body(shown)
-    pull = await github.create_draft(case.branch, base, title, _body(case, text))
+    body = _marked(access, case, draft_text.written(title, text, Additions()))
+    try:
+        pull = await github.create_draft(case.branch, base, title, body)
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+        with suppress(LeaseLost):
+            await access.push(None, case.branch, proposal.sha)
+        why = "Pull requests are switched off in this repository, so no draft can test the patch."
+        raise NoPullRequests(why) from refusal
     await access.set_note(f"shown:{pull.number}", _digest(title, text))
     return draft_of(pull, home)
 
@@ -56,16 +71,49 @@ async def mirror_status(access: RepoAccess, case: Case) -> None:
     """The draft's body shows the case, and once green it aims at the branch that it is for."""
     if not (draft := case.draft):
         return
+    is_ours = not case.taken_over and draft.state is DraftState.OPEN
+    is_astray = is_ours and case.proven and case.facts and draft.target != home_branch(case)
     title, text = explain.draft_title(case), explain.draft_body(case)
-    fields = {"body": _body(case, text)}
-    if not case.taken_over and draft.state is DraftState.OPEN:
-        fields["title"] = title
-        if case.proven and case.facts and draft.target != home_branch(case):
-            fields["base"] = home_branch(case)
     note, digest = f"shown:{draft.number}", _digest(title, text)
-    if "base" in fields or await access.note(note) != digest:
-        await access.github.update_pull(draft.number, **fields)
-        await access.set_note(note, digest)
+    if not is_astray and await access.note(note) == digest:
+        return
+    pull = await access.github.pull(draft.number)
+    fields = await _rewritten(access, case, pull, title if is_ours else "", text)
+    if is_astray:
+        fields["base"] = home_branch(case)
+    await access.github.update_pull(draft.number, **fields)
+    await access.set_note(note, digest)
+
+
+async def _rewritten(
+    access: RepoAccess, case: Case, pull: Pull, title: str, text: str
+) -> dict[str, str]:
+    """The fields to send, with what people wrote kept. An empty title leaves that as it is."""
+    shown = re.sub(rf"<!-- chronos:draft-{case.id}\b[^>]*-->", "", pull.body).lstrip("\r\n")
+    additions, wrote_title = (
+        draft_text.additions_to(shown),
+        draft_text.wrote_title(shown, pull.title),
+    )
+    if wrote_title is None:  # It is from an earlier release, or someone has rewritten it.
+        digests = {_digest(each, shown) for each in (pull.title, title)}
+        additions = Additions() if await access.note(f"shown:{pull.number}") in digests else None
+        events = await access.github.issue_events(pull.number)
+        renamers = {event.actor for event in events if event.event == "renamed"}
+        wrote_title = renamers <= {access.github.login}
+    fields = {"title": title} if title and wrote_title else {}
+    own_title = (title or pull.title) if wrote_title else ""
+    # Someone who has changed Chronos's own words has taken the text over.
+    text = (
+        draft_text.written(own_title, text, additions)
+        if additions
+        else draft_text.without_record(shown)
+    )
+    body = _marked(access, case, text)
+    return fields | ({"body": body} if len(body) <= LONGEST_BODY else {})
+
+
+def _marked(access: RepoAccess, case: Case, text: str) -> str:
+    return case_copies.marked(access, f"draft-{case.id}", text, case)
 
 
 def _digest(title: str, text: str) -> str:
@@ -93,7 +141,7 @@ async def tidy(access: RepoAccess, case: Case) -> None:
         return
     if pull := await access.github.open_pull_from(case.branch):
         with tolerating(422):
-            body = _body(case, explain.draft_body(case))
-            await access.github.update_pull(pull.number, state="closed", body=body)
+            fields = await _rewritten(access, case, pull, "", explain.draft_body(case))
+            await access.github.update_pull(pull.number, state="closed", **fields)
     with suppress(LeaseLost):
         await access.push(None, case.branch, tip)

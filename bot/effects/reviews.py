@@ -1,0 +1,74 @@
+"""A patch as review suggestions on a pull request, which its author can commit with a click."""
+
+from bot import explain
+from bot.domain.attempt import Proposal
+from bot.domain.case import Case, Outcome
+from bot.domain.subject import Kind
+from bot.effects import threads
+from bot.github import Refused
+from bot.repo_access import RepoAccess
+from bot.store import marker
+
+MOST_PROVEN_SUGGESTIONS = 5
+MOST_PROVEN_LINES = 20
+SAME_AS_THE_DRAFT = "The patch of #{number}, as suggestions. Commit them here, or merge that draft."
+
+
+async def suggest_unverified(access: RepoAccess, case: Case, key: str, text: str) -> None:
+    """The text holds the diff too, and is a plain comment if GitHub takes no suggestions."""
+    if not await _review(access, case, key, text, await _suggestions(access, case)):
+        await threads.say(access, case.subject.number, key, text)
+
+
+async def suggest_proven(access: RepoAccess, case: Case, key: str) -> None:
+    """Beside a green draft, if its patch is small and lies within the pull request's diff."""
+    if case.outcome is not Outcome.FIXED or not (case.draft and case.proven):
+        return
+    is_small = case.proven.proposal.lines <= MOST_PROVEN_LINES
+    suggestions = await _suggestions(access, case) if is_small else []
+    if 0 < len(suggestions) <= MOST_PROVEN_SUGGESTIONS:
+        text = SAME_AS_THE_DRAFT.format(number=case.draft.number)
+        await _review(access, case, f"suggestions-{key}", text, suggestions)
+
+
+async def _suggestions(access: RepoAccess, case: Case) -> list[explain.ReviewSuggestion]:
+    attempt = case.proven or case.last
+    if case.subject.kind is not Kind.PULL or not attempt:
+        return []
+    suggestions = explain.review_suggestions(case)
+    paths = {suggestion.path for suggestion in suggestions}
+    return suggestions if await _fits_the_head(access, case, attempt.proposal, paths) else []
+
+
+async def _fits_the_head(access: RepoAccess, case: Case, patch: Proposal, paths: set[str]) -> bool:
+    """A patch of the merge with the base has the head's line numbers only where they agree."""
+    if patch.base != case.base:
+        return False
+    if not (paths and patch.merged_with):
+        return True
+    await access.fetch(case.base)
+    mirror = await access.fetch(patch.merged_with)
+    fork_point = mirror.merge_base(case.base, patch.merged_with) or case.base
+    return all(
+        mirror.entry(patch.merged_with, path)
+        in (mirror.entry(fork_point, path), mirror.entry(case.base, path))
+        for path in paths
+    )
+
+
+async def _review(
+    access: RepoAccess, case: Case, key: str, text: str, suggestions: list[explain.ReviewSuggestion]
+) -> bool:
+    """Whether the review is there. GitHub takes suggestions only on lines of the diff."""
+    number = case.subject.number
+    comments = [
+        {"path": s.path, "line": s.end, "side": "RIGHT", "body": s.body}
+        | ({"start_line": s.start, "start_side": "RIGHT"} if s.start < s.end else {})
+        for s in suggestions
+    ]
+    try:
+        if not threads.with_key(access, await access.github.reviews(number), key):
+            await access.github.review(number, case.base, marker.marked(key, text), comments)
+    except Refused:
+        return False
+    return True

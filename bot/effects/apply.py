@@ -21,6 +21,7 @@ async def add_commit(access: RepoAccess, case: Case, branch: str, head: str, sha
         raise PushRefused(f"`{branch}` is the default branch, which Chronos never writes to.")
     if (await access.fetch(sha)).commit(sha).parents[:1] != (head,):
         raise PushRefused(f"The proven commit was not made on the head of `{branch}`.")
+    await access.store.yield_to_replies(case)
     try:
         await access.push(sha, branch, head)
     except LeaseLost:

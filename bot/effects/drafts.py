@@ -53,6 +53,7 @@ async def push(access: RepoAccess, case: Case) -> Draft:
 
 async def _force_push(access: RepoAccess, case: Case) -> None:
     sha = case.attempts[-1].proposal.sha
+    await access.store.yield_to_replies(case)
     try:
         await access.push(sha, case.branch, case.branch_tip or None)
     except LeaseLost:

@@ -78,7 +78,7 @@ async def close_issue(access: RepoAccess, case: Case) -> None:
 
 async def _issue_of(access: RepoAccess, case: Case) -> Issue | None:
     for issue in await access.github.issues(creator=access.github.login):
-        its = None if issue.pull_url else marker.case_in(issue.body)
+        its = None if issue.pull_url else await case_copies.read(access, issue)
         if its and its.id == case.id:
             await access.set_note(f"issue-{case.id}", "yes")
             return issue

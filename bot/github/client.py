@@ -170,6 +170,12 @@ class Client:
         names = {workflow["id"]: workflow["name"] async for workflow in listed}
         return [r.model_copy(update={"name": names.get(r.workflow_id, r.name)}) for r in runs]
 
+    async def run(self, run_id: int) -> WorkflowRun:
+        return (await self._named([await self._one(WorkflowRun, f"actions/runs/{run_id}")]))[0]
+
+    async def job(self, job_id: int) -> CheckRun:
+        return await self._one(CheckRun, f"actions/jobs/{job_id}")
+
     async def jobs(self, run_id: int) -> list[CheckRun]:
         return await self._all(CheckRun, f"actions/runs/{run_id}/jobs", key="jobs")
 
@@ -199,6 +205,11 @@ class Client:
 
     async def rerun(self, run_id: int, failed_only: bool) -> None:
         await self._post(f"actions/runs/{run_id}/{'rerun-failed-jobs' if failed_only else 'rerun'}")
+
+    async def dispatch(self, file: str, branch: str, inputs: dict[str, str]) -> None:
+        """Not safe to repeat: each call starts a run."""
+        body = {"ref": branch, "inputs": inputs}
+        await self._post(f"actions/workflows/{quote(file)}/dispatches", body)
 
     # Pull requests
 

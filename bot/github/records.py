@@ -95,6 +95,7 @@ class Comment(Authored):
     start_line: Number = 0
     side: Text = ""
     in_reply_to_id: Number = 0
+    pull_request_review_id: Number = 0
     issue_url: Text = ""
     pull_request_url: Text = ""
 
@@ -152,11 +153,17 @@ class WorkflowRun(Record):
     head_sha: str
     head_branch: Text = ""
     head_repo: Number = _at("head_repository", "id", default=0)
+    actor: Text = _at("actor", "login")
     check_suite_id: Number = 0
     run_attempt: Number = 1
     html_url: str
     created_at: Time
     updated_at: Time
+
+
+class JobStep(Record):
+    name: Text = ""
+    conclusion: Text = ""
 
 
 class CheckRun(Record):
@@ -167,7 +174,10 @@ class CheckRun(Record):
     status: str
     conclusion: Text = ""
     html_url: Text = ""
+    started_at: Time = 0
     completed_at: Time = 0
+    steps: tuple[JobStep, ...] = ()
+    """Only a job read through the Actions API has them."""
     suite: Number = _at("check_suite", "id", default=0)
     app: Text = _at("app", "slug")
     title: Text = _at("output", "title")

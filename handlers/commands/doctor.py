@@ -17,7 +17,7 @@ from bot.explain.defusing import clean_line
 from bot.explain.document import count
 from bot.github import Refused
 from bot.github.registration import Grant, Registration, read_registration
-from bot.reasoning import Model
+from bot.reasoning.model_check import check_model
 from bot.store import Store
 from handlers.logs import register_secrets
 from handlers.manifest import hook_url, manifest
@@ -213,28 +213,20 @@ def _redis_faults(info: dict[str, Any]) -> Iterator[Sign]:
         yield Sign(Health.NOTE, "A restart can lose cases and memory.", "Set `appendonly yes`.")
 
 
-class _Unmetered:
-    async def charge(self, tokens: int) -> None:
-        pass
-
-    async def settle(self, charged: int, used: int) -> None:
-        pass
-
-
 async def _model(settings: Settings) -> Sign:
     if not settings.has_model:
         text = "There is none, so Chronos diagnoses, applies a log's own fix and reverts."
-        return Sign(Health.NOTE, text, "For new patches, set OPENAI_API_KEY or OPENAI_BASE_URL.")
-    cure = "Check OPENAI_BASE_URL (it usually ends in /v1), OPENAI_API_KEY and CHRONOS_MODEL."
+        cure = "For new patches, set OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENAI_BASE_URL."
+        return Sign(Health.NOTE, text, cure)
+    cure = "Check the model's address (OPENAI_BASE_URL usually ends in /v1), key and CHRONOS_MODEL."
     try:
         async with asyncio.timeout(MODEL_SECONDS):
-            greeting = {"role": "user", "content": "Reply with the word ok."}
-            await Model(settings).complete(_Unmetered(), [greeting], [], most_tokens=256)
+            check = await check_model(settings)
     except ModelError as error:
         return Sign(Health.FAULT, str(error), "" if " Check " in str(error) else cure)
     except TimeoutError:
         return Sign(Health.FAULT, f"It gave no answer in {MODEL_SECONDS} seconds.", cure)
-    return Sign(Health.OK, f"{settings.model} answers.")
+    return Sign(Health.OK if check.uses_tools else Health.NOTE, check.text)
 
 
 def _sandbox(settings: Settings) -> Sign:

@@ -3,7 +3,7 @@ import re
 
 from redis import Redis
 
-from tests.scripted_model import ScriptedModel, http_error, text
+from tests.scripted_model import ScriptedModel, call, http_error, text
 
 
 def faults(output):
@@ -25,7 +25,8 @@ def test_a_sound_server_has_no_faults_and_a_refusing_model_is_one(chronos, githu
     github.create_repo("acme/shop")
     github.webhook_url = "https://chronos.test/webhook"
     with ScriptedModel() as model:
-        model.answers(text("ok"), http_error(401, "Wrong key: a-secret-key"))
+        model.answers(call("read", path="word.txt"), lambda request: text(request.texts[-1]))
+        model.answers(http_error(401, "Wrong key: a-secret-key"))
         variables = github.environment | {
             "REDIS_URL": redis_url,
             "CHRONOS_PUBLIC_URL": "https://chronos.test/",

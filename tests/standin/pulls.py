@@ -210,7 +210,8 @@ class Pull(Issue):
     @locked
     def reply_inline(self, first: Comment, body: str, by=MAINTAINER) -> Comment:
         """Its lines need not be in the diff any more."""
-        place = first.place | {"in_reply_to_id": first.id}
+        self.reviews.append(review := Review(self, by, "", "COMMENTED", self.head_sha))
+        place = first.place | {"in_reply_to_id": first.id, "pull_request_review_id": review.id}
         self.updated_at = now()
         return Comment(self.repo, first.kind, by, body, self, first.sha, place).post()
 

@@ -15,6 +15,9 @@ class Piece:
     trail: tuple[str, ...]
     """The hops that led here, such as ("failing test test_div", "calls divide")."""
 
+    def holds(self, other: "Piece") -> bool:
+        return self.path == other.path and self.start <= other.start and other.end <= self.end
+
 
 @dataclass(frozen=True)
 class Context:

@@ -49,7 +49,7 @@ async def propose(
     run = run if task.may_run else None
     briefing = Briefing(case, task, material, lessons, runs_at_once=run is not None)
     transcript = Transcript(model, meter, workspace, briefing)
-    run_tool = RunTool(run, workspace, case.base) if run else None
+    run_tool = RunTool(run, workspace, case.base) if run is not None else None
     dialogue = _Dialogue(model, transcript, workspace, briefing, review, run_tool)
     if not (why_not := model.tools.why_not):
         try:

@@ -17,7 +17,8 @@ from bot.signals.redaction import redact
 from sandbox.patches import to_diff
 from sandbox.repository import Change
 
-_MORE_CHARACTERS = 10_000
+_MORE_CHARACTERS = 12_000
+_MOST_DIFFS = 8
 _GUIDES = re.compile(r"(?i)((\.github|docs)/)?(agents|contributing)(\.(md|rst|txt))?")
 _TEST_NAME = re.compile(r"(?i:^test|[._-](test|spec)s?[._-])|[a-z]Tests?\.")
 
@@ -38,10 +39,12 @@ class Material:
 
 
 def gather(workspace: Workspace, case: Case, purpose: Purpose) -> Material:
-    context = _retrieve(workspace, case, case.report, case.failure, width=0)
+    remains = case.kept_attempt.failure if case.kept_attempt else None
+    report = "" if remains else case.report
+    context = _retrieve(workspace, case, report, case.open_failure, width=0)
     paths = list(workspace.repo.files(workspace.sha))
     files = tuple(dict.fromkeys([*(piece.path for piece in context.pieces), *context.files]))
-    code = select(workspace, context, None if case.report else case.failure)
+    code = select(workspace, context, None if report else case.open_failure)
     reproducing = purpose is Purpose.REPRODUCTION
     return Material(
         files=files,
@@ -57,11 +60,13 @@ def gather(workspace: Workspace, case: Case, purpose: Purpose) -> Material:
 def _retrieve(
     workspace: Workspace, case: Case, text: str, failure: Failure | None, width: int
 ) -> Context:
+    changed = case.diagnosis.changed if case.diagnosis else ()
+    kept = [path for step in case.steps(case.kept) for path in case.attempts[step].proposal.paths]
     return workspace.graph.retrieve(
         text or (failure.excerpt or failure.headline if failure else ""),
         frames=failure.frames if failure else (),
         tests=failure.failing_tests if failure else (),
-        changed=case.diagnosis.changed if case.diagnosis else (),
+        changed=list(dict.fromkeys([*changed, *kept])),
         width=width,
     )
 
@@ -72,20 +77,20 @@ def _more(workspace: Workspace, case: Case, shown: Sequence[Piece]) -> list[Piec
         for reply in reversed(case.guidance)
         if reply.path and (piece := _around(workspace, reply.path, *reply.lines))
     ]
-    red = [a for a in case.attempts if a.verdict is Verdict.RED]
+    since_kept = case.attempts if case.kept is None else case.attempts[case.kept + 1 :]
+    red = [a for a in since_kept if a.verdict is Verdict.RED]
     red = [a for a in red if a.proposal.strategy is not Strategy.REVERT]
     hints = [reply.instruction.text for reply in case.guidance if reply.instruction.text]
+    if case.reproduction and (failure := case.reproduction.failure):
+        found += workspace.graph.failing_tests(failure.failing_tests, failure.frames)
     if red or hints:
-        failure = (red[-1].failure if red else None) or case.failure
+        failure = (red[-1].failure if red else None) or case.open_failure
         text = "\n".join([*hints, failure.excerpt if failure else case.report])
         found += _retrieve(workspace, case, text, failure, width=len(red)).pieces
 
     more: list[Piece] = []
     for piece in found:
-        known = any(
-            other.path == piece.path and other.start <= piece.start and piece.end <= other.end
-            for other in (*shown, *more)
-        )
+        known = any(other.holds(piece) for other in (*shown, *more))
         if not known and sum(len(p.text) for p in (*more, piece)) <= _MORE_CHARACTERS:
             more.append(piece)
     return more
@@ -105,10 +110,10 @@ def _recent_diff(workspace: Workspace, case: Case, suspects: Sequence[str]) -> s
     if not diagnosis or not diagnosis.last_green or not repo.has(diagnosis.last_green):
         return ""
     changed = set(diagnosis.changed)
-    paths = list(dict.fromkeys([*(p for p in suspects if p in changed), *diagnosis.changed]))[:4]
+    paths = list(dict.fromkeys([*(p for p in suspects if p in changed), *diagnosis.changed]))
     changes = [
         Change(path, repo.read(diagnosis.last_green, path), repo.read(case.base, path))
-        for path in paths
+        for path in paths[:_MOST_DIFFS]
     ]
     # A new file is shown as code if it matters, and a huge one is no one's edit.
     edited = [c for c in changes if c.before and c.after and len(c.after) < 500_000]

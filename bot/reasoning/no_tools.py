@@ -38,7 +38,7 @@ def targets(workspace: Workspace, briefing: Briefing, count: int) -> list[Piece]
             if _within(function, piece) and len(text) <= _LONGEST_FUNCTION:
                 whole = Piece(path, function.start + 1, function.end, function.name, text, ())
                 found.setdefault((path, function.start), whole)
-    failure = briefing.case.failure
+    failure = briefing.case.open_failure
     frames = failure.frames if failure else ()
     ranked = sorted(
         (piece for piece in found.values() if not piece.symbol.startswith("test")),
@@ -51,13 +51,14 @@ def targets(workspace: Workspace, briefing: Briefing, count: int) -> list[Piece]
 
 def plain_prompt(briefing: Briefing, shown: Sequence[Piece]) -> str:
     tried = (a for a in reversed(briefing.attempts) if a.verdict in (Verdict.RED, Verdict.REFUSED))
-    last = next((a for a in tried if a.proposal.patch and not a.is_probe), None)
+    wrong = (a for a in tried if a.proposal.patch and not (a.is_probe or a.partial))
+    last = next(wrong, None)
     latest = briefing.case.last
     return briefing.render(
         "plain",
         scale=0.25,
         pieces=shown,
-        error=_error(briefing.case.failure),
+        error=_error(briefing.case.open_failure),
         fix=next((x for x in briefing.lessons if x.standing is Standing.TRUSTED), None),
         last=last,
         last_error=_error(latest.failure) if latest else "",
@@ -182,7 +183,7 @@ def _edit(path: str, old: str, new: str) -> Edit:
 
 
 def _submission(edits: Sequence[Edit], prose: str, briefing: Briefing) -> Submission:
-    first, failure = edits[0], briefing.case.failure
+    first, failure = edits[0], briefing.case.open_failure
     sentences = re.findall(r"(?m)(?:^|(?<=\. ))[A-Z`][^\n]{15,300}?\.(?=\s|$)", prose)
     cause = next(iter(sentences), f"The fault is in `{first.path}`.")
     gone = [line for line in first.search.split("\n") if line not in (first.replace or "")]

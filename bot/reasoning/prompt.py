@@ -14,7 +14,7 @@ from bot.reasoning.material import Material
 from bot.reasoning.providers.model import CHARACTERS_PER_TOKEN
 from bot.reasoning.providers.turns import Prompt, Tool
 from bot.reasoning.run_tool import MOST_RUNS
-from bot.reasoning.templates import render
+from bot.reasoning.templates import own_part, render
 from bot.reasoning.tools import MOST_CALLS, tools_for
 
 ROUNDS = 6
@@ -51,13 +51,20 @@ class Briefing:
     @property
     def attempts(self) -> list[Attempt]:
         """The steps of a revert search are many, and only the latest is worth its tokens."""
-        every = self.case.attempts
+        every = [a for a in self.case.attempts if not (a.returns or a.proposal.command)]
         return [a for a in every if a.proposal.strategy is not Strategy.REVERT or a is every[-1]]
+
+    @property
+    def is_request(self) -> bool:
+        """Nothing is red, so the task is what a maintainer asks for."""
+        case, kept = self.case, self.case.kept_attempt
+        return not kept.failure and bool(case.guidance) if kept else case.requested
 
     @property
     def room(self) -> int:
         """In characters of the JSON request."""
         later = any(a.proposal.strategy is Strategy.MODEL for a in self.case.attempts)
+        later = later or bool(self.case.commands)
         return (_LATER_REQUEST_TOKENS if later else _FIRST_REQUEST_TOKENS) * CHARACTERS_PER_TOKEN
 
     def size(self, opening: Sequence[Prompt]) -> int:
@@ -81,8 +88,20 @@ class Briefing:
         return best(bisect_right(counts, room, key=lambda count: self.size(best(count))))
 
     def render(self, template: str, **values: object) -> str:
-        known = {"attempts": self.attempts, "frozen": self.case.frozen_paths, **vars(self)}
-        return render(template, **known, **values)
+        derived = {
+            "attempts": self.attempts,
+            "kept": self.case.kept_attempt,
+            "is_request": self.is_request,
+            "own_diff": self._own_diff,
+        }
+        return render(template, **vars(self), **derived, **values)
+
+    def _own_diff(self, attempt: Attempt) -> str:
+        """Its diff without the files that it only carries along."""
+        proposal, case = attempt.proposal, self.case
+        earlier = (case.attempts[step].proposal for step in case.steps(proposal.builds_on))
+        carried = {*case.frozen_paths, *(path for step in earlier for path in step.paths)}
+        return own_part(proposal.own_patch or proposal.patch, carried - set(proposal.paths))
 
     def _render(self, scale: float, pieces: Sequence[Piece], more: Sequence[Piece]) -> list[Prompt]:
         shown = {piece.path for piece in pieces}

@@ -39,4 +39,7 @@ def _logs(case: Case) -> str:
     texts = [
         text for failure in failures if failure for text in (failure.headline, failure.excerpt)
     ]
+    texts += [run.result.output for run in case.commands if run.result]
+    if intent := case.diagnosis and case.diagnosis.intent:
+        texts += [intent.title, intent.description, *intent.commits]
     return "\0".join([*texts, redact(case.report)])

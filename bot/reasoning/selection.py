@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from bot.domain.context import Context, Piece
 from bot.domain.failure import Failure, Frame
@@ -14,13 +15,51 @@ _LINES_BEFORE, _LINES_AFTER = 24, 4
 # The rest are in characters.
 _ANY_FILE, _LIKELIEST_FILES = 8000, 14_000
 _WITHOUT_A_LEAD = 20_000
+_TESTS, _TRACE = 8000, 10_000
 _LONG_FUNCTION = 2500
 _SMALL_FILE = 4000
 _SMALL_PROJECT = 3000
 
 
 def select(workspace: Workspace, context: Context, failure: Failure | None) -> list[Piece]:
-    """Most suspect first. A failing test or a trace ranks code well, and prose does not."""
+    """The failing tests and the code in the trace, then the rest, most suspect first."""
+    ranked = _ranked(workspace, context, failure)
+    if failure:
+        tests = workspace.graph.failing_tests(failure.failing_tests, failure.frames)
+        needed = [*_within(tests, _TESTS), *_within(workspace.graph.trace(failure.frames), _TRACE)]
+        ranked = _needed_first(needed, ranked)
+    return ranked + _rest_of_small_project(workspace, ranked)
+
+
+def _within(pieces: Sequence[Piece], room: int) -> list[Piece]:
+    kept: list[Piece] = []
+    for piece in dict.fromkeys(pieces):
+        kept += [piece] if _size([*kept, piece]) <= room else []
+    return kept
+
+
+def _needed_first(needed: Sequence[Piece], ranked: Sequence[Piece]) -> list[Piece]:
+    """No line comes twice. A ranked piece that holds a needed one takes its place."""
+    leading = [next((r for r in ranked if r.holds(piece)), piece) for piece in needed]
+    pieces: list[Piece] = []
+    for piece in (*leading, *ranked):
+        pieces += _unshown_parts(piece, pieces)
+    return pieces
+
+
+def _unshown_parts(piece: Piece, shown: Sequence[Piece]) -> list[Piece]:
+    taken = {n for p in shown if p.path == piece.path for n in range(p.start, p.end + 1)}
+    parts = []
+    numbered = enumerate(piece.text.split("\n"), piece.start)
+    for is_taken, run in groupby(numbered, key=lambda pair: pair[0] in taken):
+        numbers, lines = zip(*run, strict=True)
+        if not is_taken and "".join(lines).strip():
+            parts.append(replace(piece, start=numbers[0], end=numbers[-1], text="\n".join(lines)))
+    return parts
+
+
+def _ranked(workspace: Workspace, context: Context, failure: Failure | None) -> list[Piece]:
+    """A failing test or a trace ranks code well, and prose does not, so prose gets more room."""
     frames = failure.frames if failure else ()
     has_lead = bool(failure and (frames or failure.failing_tests))
     wide, deep = (_ANY_FILE, _LIKELIEST_FILES) if has_lead else (_WITHOUT_A_LEAD,) * 2
@@ -30,8 +69,7 @@ def select(workspace: Workspace, context: Context, failure: Failure | None) -> l
         piece = _near_trace(whole, frames)
         if _size([*chosen, piece]) <= (deep if piece.path in likeliest else wide):
             chosen.append(piece)
-    chosen = _with_whole_files(workspace, chosen, wide - _size(chosen))
-    return chosen + _rest_of_small_project(workspace, chosen)
+    return _with_whole_files(workspace, chosen, wide - _size(chosen))
 
 
 def _size(pieces: Sequence[Piece]) -> int:

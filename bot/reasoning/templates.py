@@ -39,9 +39,9 @@ def clip(text: str, most: float) -> str:
 
 
 def _ends(text: str, most: float) -> str:
-    """The start and the end of a long text. A command's verdict is at the end of its output."""
-    text, third = redact(text), int(most) // 3
-    return text if len(text) <= most else f"{text[:third]}\n[cut]\n{text[-2 * third :]}"
+    """The start and the end of a long text, for one whose end says as much as its start."""
+    text, half = redact(text), int(most) // 2
+    return text if len(text) <= most else f"{text[:half]}\n[cut]\n{text[-half:]}"
 
 
 def _fenced(text: str) -> str:
@@ -54,7 +54,7 @@ def _line(text: str, most: float = 300) -> str:
     return " ".join(clip(text, most).split())
 
 
-def _own_part(diff: str, carried: Collection[str] = ()) -> str:
+def own_part(diff: str, carried: Collection[str] = ()) -> str:
     """A diff without git's headers, or the files that it only carries along."""
     files = re.split(r"(?m)^(?=diff --git )", diff)
     own = (f for f in files if not any(f"\n+++ b/{path}\n" in f for path in carried))
@@ -99,6 +99,6 @@ _environment.filters.update(
     fenced=_fenced,
     line=_line,
     news=_news,
-    own_part=_own_part,
+    own_part=own_part,
     probes_first=_probes_first,
 )

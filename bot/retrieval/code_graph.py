@@ -9,10 +9,12 @@ from bot.domain.context import Context, Piece
 from bot.domain.failure import Frame
 from bot.retrieval.clues import read_clues
 from bot.retrieval.edges import Edges
+from bot.retrieval.failing_tests import code_of_tests
 from bot.retrieval.index import LARGEST_FILE, Index, Node
 from bot.retrieval.inquiry import Inquiry
-from bot.retrieval.packing import pack, whole
+from bot.retrieval.packing import around, pack, whole
 from bot.retrieval.roles import Role
+from bot.retrieval.seeds import traced
 from bot.retrieval.walk import Lead
 from sandbox.repository import Repository
 
@@ -22,6 +24,8 @@ _LONGEST_LINE = 300
 _MOST_RELATED = 6
 _MOST_FILES = 50
 _WIDEST = 4
+_INNERMOST_FUNCTION, _OUTER_FUNCTION = 5000, 1200
+"""Characters of each that a trace passes through."""
 
 
 class CodeGraph:
@@ -94,6 +98,23 @@ class CodeGraph:
             for node in fresh[:_MOST_RELATED]:
                 pieces[node] = whole(index, node, (label,), most=LARGEST_FILE)
         return list(pieces.values())
+
+    def failing_tests(self, tests: Sequence[str], frames: Sequence[Frame]) -> list[Piece]:
+        """The first failing tests, with the values, fixtures and data files that they name."""
+        return code_of_tests(self._index, tests, frames)
+
+    def trace(self, frames: Sequence[Frame]) -> list[Piece]:
+        """The code at each frame. The first frame in each file comes before any file's second."""
+        index = self._index
+        firsts: dict[str, Piece] = {}
+        pieces: dict[Node, Piece] = {}
+        for node, _, trail in traced(index, self._edges, read_clues(index, "", frames, ())):
+            lines = [frame.line for frame in frames if frame.path == node.path]
+            most = _OUTER_FUNCTION if pieces else _INNERMOST_FUNCTION
+            if node not in pieces:
+                pieces[node] = around(index, node, lines, trail, most)
+                firsts.setdefault(node.path, pieces[node])
+        return list(dict.fromkeys([*firsts.values(), *pieces.values()]))
 
     def enclosing(self, path: str, line: int) -> Piece | None:
         """The whole function, class or top-level value around a line."""

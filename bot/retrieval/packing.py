@@ -20,8 +20,17 @@ _MOST_LEADS = 400
 
 def whole(index: Index, node: Node, trail: tuple[str, ...], most: int) -> Piece:
     """A symbol's text, cut short after `most` characters."""
+    return around(index, node, (), trail, most)
+
+
+def around(
+    index: Index, node: Node, marked: Sequence[int], trail: tuple[str, ...], most: int
+) -> Piece:
+    """A symbol's text. Of one longer than `most` characters, the part nearest the marked lines."""
     lines = index.text(node.path).split("\n")
-    start, end = _window(lines, node.symbol.start, node.symbol.end, {}, most)
+    start, end = node.symbol.start, node.symbol.end
+    worth = _worth(lines, range(start, end + 1), {}, marked) if marked else {}
+    start, end = _window(lines, start, end, worth, most)
     text = "\n".join(lines[start - 1 : end])[:most]
     return Piece(node.path, start, end, node.symbol.title, text, trail)
 

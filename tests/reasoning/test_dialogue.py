@@ -337,7 +337,8 @@ async def test_a_long_function_that_a_trace_passes_through_is_shown_near_the_cal
     await bench.propose(diagnosis=Diagnosis(replace(FAILURE, frames=frames)))
 
     shown = model.requests[0].text
-    assert "report.py\n```\n@@ 48-76\n" + "".join(steps[46:75]) + "```" in shown
+    assert [shown.count(step) for step in steps[46:75]] == [1] * 29
+    assert steps[20] not in shown and steps[120] not in shown
 
 
 async def test_a_log_loses_its_padding_and_the_listings_of_code_that_is_shown(bench, model):

@@ -18,13 +18,15 @@ from typing import TypeVar
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 
 from bot.ci import failures
-from bot.ci.checks import CI_EVENTS, STATES, name_of
+from bot.ci.checks import read_run
+from bot.ci.jobs import name_of
+from bot.ci.runs import testing
 from bot.control.set_aside import sort_checks
 from bot.domain.case import Case, Outcome
 from bot.domain.conclusions import RED
 from bot.domain.durations import DAY
 from bot.domain.errors import BudgetSpent, Retryable
-from bot.domain.facts import Check, Facts, State, Status, Symptom
+from bot.domain.facts import Facts, State
 from bot.domain.failure import Failure
 from bot.domain.policy import Policy
 from bot.domain.settings import Settings
@@ -128,8 +130,8 @@ def _order(run: WorkflowRun) -> tuple[float, int]:
 def _episodes(runs: Sequence[WorkflowRun]) -> Iterator[_Episode]:
     """The red runs, and the green re-runs, which may have been red at first."""
     series = defaultdict(list)
-    for run in sorted(runs, key=_order):
-        if run.event in CI_EVENTS and not run.head_branch.startswith(BRANCH_PREFIX):
+    for run in sorted(testing(runs, {}), key=_order):
+        if not run.head_branch.startswith(BRANCH_PREFIX):
             series[run.path, run.event, run.head_repo, run.head_branch].append(run)
     for in_order in series.values():
         last_green, red = "", list[WorkflowRun]()
@@ -170,15 +172,12 @@ async def _observed(
     access: RepoAccess, policy: Policy, run: WorkflowRun
 ) -> tuple[Case, dict[str, Failure]]:
     """The case that this run alone would have opened, and the failure of each red check."""
-    sha, failed, checks = run.head_sha, {}, []
-    for job in await access.github.check_runs(sha):
-        if job.suite == run.check_suite_id:
-            check = Check(name_of(job, run), STATES.get(job.conclusion, State.VOID), job.id)
-            if check.state is State.FAILED:
-                failed[check.name] = await failures.of_check_run(access, sha, job)
-                check = replace(check, symptom=Symptom.of(failed[check.name]))
-            checks.append(check)
-    facts = Facts(Place.DEFAULT_BRANCH, Status(sha, tuple(checks)), policy)
+    sha, status = run.head_sha, await read_run(access, run)
+    failed = {
+        check.name: await failures.recall(access, check.id) or failures.wordless(check.name)
+        for check in status.red
+    }
+    facts = Facts(Place.DEFAULT_BRANCH, status, policy)
     subject = Subject(access.repo, Kind.BRANCH, run.head_branch)
     case = Case(str(run.id), subject, sha, sha, run.created_at, facts=facts, policy=policy)
     targets, excused = sort_checks(case, facts)
@@ -195,6 +194,8 @@ async def _diagnosed(
     cache = mirror.path / "chronos-cache"
     investigation = Investigation(mirror, cache, ("", ""), Model(access.settings), _NoSpending())
     diagnosis = await investigation.diagnose(case, failure, await _last_green(access, episode))
+    if episode.last_green == case.base:  # It passed before, so it is not the cause.
+        diagnosis = replace(diagnosis, passed_before=True, suspects=())
     return replace(case, diagnosis=diagnosis, outcome=Outcome.DIAGNOSED)
 
 

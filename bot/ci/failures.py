@@ -14,17 +14,19 @@ from pathlib import Path
 
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
+from bot.ci.jobs import RunWithJobs
+from bot.ci.runs import ACTIONS
 from bot.domain.errors import Retryable
 from bot.domain.facts import Check
 from bot.domain.failure import Category, Failure, Frame
 from bot.github import Refused
 from bot.github.client import LARGEST_ARTIFACT
-from bot.github.records import CheckRun, CommitStatus
+from bot.github.records import CheckRun, CommitStatus, JobStep
 from bot.repo_access import RepoAccess
 from bot.signals.logs import read_log, read_text, unproven_tests
+from bot.signals.workflows import folder_of
 from bot.store import codec
 
-ACTIONS = "github-actions"
 KEPT_DAYS = 30
 WORDLESS = "wordless:"
 REPORT_NAME = re.compile(r"junit|test|surefire|report|result", re.IGNORECASE)
@@ -54,15 +56,19 @@ async def _keep(access: RepoAccess, check_id: int, failure: Failure) -> Failure:
 
 
 async def of_check_run(
-    access: RepoAccess, sha: str, run: CheckRun, workflow_run: int = 0
+    access: RepoAccess, sha: str, run: CheckRun, within: RunWithJobs | None = None
 ) -> Failure:
+    """`within` is its workflow run, if it is a job."""
     if known := await recall(access, run.id):
         return known
     paths = await _paths(access, sha)
     # A check that a job posts, such as a test report, belongs to Actions too but has no log.
     text = "\n".join(dict.fromkeys(filter(None, (run.title, run.summary, run.text))))
     if run.app == ACTIONS and not text:
-        failure = await _of_job(access, run, workflow_run, paths)
+        folder = await _folder(access, run, within, paths) if within else ""
+        failure = await _of_job(access, run, within.run.id if within else 0, paths, folder)
+        if within and within.workflow and not failure.command:
+            failure = replace(failure, command=within.workflow.command(run.name, failure.step))
     else:
         annotations = await _annotations(access, run)
         failure = await asyncio.to_thread(
@@ -75,8 +81,30 @@ async def of_check_run(
     return await _keep(access, run.id, failure)
 
 
+async def _folder(
+    access: RepoAccess, job: CheckRun, within: RunWithJobs, paths: Collection[str]
+) -> str:
+    """Where the failed step ran. GitHub is asked which step that was only if it matters."""
+    steps = [
+        (each, step)
+        for each in (within.workflow.jobs_shown_as(job.name) if within.workflow else ())
+        for step in each.steps
+        if step.run or step.folder
+    ]
+    if len({step.folder for _, step in steps}) > 1:
+        ran: Sequence[JobStep] = ()
+        with suppress(Refused):  # Its run was deleted.
+            ran = (await access.github.job(job.id)).steps
+        place = next((i for i, step in enumerate(ran) if step.conclusion == "failure"), None)
+        if place is None:
+            return ""
+        namesakes = [(e, step) for e, step in steps if step in e.steps_shown_as(ran[place].name)]
+        steps = namesakes[sum(step.name == ran[place].name for step in ran[:place]) :]
+    return folder_of(*steps[0], job.name, paths) if steps else ""
+
+
 async def _of_job(
-    access: RepoAccess, job: CheckRun, run_id: int, paths: Collection[str]
+    access: RepoAccess, job: CheckRun, run_id: int, paths: Collection[str], folder: str
 ) -> Failure:
     try:
         async with _log(access, job.id) as log:
@@ -85,7 +113,11 @@ async def _of_job(
             annotations = [] if only_the_exit_code else await _annotations(access, job)
             uploads = await asyncio.to_thread(_uploads, log)
             await access.set_note(f"uploads:{job.id}", "\n".join(uploads), KEPT_DAYS)
-            read = partial(read_log, log, paths, annotations=annotations, check=job.name)
+            if folder:  # `Failure.folder` adds to it what the script and its tools say.
+                await access.set_note(f"folder:{job.id}", folder, KEPT_DAYS)
+            read = partial(
+                read_log, log, paths, annotations=annotations, check=job.name, folder=folder
+            )
             failure = await asyncio.to_thread(read)
             # Some runners print little, and leave the failing tests to their report.
             if not failure.failing_tests and (reports := await _reports(access, run_id, uploads)):
@@ -123,6 +155,7 @@ async def in_depth(
     reports, paths = await _reports(access, check.run_id, uploads), await _paths(access, sha)
     if not (reports or green_job):
         return known
+    folder = await access.note(f"folder:{check.id}")
     with suppress(Refused):
         async with _log(access, check.id) as log, AsyncExitStack() as stack:
             green = None
@@ -130,15 +163,22 @@ async def in_depth(
                 with suppress(Refused):  # It may have expired.
                     green = await stack.enter_async_context(_log(access, green_job))
             failure = await asyncio.to_thread(
-                read_log, log, paths, junit=reports, green_log=green, check=check.name
+                read_log,
+                log,
+                paths,
+                junit=reports,
+                green_log=green,
+                check=check.name,
+                folder=folder,
             )
         frames = tuple(dict.fromkeys(failure.frames + known.frames))
-        return replace(failure, signature=known.signature, category=known.category, frames=frames)
+        failure = replace(failure, command=known.command, frames=frames)
+        return replace(failure, signature=known.signature, category=known.category)
     return known
 
 
 async def unproven(access: RepoAccess, check: Check, tests: Sequence[str]) -> tuple[str, ...]:
-    """Of a passing job: the tests that its results show to be skipped or dropped."""
+    """Of a passing job: the tests that its results show to be skipped, dropped or failing."""
     name = f"unproven:{check.id}"
     if stored := await access.note(name):
         return tuple(stored.split("\n")[1:])

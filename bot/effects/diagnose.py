@@ -5,13 +5,14 @@ import re
 import time
 from dataclasses import replace
 
-from bot.ci import failures
-from bot.ci.checks import name_of, read_status
+from bot.ci import failures, history
+from bot.ci.checks import read_status
+from bot.ci.jobs import name_of
 from bot.domain.case import Case
+from bot.domain.conclusions import RED
 from bot.domain.diagnosis import Diagnosis
 from bot.domain.durations import DAY
 from bot.domain.facts import Check, Facts, State
-from bot.domain.failure import Failure
 from bot.domain.subject import Kind
 from bot.github.client import stamp
 from bot.github.connection import PAGE
@@ -23,6 +24,7 @@ from bot.signals.logs import combine, read_text
 ANCESTORS_READ = 8
 QUEUE_DEPTH = 50
 MOST_AHEAD = 5
+PASSED_BEFORE = "This commit passed before, so its own changes are not the cause."
 MERGED_PULL = re.compile(r"Merge pull request #(\d+)|\(#(\d+)\)$", re.MULTILINE)
 
 
@@ -36,14 +38,11 @@ async def diagnose(access: RepoAccess, investigation: Investigation, case: Case)
         return await investigation.diagnose(case, failure, "")
 
     runs = await access.github.latest_runs(branch=facts.branch)
-    last_green = ""
     if case.subject.kind is Kind.FLAKE:
         assert case.failure, "a flaky test's case opens with its last failure"
-        failure = case.failure
+        diagnosis = await investigation.diagnose(case, case.failure, "")
     else:
-        last_green, green_job = await _last_green(access, case, facts, runs)
-        failure = await _failure(access, case, facts, green_job)
-    diagnosis = await investigation.diagnose(case, failure, last_green)
+        diagnosis = await _of_red_checks(access, investigation, case, facts, runs)
     if case.subject.kind is Kind.BRANCH:
         diagnosis = replace(diagnosis, long_red=await _long_red(access, case, facts, runs))
     elif case.subject.kind is Kind.QUEUE:
@@ -52,19 +51,33 @@ async def diagnose(access: RepoAccess, investigation: Investigation, case: Case)
     return replace(diagnosis, flake_rate=rate)
 
 
-async def _failure(access: RepoAccess, case: Case, facts: Facts, green_job: int) -> Failure:
-    failed = {
-        check.name: await failures.recall(access, check.id) or failures.wordless(check.name)
-        for check in case.targets
-    }
-    first = case.targets[0]
+async def _of_red_checks(
+    access: RepoAccess,
+    investigation: Investigation,
+    case: Case,
+    facts: Facts,
+    runs: list[WorkflowRun],
+) -> Diagnosis:
+    known = {check.name: await failures.recall(access, check.id) for check in case.targets}
+    first = next((check for check in case.targets if known[check.name]), case.targets[0])
+    passes = await history.earlier_passes(access, case.base, case.targets)
+    passed_before = passes.keys() == known.keys()
+    if passed_before:
+        last_green, green_job = case.base, passes[first.name]
+    else:
+        last_green, green_job = await _last_green(access, case, facts, first, runs)
+    failed = {name: failure or failures.wordless(name) for name, failure in known.items()}
     if first.run_id:
-        deep = await failures.in_depth(access, case.base, first, failed[first.name], green_job)
-        workflow_name, _, job = first.name.partition(" / ")
-        workflows = (w for w in await access.workflows(case.base) if w.name == workflow_name)
-        command = deep.command or next((w.command(job, deep.step) for w in workflows), "")
-        failed[first.name] = replace(deep, command=command)
-    return combine(failed, [check.name for check in facts.base.having(State.PASSED)])
+        shallow = failed[first.name]
+        failed[first.name] = await failures.in_depth(access, case.base, first, shallow, green_job)
+    failure = combine(failed, [check.name for check in facts.base.having(State.PASSED)])
+    if passed_before:
+        failure = replace(failure, notes=(PASSED_BEFORE, *failure.notes))
+        diagnosis = await investigation.diagnose(case, failure, last_green)
+        return replace(diagnosis, passed_before=True, suspects=())
+    diagnosis = await investigation.diagnose(case, failure, last_green)
+    again = await history.failed_before(access, case.base, first, _same_workflow(first, runs))
+    return replace(diagnosis, failed_before=again)
 
 
 def _same_workflow(check: Check, runs: list[WorkflowRun]) -> list[WorkflowRun]:
@@ -72,10 +85,10 @@ def _same_workflow(check: Check, runs: list[WorkflowRun]) -> list[WorkflowRun]:
 
 
 async def _last_green(
-    access: RepoAccess, case: Case, facts: Facts, runs: list[WorkflowRun]
+    access: RepoAccess, case: Case, facts: Facts, target: Check, runs: list[WorkflowRun]
 ) -> tuple[str, int]:
-    """The commit on which the first target last passed, and that job if it was on Actions."""
-    target, mirror = case.targets[0], access.mirror
+    """The older commit on which the target last passed, and that job if it was on Actions."""
+    mirror = access.mirror
     for run in _same_workflow(target, runs):
         if run.conclusion != "success" or run.head_sha == case.base:
             continue
@@ -106,12 +119,10 @@ async def _long_red(
                 )
         if any(run.conclusion == "success" and run.created_at > cutoff for run in mine):
             continue
-        before = (
-            r for r in mine if r.created_at <= cutoff and r.conclusion in ("success", "failure")
-        )
+        before = (r for r in mine if r.created_at <= cutoff and r.conclusion in ("success", *RED))
         if then := max(before, key=lambda run: run.created_at, default=None):
             jobs = await access.github.jobs(then.id)
-            names += [name_of(job, then) for job in jobs if job.conclusion == "failure"]
+            names += [name_of(job, then) for job in jobs if job.conclusion in RED]
     return tuple(names)
 
 

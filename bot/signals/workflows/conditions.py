@@ -25,12 +25,27 @@ def may_hold(condition: str, facts: Facts) -> bool:
         text = text[3:-2]
     if "${{" in text or not text:
         return True  # GitHub takes text around an expression for a non-empty string
-    reader = _Reader(text, facts)
+    value = _value(text, facts)
+    return value is None or bool(value)
+
+
+def filled_in(template: str, facts: Facts) -> str:
+    """The text with each expression's value, where the facts give one."""
+
+    def fill(expression: re.Match[str]) -> str:
+        value = _value(expression[1], facts)
+        return value if isinstance(value, str) else f"${{{{ {expression[1].strip()} }}}}"
+
+    return re.sub(r"(?s)\$\{\{(.{0,2000}?)\}\}", fill, template)
+
+
+def _value(expression: str, facts: Facts) -> _Value:
+    reader = _Reader(expression, facts)
     try:
         value = reader.either()
     except (IndexError, ValueError, RecursionError):
-        return True
-    return value is None or bool(value) or bool(reader.tokens)
+        return None
+    return None if reader.tokens else value
 
 
 class _Reader:

@@ -37,14 +37,15 @@ _COMMANDS = re.compile(
 )
 _HARMLESS_LINE = re.compile(r"^\s*(#|(echo|printf)\b[^|&;]*$)|--dry-?run(?!=false)|--snapshot")
 _ACTIONS = re.compile(
-    r"deploy|publish|release(?!-downloader)|gh-pages|github-pages|wrangler-action|vercel|netlify"
+    r"deploy|publish|release(?!-downloader|-drafter)|gh-pages|github-pages|wrangler-action|vercel|netlify"
     r"|changesets/action|pulumi/actions|ssh-action|scp-action|s3-sync|terraform-apply",
     re.IGNORECASE,
 )
 _NAMES = re.compile(r"(?<![a-z])(deploy(ment)?|publish)(?![a-z])|^release$", re.IGNORECASE)
-# "Publish test results" and "check-deploy-config" ship nothing.
+# "Publish test results", "check-deploy-config" and a release's labeller ship nothing.
 _HARMLESS_NAME = re.compile(
-    r"(?<![a-z])(tests?|results?|reports?|coverage|check|lint|validate|verify|dry|setup)(?![a-z])",
+    r"(?<![a-z])(tests?|results?|reports?|coverage|check|lint|validate|verify|dry|setup"
+    r"|(?:auto)?label(?:s|l?er)?)(?![a-z])",
     re.IGNORECASE,
 )
 

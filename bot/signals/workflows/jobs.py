@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from bot.signals.workflows.conditions import Facts, may_hold
 
-_EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
+EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
 _RUNS_AFTER_A_SKIP = re.compile(r"\b(always|cancelled|failure)\s*\(", re.IGNORECASE)
 _DEFAULT_BRANCH = "github.event.repository.default_branch"
 
@@ -19,6 +19,16 @@ class Step:
     run: str
     conditions: tuple[str, ...]
     deploys: bool
+    action: str  # what it uses, without the version
+    title: str  # as its log displays it
+    given: str  # its script, inputs and environment, as one text
+    folder: str  # its working directory, which may hold expressions
+
+
+@dataclass(frozen=True)
+class Concurrency:
+    group: str
+    cancels: str  # a condition
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,17 @@ class Job:
     steps: tuple[Step, ...]
     deploys: bool  # whichever of its steps run
     called: tuple["Job", ...]  # the jobs of the reusable workflow that it calls
+    concurrency: tuple[Concurrency, ...]  # its own, and that of the workflow that it calls
+    checkout_path: str
+    matrix_rows: tuple[tuple[tuple[str, str], ...], ...]  # under `include`, by "matrix.KEY"
+
+    def steps_shown_as(self, displayed: str) -> list[Step]:
+        """By their name on GitHub's pages, or their title in the log."""
+        return [
+            step
+            for step in (self.steps if displayed else ())
+            if shows_as(step.name, displayed) or shows_as(step.title, displayed)
+        ]
 
 
 def running(jobs: Sequence[Job], facts: Facts) -> list[Job]:
@@ -72,15 +93,22 @@ def rerun_deploys(jobs: Sequence[Job], displayed: str, facts: Facts) -> bool:
     return False
 
 
-def steps_of(jobs: Sequence[Job], displayed: str) -> Iterator[Step]:
+def innermost(jobs: Sequence[Job], displayed: str) -> Iterator[Job]:
+    """The jobs that can have this name. For a reusable workflow, they are the called ones."""
     for job in _named(jobs, displayed):
-        yield from job.steps
-        yield from steps_of(job.called, displayed.partition(" / ")[2])
+        yield from innermost(job.called, displayed.partition(" / ")[2]) if job.called else (job,)
+
+
+def needed_by(jobs: Sequence[Job], displayed: str, others: Sequence[str]) -> list[str]:
+    """Of the other displayed names, those of the jobs that this one needs."""
+    needs = {need for job in _named(jobs, displayed) for need in job.needs}
+    needed = (name for name in others if needs.intersection(j.id for j in _named(jobs, name)))
+    return list(needed) if needs else []
 
 
 def shows_as(template: str, displayed: str) -> bool:
     """Whether a name from the file, with its expressions filled in, can read like this."""
-    pattern = "*".join(map(glob.escape, _EXPRESSION.split(template)))
+    pattern = "*".join(map(glob.escape, EXPRESSION.split(template)))
     return fnmatch.fnmatchcase(displayed, pattern)
 
 
@@ -90,7 +118,7 @@ def _named(jobs: Sequence[Job], displayed: str) -> list[Job]:
         found = [
             job
             for job in jobs
-            if _EXPRESSION.sub("", job.name).strip()
+            if EXPRESSION.sub("", job.name).strip()
             and any(shows_as(job.name + ending, displayed) for ending in endings)
         ]
         if found:

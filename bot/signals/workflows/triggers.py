@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from bot.signals.workflows.conditions import Facts
 
+PULL_EVENTS = ("pull_request", "pull_request_target")
 _PATTERN_PART = re.compile(r"(\\.|\*\*/?|\[[\w-]+\]|.)([?+]?)")
 _NO_RELEASE: Facts = {"github.event.release.": "", "github.event.inputs.": ""}
 
@@ -26,6 +27,9 @@ class Trigger:
 
     def takes_paths(self, changed: Collection[str]) -> bool:
         return self.paths is None or any(selects(self.paths, path) for path in changed)
+
+    def takes_workflow(self, name: str) -> bool:
+        return name in self.workflows or selects(self.workflows, name)
 
     def takes_drafts(self) -> bool:
         return not self.types or not {"opened", "synchronize"}.isdisjoint(self.types)

@@ -1,27 +1,20 @@
 """What a repository's GitHub Actions workflows would do: start, deploy, run which command."""
 
-import functools
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-import yaml
-
-from bot.signals.workflows import deployments, jobs
+from bot.signals.workflows import jobs
 from bot.signals.workflows.conditions import Facts
-from bot.signals.workflows.jobs import Job, Step
+from bot.signals.workflows.jobs import Concurrency, Job
 from bot.signals.workflows.triggers import (
+    PULL_EVENTS,
     Trigger,
     chained_facts,
     draft_facts,
     pull_facts,
     push_facts,
-    selects,
 )
 
-_PATH = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
-_MAX_BYTES = 512_000
-_MAX_JOBS = 2000  # with those of the workflows that it calls
 _MAX_CHAIN = 3  # GitHub chains no more workflows than this through workflow_run
 _DRAFT = "github.event.pull_request.draft"
 
@@ -33,6 +26,12 @@ class Workflow:
     triggers: tuple[Trigger, ...] = ()
     jobs: tuple[Job, ...] = ()
     problem: str = ""  # why the file could not be read
+    concurrency: Concurrency | None = None
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether it, a job of it or a workflow that it calls may name a concurrency group."""
+        return bool(self.concurrency) or any(job.concurrency or job.called for job in self.jobs)
 
     def on(self, event: str) -> Trigger | None:
         return next((trigger for trigger in self.triggers if trigger.event == event), None)
@@ -57,20 +56,25 @@ class Workflow:
             found = jobs.rerun_deploys(self.jobs, job_name, facts)
         return found or bool(self.problem)
 
+    def events_of_a_draft(self, branch: str, base: str, changed: Collection[str]) -> set[str]:
+        """The events by which a push to the branch, or its draft, would start it."""
+        return {str(facts["github.event_name"]) for facts in _events(self, branch, base, changed)}
+
+    def jobs_shown_as(self, job_name: str) -> list[Job]:
+        return list(jobs.innermost(self.jobs, job_name))
+
+    def needed_by(self, job_name: str, others: Sequence[str]) -> list[str]:
+        return jobs.needed_by(self.jobs, job_name, others)
+
     def command(self, job_name: str, step_name: str) -> str:
         """The script of a step, both named as GitHub displays them. "" if there is none."""
         steps = [
             step
-            for step in jobs.steps_of(self.jobs, job_name)
-            if step.run and jobs.shows_as(step.name, step_name)
+            for job in self.jobs_shown_as(job_name)
+            for step in job.steps_shown_as(step_name)
+            if step.run
         ]
         return min(steps, key=lambda step: step.name.count("${{")).run if steps else ""
-
-
-def parse_workflows(files: Mapping[str, bytes]) -> tuple[Workflow, ...]:
-    """The workflows among these files, by path. A broken one has a `problem` and no jobs."""
-    reader = _Reader(files)
-    return tuple(reader.workflow(path) for path in sorted(files) if _PATH.fullmatch(path))
 
 
 def deployments_started(
@@ -86,7 +90,7 @@ def deployments_started(
             for workflow in workflows
             if (trigger := workflow.on("workflow_run"))
             for name, event in sorted(causes)
-            if name in trigger.workflows or selects(trigger.workflows, name)
+            if trigger.takes_workflow(name)
             # Past the first link, GitHub counts the chain as running on the default branch.
             if event == "workflow_run" or trigger.takes_branch(branch)
         ]
@@ -126,7 +130,7 @@ def _events(
     for event in ("push", "create"):
         if _starts(workflow.on(event), branch, changed):
             yield jobs.off_the_default_branch(push_facts(branch, event))
-    for event in ("pull_request", "pull_request_target"):
+    for event in PULL_EVENTS:
         trigger = workflow.on(event)
         if trigger and trigger.takes_branch(base) and trigger.takes_paths(changed):
             for action in ("opened", "synchronize", "edited", "ready_for_review"):
@@ -182,110 +186,3 @@ def _obstacle(
             "or add that branch to `on.push.branches`."
         )
     return 5, f"{file} runs on neither branches nor pull requests. Add a `pull_request` trigger."
-
-
-class _Reader:
-    def __init__(self, files: Mapping[str, bytes]) -> None:
-        self._files = files
-        self._read: dict[str, Workflow] = {}
-
-    def workflow(self, path: str) -> Workflow:
-        if path not in self._read:
-            self._read[path] = Workflow(path, path, problem="it calls itself")
-            self._read[path] = self._parse(path)
-        return self._read[path]
-
-    def _parse(self, path: str) -> Workflow:
-        if len(self._files[path]) > _MAX_BYTES:
-            return Workflow(path, path, problem=f"it is over {_MAX_BYTES // 1000} kB")
-        try:
-            document = _load(self._files[path])
-        except (yaml.YAMLError, RecursionError) as error:
-            mark = getattr(error, "problem_mark", None)
-            place = f" at line {mark.line + 1}" if mark else ""
-            return Workflow(path, path, problem=f"it is not valid YAML{place}")
-        on, listed = document.get("on"), _mapping(document.get("jobs"))
-        if not on or not listed:
-            return Workflow(path, path, problem="it needs both `on` and `jobs`")
-        events = _mapping(on) or dict.fromkeys(_texts(on))
-        parsed = tuple(self._job(key, _mapping(job)) for key, job in listed.items())
-        if _count(parsed) > _MAX_JOBS:
-            return Workflow(path, path, problem=f"it has over {_MAX_JOBS} jobs")
-        return Workflow(
-            path,
-            name=_text(document.get("name")) or path,
-            triggers=tuple(_trigger(event, _mapping(filters)) for event, filters in events.items()),
-            jobs=parsed,
-        )
-
-    def _job(self, key: str, job: Mapping[str, object]) -> Job:
-        name, uses = _text(job.get("name")) or key, _text(job.get("uses"))
-        callee = uses.removeprefix("./")
-        inner = self.workflow(callee) if callee in self._files else None
-        called = inner.jobs if inner else ()
-        listed = job.get("steps")
-        steps = tuple(_step(_mapping(step)) for step in listed) if isinstance(listed, list) else ()
-        unreadable = inner and inner.problem
-        # A name says less than steps do, whose conditions may confine the deployment.
-        understood = called or any(step.deploys for step in steps)
-        by_name = any(map(deployments.name_deploys, (key, name))) or deployments.action_deploys(
-            uses
-        )
-        return Job(
-            id=key,
-            name=name,
-            condition=_text(job.get("if")),
-            needs=_texts(job.get("needs")),
-            steps=steps,
-            deploys=bool(job.get("environment") or unreadable or (by_name and not understood)),
-            called=called,
-        )
-
-
-def _count(listed: Sequence[Job]) -> int:
-    return sum(1 + _count(job.called) for job in listed)
-
-
-@functools.lru_cache(maxsize=256)
-def _load(content: bytes) -> Mapping[str, object]:
-    # Every scalar stays text: other loaders take the key `on` for True, and 3.10 for 3.1.
-    return _mapping(yaml.load(content, yaml.BaseLoader))
-
-
-def _trigger(event: str, filters: Mapping[str, object]) -> Trigger:
-    def patterns(key: str) -> tuple[str, ...] | None:
-        if ignored := _texts(filters.get(f"{key}-ignore")):
-            return ("**", *(p[1:] if p.startswith("!") else f"!{p}" for p in ignored))
-        return _texts(filters.get(key)) or None
-
-    return Trigger(
-        event,
-        branches=patterns("branches") or (() if patterns("tags") else ("**",)),
-        paths=patterns("paths"),
-        types=_texts(filters.get("types")),
-        workflows=_texts(filters.get("workflows")),
-    )
-
-
-def _step(step: Mapping[str, object]) -> Step:
-    run, uses = _text(step.get("run")), _text(step.get("uses"))
-    # Image builders publish only when their `push` input holds.
-    push = _text(_mapping(step.get("with")).get("push"))
-    return Step(
-        name=_text(step.get("name")) or "Run " + (run or uses).partition("\n")[0],
-        run=run,
-        conditions=(_text(step.get("if")), push),
-        deploys=bool(push) or deployments.command_deploys(run) or deployments.action_deploys(uses),
-    )
-
-
-def _mapping(value: object) -> Mapping[str, object]:
-    return value if isinstance(value, dict) else {}
-
-
-def _text(value: object) -> str:
-    return value.strip() if isinstance(value, str) else ""
-
-
-def _texts(value: object) -> tuple[str, ...]:
-    return tuple(filter(None, map(_text, value if isinstance(value, list) else [value])))

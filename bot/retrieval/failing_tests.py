@@ -40,7 +40,7 @@ def code_of_tests(index: Index, tests: Sequence[str], frames: Sequence[Frame]) -
 
 def _case_of(name: str) -> list[str]:
     """The parameters in a name such as `test_format[comments-88]` or `TestFormat/comments`."""
-    found = re.search(r"\[(.+)\]$|^\w+/(.+)", name)
+    found = re.search(r"\[(.+)\]$|^Test\w+/(.+)", name)
     case = found[1] or found[2] if found else ""
     return list(dict.fromkeys(filter(None, [case, *case.split("-")])))
 

@@ -67,6 +67,7 @@ class Commit:
     parents: tuple[str, ...]
     message: str
     time: int
+    author: str = ""
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,7 @@ class Repository:
                 parents=tuple(map(str, found.parent_ids)),
                 message=found.raw_message.decode(errors="replace"),
                 time=found.commit_time,
+                author=found.author.raw_name.decode(errors="replace"),
             )
 
     def files_in(self, sha: str, folder: str) -> dict[str, bytes]:

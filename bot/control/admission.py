@@ -1,41 +1,92 @@
 """Every proposal passes these guards before it can be pushed."""
 
-from bot.control import bounds, confidence, contradiction, revert_search, strategies
-from bot.control.decision import MINUTE, PLAN, Decision
-from bot.domain.attempt import Attempt, Nature, Proposal, Purpose, Strategy, Verdict
+from dataclasses import replace
+
+from bot.control import (
+    autonomy,
+    confidence,
+    contradiction,
+    fixers,
+    hesitation,
+    holds,
+    kept_patch,
+    revert_search,
+    strategies,
+)
+from bot.control.decision import Decision
+from bot.domain.attempt import Attempt, Proposal, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
+from bot.domain.command import Asker, Fixer
 from bot.domain.effects import News
-from bot.domain.patch import Severity
-from bot.domain.subject import Kind, Place
+from bot.domain.steering import Scope
+from bot.domain.subject import Kind
 
 
 def judge(decision: Decision, proposal: Proposal) -> None:
-    if proposal.strategy is Strategy.MODEL and proposal.hypotheses:
-        decision.update(hypotheses=proposal.hypotheses)
-    if proposal.abstention:
-        _abstain(decision, proposal)
-        return
     case = decision.case
-    refusal, repeat = _refusal(case, proposal), contradiction.repeats(case, proposal)
+    if proposal.strategy is Strategy.MODEL and proposal.hypotheses and not proposal.carried:
+        decision.update(hypotheses=proposal.hypotheses)
+    if proposal.command and fixers.model_may_run(case):
+        fixers.start(decision, Fixer(proposal.command), Asker.MODEL, case.kept)
+    elif proposal.abstention:
+        hesitation.abstain(decision, proposal)
+    elif proposal.base != case.base and not proposal.hunks:
+        return  # The case has moved to another commit since it was asked for.
+    else:
+        _judge_patch(decision, holds.with_deployment_hold(case, proposal))
+
+
+def _judge_patch(decision: Decision, proposal: Proposal) -> None:
+    case = decision.case
+    retests = changes_the_reproduction(case, proposal)
+    if retests:
+        proposal = without_frozen_findings(case, proposal)
+    refusal, repeat = holds.why_refused(case, proposal), contradiction.repeats(case, proposal)
     if proposal.strategy is Strategy.REVERT and case.regression and (refusal or repeat):
-        decision.update(
-            regression=revert_search.with_result(case.regression, proposal.hunks, False)
-        )
+        regression = revert_search.with_result(case.regression, proposal.hunks, False)
+        decision.update(regression=regression)
         return
-    decision.add_attempt(
-        Attempt(proposal, Verdict.READY, decision.now, confidence.assess(case, proposal))
-    )
-    if refusal:
+    sure = confidence.assess(case, proposal)
+    decision.add_attempt(Attempt(proposal, Verdict.READY, decision.now, sure))
+    if holds.is_for_a_person(proposal) and case.kept is None and autonomy.of(case).has_people:
+        suggest(decision, "Chronos never pushes a change to a workflow")
+    elif refusal:
         refuse(decision, refusal)
     elif reversal := contradiction.undoes(case, proposal, decision.now):
         refuse(decision, reversal.detail)
-        decision.escalate(reversal)
+        kept_patch.hand_over(decision, reversal)
     elif repeat:
         refuse(decision, repeat.detail)
-        if proposal.strategy is Strategy.MODEL and proposal.purpose is Purpose.FIX:
+        if decision.attempt.counts and proposal.strategy is Strategy.MODEL:
             decision.update(model_stop=repeat)
     elif obeys_steering(decision):
-        _admit(decision)
+        (_retest if retests else _admit)(decision)
+
+
+def objection(case: Case, proposal: Proposal) -> str:
+    """Why the lint's findings would get this patch refused. The model is told at once."""
+    if changes_the_reproduction(case, proposal):
+        proposal = without_frozen_findings(case, proposal)
+    is_shown = holds.is_for_a_person(proposal) and case.kept is None
+    return "" if is_shown else holds.why_refused(replace(case, guidance=()), proposal)
+
+
+def changes_the_reproduction(case: Case, proposal: Proposal) -> bool:
+    """Only once a maintainer has spoken since that test was written."""
+    test = case.reproduction
+    is_asked = test is not None and any(r.written_at >= int(test.at) for r in case.guidance)
+    return is_asked and any(finding.rule == "frozen-test" for finding in proposal.findings)
+
+
+def without_frozen_findings(case: Case, proposal: Proposal) -> Proposal:
+    """The test is new to the repository, so it is judged whole when it is proved red again."""
+    findings = tuple(f for f in proposal.findings if f.path not in case.frozen_paths)
+    return replace(proposal, findings=findings)
+
+
+def _retest(decision: Decision) -> None:
+    decision.abandon_attempt("It changes the reproducing test, which first has to fail again.")
+    decision.update(retesting=len(decision.case.attempts) - 1)
 
 
 def refuse(decision: Decision, why: str) -> None:
@@ -46,136 +97,69 @@ def refuse(decision: Decision, why: str) -> None:
     decision.enter(Phase.TRIAGE)
 
 
-def _refusal(case: Case, proposal: Proposal) -> str:
-    if not proposal.patch:
-        return proposal.problem or "Refused (no-op): the patch changes nothing."
-    return _lint_refusal(case, proposal) or _size_refusal(case, proposal)
-
-
-def _lint_refusal(case: Case, proposal: Proposal) -> str:
-    for finding in proposal.findings:
-        if finding.severity is Severity.REFUSE:
-            return f"Refused ({finding.rule}) in `{finding.path}`: {finding.detail}"
-        if finding.rule == "dependency-change" and case.place is Place.DEPENDENCY_BOT:
-            return (
-                f"Refused (keeps-the-update) in `{finding.path}`: adapt the calling code, "
-                "and leave the dependencies as the update set them."
-            )
-    return ""
-
-
-def _size_refusal(case: Case, proposal: Proposal) -> str:
-    files, lines = bounds.size_limit(case)
-    if proposal.strategy is Strategy.MODEL and (
-        len(proposal.paths) > files or proposal.lines > lines
-    ):
-        return (
-            f"Refused (oversize): {proposal.lines} lines in {len(proposal.paths)} files, "
-            f"where the limit is {lines} lines in {files} files."
-        )
-    return ""
-
-
 def obeys_steering(decision: Decision) -> bool:
     """Asked again before the push and before the offer, since a reply can come at any time."""
-    proposal, scope = decision.attempt.proposal, decision.case.scope
-    for path in proposal.paths:
-        # "Only change x" is about the fix. A reproducing test or a probe has to go elsewhere.
-        if scope.forbids(path) or (proposal.purpose is Purpose.FIX and not scope.allows(path)):
-            refuse(decision, f"Refused (scope): a maintainer ruled out changes to `{path}`.")
-            return False
-    for code in scope.keep:
-        if _removes(proposal.patch, code):
-            detail = "The next patch would remove code that a maintainer said to keep."
-            refuse(decision, detail)
-            demands = (f"Keep: `{code}`", f"The patch removes it, because: {proposal.cause}")
-            decision.escalate(Escalation(Guard.STEERING, detail, "Must that code stay?", demands))
-            return False
+    case, proposal = decision.case, decision.attempt.proposal
+    if path := ruled_out_path(case, len(case.attempts) - 1):
+        refuse(decision, f"Refused (scope): a maintainer ruled out changes to `{path}`.")
+        return False
+    if code := removed_code(case.scope, proposal):
+        detail = "The next patch would remove code that a maintainer said to keep."
+        refuse(decision, detail)
+        demands = (f"Keep: `{code}`", f"The patch removes it, because: {proposal.cause}")
+        stop = Escalation(Guard.STEERING, detail, "Must that code stay?", demands)
+        kept_patch.hand_over(decision, stop)
+        return False
     return True
 
 
-def _removes(patch: str, code: str) -> bool:
+def ruled_out_path(case: Case, index: int) -> str:
+    """A reproducing test or a probe may leave the paths that "only change x" gives the fix."""
+    scope = case.scope
+    for proposal in kept_patch.proposals(case, index):
+        for path in proposal.paths:
+            if scope.forbids(path) or (proposal.purpose is Purpose.FIX and not scope.allows(path)):
+                return path
+    return ""
+
+
+def removed_code(scope: Scope, proposal: Proposal) -> str:
+    """Code that a maintainer said to keep, and that the patch removes."""
+
     def side(mark: str) -> str:
-        lines = (line for line in patch.splitlines() if not line.startswith(f"{mark * 3} "))
+        lines = (x for x in proposal.patch.splitlines() if not x.startswith(f"{mark * 3} "))
         return "".join("".join(line[1:].split()) for line in lines if line[:1] in (mark, " "))
 
-    wanted = ("".join(line.split()) for line in code.splitlines() if line.strip())
-    return any(side("-").count(line) > side("+").count(line) for line in wanted)
+    for code in scope.keep:
+        wanted = ("".join(line.split()) for line in code.splitlines() if line.strip())
+        if any(side("-").count(line) > side("+").count(line) for line in wanted):
+            return code
+    return ""
 
 
 def _admit(decision: Decision) -> None:
     case, attempt = decision.case, decision.attempt
-    why_held = _why_held(case, attempt.proposal)
-    if not strategies.may_push(case):
-        suggest(decision)
-    elif why_held and case.place is Place.LOCAL:
+    why_held = holds.why_held(case, attempt.proposal)
+    if why_not := autonomy.why_no_push(case):
+        suggest(decision, why_not)
+    elif why_held and not autonomy.of(case).has_people:
         refuse(decision, f"Not run, because it needs a person's approval: {why_held}")
     elif why_held:
         decision.update_attempt(verdict=Verdict.HELD, lesson=why_held)
         decision.enter(Phase.HELD, "A patch is waiting for a maintainer's approval.")
         decision.announce(News.HELD, attempt.proposal.code)
-    elif _is_doubtful(case, attempt):
-        _hesitate(decision)
+        decision.rest()
+    elif hesitation.is_doubtful(case, attempt):
+        hesitation.hesitate(decision)
     else:
         decision.enter(Phase.TESTING, case.reason)
 
 
-def _why_held(case: Case, proposal: Proposal) -> str:
-    holds = [finding for finding in proposal.findings if finding.severity is Severity.HOLD]
-    if holds:
-        return " ".join(f"({finding.rule}) {finding.detail}" for finding in holds)
-    return "This repository has every patch approved." if case.policy.approve_every_patch else ""
-
-
-def _is_doubtful(case: Case, attempt: Attempt) -> bool:
-    is_a_guess = attempt.proposal.strategy is Strategy.MODEL and not attempt.is_probe
-    return is_a_guess and attempt.confidence.value < case.policy.min_confidence
-
-
-def suggest(decision: Decision) -> None:
-    if decision.case.place is Place.FORK:
-        why = "Chronos does not copy a fork's code to a branch, so this patch is unverified."
-    elif decision.case.policy.mode == "comment":
-        why = "This repository lets Chronos only comment, so this patch is unverified."
-    else:
-        why = "No draft would run this workflow, so this patch is unverified."
+def suggest(decision: Decision, why_not_pushed: str) -> None:
+    """Shows the last attempt's patch instead of pushing it."""
+    case, why = decision.case, f"{why_not_pushed}, so this patch is unverified."
     decision.update_attempt(verdict=Verdict.UNVERIFIED, lesson=why)
     strategies.say_no_more(decision, why, Outcome.SUGGESTED)
-    if decision.case.place is Place.FORK:
+    is_quiet = case.policy.mode == "comment" and autonomy.of(case).pushes
+    if case.subject.kind is Kind.PULL and not is_quiet:
         decision.announce(News.SUGGESTED, decision.attempt.proposal.code)
-
-
-def _hesitate(decision: Decision) -> None:
-    case, attempt = decision.case, decision.attempt
-    doubt = f"Confidence is {attempt.confidence.value:.0%}, too low to push."
-    decision.abandon_attempt(doubt)
-    if strategies.told(case) not in case.done:
-        return
-    hypotheses = attempt.proposal.hypotheses
-    transient = any(hypothesis.nature is Nature.TRANSIENT for hypothesis in hypotheses[:1])
-    if transient and case.place is not Place.LOCAL and decision.once(f"{PLAN}watch"):
-        minutes = case.policy.transient_minutes
-        decision.enter(Phase.TRIAGE, f"Possible transient. Watching for {minutes:g} minutes.")
-        decision.update(not_before=decision.now + minutes * MINUTE)
-    elif bounds.runs_left(case) > 1 and not bounds.probes(case, Purpose.LOGGING):
-        decision.once(strategies.PROBE)
-    elif len(hypotheses) > 1:
-        decision.escalate(Escalation(Guard.HESITATION, doubt, "Which of these hypotheses fits?"))
-    else:
-        detail = f"Unable to isolate the cause. {doubt}"
-        decision.update(model_stop=Escalation(Guard.HESITATION, detail, bounds.WHERE_NEXT))
-
-
-def _abstain(decision: Decision, proposal: Proposal) -> None:
-    case = decision.case
-    if strategies.told(case) not in case.done:
-        return  # Guidance came while the model was thinking, and may be what it lacked.
-    if proposal.question:
-        strategies.conclude(
-            decision, Escalation(Guard.HESITATION, proposal.abstention, proposal.question)
-        )
-    elif case.subject.kind is Kind.ISSUE and not case.attempts:
-        strategies.say_no_more(decision, proposal.abstention)
-    else:
-        detail = f"Unable to isolate the cause. {proposal.abstention}"
-        decision.update(model_stop=Escalation(Guard.HESITATION, detail, bounds.WHERE_NEXT))

@@ -1,12 +1,26 @@
 """The retry bound: how much a case may still try, counted from its allowance."""
 
-from bot.control.decision import MINUTE
+from bot.control.decision import Decision
+from bot.domain import budget, marks
 from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
-from bot.domain.case import Case, Escalation, Guard
+from bot.domain.case import Allowance, Case, Escalation, Guard
+from bot.domain.durations import MINUTE
 
 STALLS_ALLOWED = 3
 SMALLEST_SCOPE_LINES = 20
 WHERE_NEXT = "Which hypothesis should Chronos follow, or what has it missed?"
+
+
+def renew(decision: Decision, keeps_tried: bool) -> None:
+    """Starts the bounds afresh. Only a maintainer's reply or a new failure does that."""
+    case = decision.case
+    done = (
+        mark
+        for mark in case.done
+        if not marks.is_renewable(mark) or (keeps_tried and marks.is_tried_strategy(mark))
+    )
+    allowance = Allowance(len(case.attempts), case.ci_runs, case.spend)
+    decision.update(allowance=allowance, model_stop=None, not_before=0, faults=0, done=tuple(done))
 
 
 def recent(case: Case) -> tuple[Attempt, ...]:
@@ -19,7 +33,7 @@ def probes(case: Case, purpose: Purpose) -> int:
 
 def failures(case: Case) -> list[Attempt]:
     failed = (Verdict.RED, Verdict.REFUSED)
-    return [a for a in recent(case) if a.verdict in failed and not a.is_probe]
+    return [a for a in recent(case) if a.verdict in failed and a.counts and not a.partial]
 
 
 def runs_left(case: Case) -> int:
@@ -45,7 +59,7 @@ def out_of_runs_or_time(case: Case, now: float) -> Escalation | None:
 
 
 def out_of_attempts(case: Case) -> Escalation | None:
-    made = sum(not attempt.is_probe for attempt in recent(case))
+    made = sum(attempt.counts for attempt in recent(case))
     earned = min(case.policy.extra_attempts, sum(attempt.progress for attempt in recent(case)))
     if made < case.policy.attempts + earned:
         return None
@@ -65,14 +79,14 @@ def stalled(case: Case) -> Escalation | None:
 
 
 def out_of_tokens(case: Case) -> Escalation | None:
-    """The runner charges each call against this limit and the next; these save it the trip."""
-    if case.spend.tokens - case.allowance.spend.tokens < case.policy.tokens:
+    """Each call is checked again when it is charged. These two only save a needless task."""
+    if case.spend.tokens < budget.ceiling(case).tokens:
         return None
     return over_budget(f"The case's {case.policy.tokens:,} tokens are spent.")
 
 
 def out_of_calls(case: Case) -> Escalation | None:
-    if case.spend.calls - case.allowance.spend.calls < case.policy.model_calls:
+    if case.spend.calls < budget.ceiling(case).calls:
         return None
     return over_budget(f"The case's {case.policy.model_calls} model calls are spent.")
 

@@ -25,6 +25,8 @@ FALLOFF, FALLOFF_WITH_PROGRESS = 0.8, 0.95
 
 
 def assess(case: Case, proposal: Proposal) -> Confidence:
+    if proposal.carried:
+        return Confidence(0.85, ("It is an earlier patch of this case, built again.",))
     if proposal.strategy is not Strategy.MODEL:
         return WITHOUT_A_MODEL[proposal.strategy]
     hypothesis = proposal.hypotheses[0] if proposal.hypotheses else Hypothesis("")

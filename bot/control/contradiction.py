@@ -1,6 +1,6 @@
 """The guard against going round in circles, within a case and across cases."""
 
-from bot.control.endings import rejection
+from bot.domain import marks
 from bot.domain.attempt import Attempt, Proposal, Strategy, Verdict
 from bot.domain.case import Case, Escalation, Guard
 from bot.domain.diagnosis import Precedent, Standing
@@ -19,17 +19,19 @@ def repeats(case: Case, proposal: Proposal) -> Escalation | None:
         attempt.lesson
         for attempt in case.attempts
         if attempt.verdict is Verdict.RED
+        and _was_a_fair_try(case, attempt, proposal)
         and attempt.proposal.fingerprint.digest == digest
         and (attempt.proposal.tree == proposal.tree or not failed_on_style(attempt))
     ]
     for earlier in (attempt.proposal.fingerprint for attempt in case.attempts):
-        if rejection(earlier.digest) in case.done and _brings_back(case, proposal, earlier):
+        if marks.rejected(earlier.digest) in case.done and _brings_back(case, proposal, earlier):
             before.append("A maintainer closed its draft.")
+    is_alone = not (proposal.carried or _fixes_under(case, proposal))
     for precedent in _precedents(case):
         standing, earlier = precedent.standing, precedent.fingerprint
         if standing is Standing.REJECTED and _brings_back(case, proposal, earlier):
             before.append("It was rejected in an earlier case.")
-        elif standing is Standing.FAILED and earlier.digest == digest:
+        elif standing is Standing.FAILED and earlier.digest == digest and is_alone:
             before.append("It failed in an earlier case.")
     if not before:
         return None
@@ -39,6 +41,18 @@ def repeats(case: Case, proposal: Proposal) -> Escalation | None:
         "What did that patch miss?",
         (f"Proposed now: {proposal.cause}", f"The same patch before: {before[0]}"),
     )
+
+
+def _was_a_fair_try(case: Case, attempt: Attempt, proposal: Proposal) -> bool:
+    """A patch that was red beside another bug may be right once that one is mended."""
+    earlier = attempt.proposal
+    is_known_good = attempt.partial or earlier.carried or proposal.carried
+    return not is_known_good and _fixes_under(case, earlier) == _fixes_under(case, proposal)
+
+
+def _fixes_under(case: Case, proposal: Proposal) -> set[str]:
+    under = (case.attempts[step] for step in case.steps(proposal.builds_on))
+    return {attempt.proposal.fingerprint.digest for attempt in under if attempt.partial}
 
 
 def _brings_back(case: Case, proposal: Proposal, rejected: Fingerprint) -> bool:
@@ -59,7 +73,8 @@ def _includes(edit: Edit, other: Edit) -> bool:
 def failed_on_style(attempt: Attempt) -> bool:
     """Fingerprints ignore layout, but after this a new layout is a new patch."""
     categories = {check.symptom.category for check in attempt.checks if check.symptom}
-    return categories == {Category.LINT}
+    have_fixers = bool(attempt.checks) and all(check.fixer for check in attempt.checks)
+    return categories == {Category.LINT} or have_fixers
 
 
 def undoes(case: Case, proposal: Proposal, now: float) -> Escalation | None:
@@ -83,7 +98,7 @@ def see_saw(case: Case) -> Escalation | None:
     One swing could be a wrong guess elsewhere, so it counts only when both patches rewrite the
     same code. Two swings always count.
     """
-    red = [a for a in case.attempts if a.verdict is Verdict.RED and not a.is_probe]
+    red = [a for a in case.attempts if a.verdict is Verdict.RED and a.counts]
     states = [_failing(checks) for checks in (case.targets, *(a.checks for a in red))]
     if len(states) < 3:
         return None

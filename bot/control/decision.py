@@ -1,13 +1,17 @@
-"""One decision in the making."""
+"""One decision in the making: the changes to the case, and the effects that follow."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
+from bot.control.changes import AttemptChanges, CaseChanges
+from bot.domain import marks
 from bot.domain.attempt import Attempt, Verdict
 from bot.domain.case import Case, Escalation, Outcome, Phase
-from bot.domain.durations import DAY
+from bot.domain.command import CommandResult
+from bot.domain.durations import DAY, MINUTE
 from bot.domain.effects import (
     Announce,
+    Apply,
     Diagnose,
     Effect,
     Investigate,
@@ -15,16 +19,15 @@ from bot.domain.effects import (
     Observe,
     Rerun,
     Run,
+    RunCommand,
     Tidy,
 )
 from bot.domain.facts import Facts
+from bot.domain.marks import Mark
 
-MINUTE = 60
 POLL = MINUTE
 """A waiting case looks again this often, in case the webhook that it needs is lost."""
 TASK_PATIENCE = 60 * MINUTE
-PLAN = "plan:"
-"""Begins the keys of `Case.done` that a person's reply makes possible again."""
 
 UNDECIDED = (Verdict.HELD, Verdict.READY, Verdict.PENDING)
 
@@ -50,9 +53,8 @@ class Decision:
     def attempt(self) -> Attempt:
         return self.case.attempts[-1]
 
-    def update(self, **changes: Any) -> None:
+    def update(self, **changes: Unpack[CaseChanges]) -> None:
         # Not `replace`: running so long a constructor took two thirds of a decision's time.
-        assert changes.keys() <= vars(self.case).keys()
         changed = object.__new__(Case)
         vars(changed).update(vars(self.case), **changes)
         self.case = changed
@@ -60,25 +62,32 @@ class Decision:
     def add_attempt(self, attempt: Attempt) -> None:
         self.update(attempts=(*self.case.attempts, attempt))
 
-    def update_attempt(self, **changes: Any) -> None:
+    def update_attempt(self, **changes: Unpack[AttemptChanges]) -> None:
         self.update(attempts=(*self.case.attempts[:-1], replace(self.attempt, **changes)))
 
     def abandon_attempt(self, why: str) -> None:
         if self.case.last and self.case.last.verdict in UNDECIDED:
             self.update_attempt(verdict=Verdict.ABANDONED, lesson=why, at=self.now)
 
-    def once(self, key: str) -> bool:
+    def end_command(self, result: CommandResult) -> None:
+        *earlier, last = self.case.commands
+        self.update(commands=(*earlier, replace(last, result=result)))
+
+    def once(self, mark: Mark) -> bool:
         """True the first time only."""
-        if key in self.case.done:
+        if mark in self.case.done:
             return False
-        self.update(done=(*self.case.done, key))
+        self.update(done=(*self.case.done, mark))
         return True
+
+    def unmark(self, *undone: Mark) -> None:
+        self.update(done=tuple(mark for mark in self.case.done if mark not in undone))
 
     def emit(self, effect: Effect) -> None:
         self.effects.append(effect)
 
     def announce(self, news: News, key: str) -> None:
-        if self.once(f"news:{news}:{key}"):
+        if self.once(marks.announced(news, key)):
             self.emit(Announce(news, f"{news}-{key}"))
 
     def enter(self, phase: Phase, reason: str = "", outcome: Outcome | None = None) -> None:
@@ -86,10 +95,12 @@ class Decision:
             self.update(since=self.now, escalation=None)
         self.update(phase=phase, outcome=outcome, reason=reason)
 
-    def ask(self, task: Observe | Diagnose | Investigate | Run | Rerun) -> None:
+    def ask(
+        self, task: Observe | Diagnose | Investigate | Run | RunCommand | Rerun | Apply
+    ) -> None:
         turn = self.case.turn + 1
         self.update(turn=turn, busy=True, deadline=self.now + TASK_PATIENCE)
-        if isinstance(task, Investigate | Run) and not self.case.allowance.since:
+        if isinstance(task, Investigate | Run | RunCommand) and not self.case.allowance.since:
             self.update(allowance=replace(self.case.allowance, since=self.now))
         self.emit(replace(task, turn=turn))
         self.settled = True
@@ -103,7 +114,7 @@ class Decision:
         return True
 
     def rest(self) -> None:
-        """Wait for a person. Their time is not the case's."""
+        """Wait for a person. That time does not count against `case_minutes`."""
         expiry = self.case.since + self.case.policy.idle_days * DAY
         self.update(deadline=expiry, allowance=replace(self.case.allowance, since=0))
         self.settled = True
@@ -116,11 +127,14 @@ class Decision:
     def halt(self, phase: Phase, reason: str, outcome: Outcome | None) -> None:
         """Drop whatever is under way."""
         self.abandon_attempt(reason)
+        if command := self.case.command:
+            self.end_command(CommandResult(command.id, problem="Its result was not awaited."))
         self.enter(phase, reason, outcome)
-        self.update(busy=False, superseded=())
+        self.update(busy=False, superseded=(), retesting=None, asked_to_run=None, applied="")
         self.rest()
 
     def escalate(self, escalation: Escalation, key: str = "") -> None:
+        """Most callers want `kept_patch.hand_over`, which first returns to the kept patch."""
         self.halt(Phase.ESCALATED, escalation.detail, Outcome.ESCALATED)
         self.update(escalation=escalation)
         self.announce(News.ESCALATED, key or f"{self.case.id}-{self.case.turn}")

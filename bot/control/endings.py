@@ -1,10 +1,16 @@
 """What ends or stops a case in any phase. Fresh facts pass through here first."""
 
+from dataclasses import replace
+
+from bot.control import kept_patch
 from bot.control.decision import Decision
+from bot.control.progress import names, signatures
+from bot.control.set_aside import is_excused
+from bot.domain import marks
 from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
 from bot.domain.diagnosis import Standing
-from bot.domain.effects import RecordFlake, Remember
+from bot.domain.effects import RecordFlake
 from bot.domain.facts import Check, DraftState, Status
 from bot.domain.subject import Kind
 
@@ -22,16 +28,26 @@ def _merged(decision: Decision) -> None:
     case, draft = decision.case, decision.facts.draft
     if not draft or draft.state is not DraftState.MERGED:
         return
-    if case.proven and case.outcome and draft.tip == case.proven.proposal.sha:
-        if case.outcome is Outcome.FIXED:
-            on_default = draft.target == case.subject.repo.default_branch
-            standing = Standing.TRUSTED if on_default else Standing.CANDIDATE
-            decision.emit(Remember(len(case.attempts) - 1, standing))
-        decision.close(case.outcome, f"The draft was merged into `{draft.target}`.")
-    else:
-        decision.close(
-            Outcome.WITHDRAWN, "The draft was merged in a state that Chronos had not proved."
-        )
+    index = _proven_at(case, draft.tip)
+    if index is None:
+        decision.close(Outcome.WITHDRAWN, "The draft was merged with changes that were not proved.")
+        return
+    merged = case.attempts[index]
+    if index < len(case.attempts) - 1:  # Work on a follow-up had begun.
+        decision.abandon_attempt("The draft was merged first.")
+        decision.add_attempt(replace(merged, returns=True))
+    outcome = Outcome.MITIGATED if merged.proposal.strategy is Strategy.REVERT else Outcome.FIXED
+    if outcome is Outcome.FIXED:
+        on_default = draft.target == case.subject.repo.default_branch
+        kept_patch.remember(decision, index, Standing.TRUSTED if on_default else Standing.CANDIDATE)
+    decision.close(outcome, f"The draft was merged into `{draft.target}`.")
+
+
+def _proven_at(case: Case, sha: str) -> int | None:
+    """The attempt at this commit, if it is on offer or is the proven one that is kept."""
+    index = len(case.attempts) - 1 if case.proven else case.kept
+    is_proven = case.proven or kept_patch.is_proven(case)
+    return index if is_proven and case.attempts[index or 0].proposal.sha == sha else None
 
 
 def _withdrawn(decision: Decision) -> None:
@@ -53,7 +69,7 @@ def _flaky(decision: Decision) -> None:
 
 def _mended(decision: Decision) -> None:
     case, facts = decision.case, decision.facts
-    if not case.subject.starts_red:
+    if not case.subject.starts_red or case.requested or case.applied or _awaits_a_request(case):
         return
     newest = facts.head or facts.base
     if case.phase is Phase.TRIAGE and case.targets and _unexcused(case, newest):
@@ -62,6 +78,11 @@ def _mended(decision: Decision) -> None:
     were_red = names(case.targets) or excused or names(facts.base.red)
     if newest.passed(were_red) and (case.targets or not _unexcused(case, newest)):
         decision.close(Outcome.ALREADY_GREEN, f"The checks pass on `{newest.sha[:7]}`.")
+
+
+def _awaits_a_request(case: Case) -> bool:
+    """Whether nothing was red to begin with, and someone may be asking for a change."""
+    return not case.diagnosis and bool(case.guidance or case.unread or case.asked_to_run)
 
 
 def _replaced(decision: Decision) -> None:
@@ -81,9 +102,13 @@ def _declined(decision: Decision) -> None:
     if not draft or draft.state is not DraftState.CLOSED or case.phase is Phase.STOPPED:
         return
     for index, attempt in enumerate(case.attempts):
-        if attempt.proposal.sha == case.branch_tip and attempt.proposal.purpose is Purpose.FIX:
-            decision.emit(Remember(index, Standing.REJECTED))
-            decision.once(rejection(attempt.proposal.fingerprint.digest))
+        proposal = attempt.proposal
+        if proposal.sha == case.branch_tip and proposal.purpose is Purpose.FIX:
+            kept_patch.remember(decision, index, Standing.REJECTED)
+            for fix in case.fixes(index):
+                decision.once(marks.rejected(case.attempts[fix].proposal.fingerprint.digest))
+    kept_patch.drop(decision)
+    decision.update(apply=None)
     decision.halt(
         Phase.STOPPED, "The draft was closed, which Chronos takes as a no.", Outcome.DECLINED
     )
@@ -120,23 +145,6 @@ def take_over(decision: Decision, what: str) -> None:
         decision.halt(Phase.STOPPED, detail, Outcome.STOPPED)
     else:
         decision.escalate(Escalation(Guard.TAKEN_OVER, detail, "Will you take it from here?"))
-
-
-def rejection(digest: str) -> str:
-    return f"rejected:{digest}"
-
-
-def names(checks: tuple[Check, ...]) -> tuple[str, ...]:
-    return tuple(check.name for check in checks)
-
-
-def signatures(checks: tuple[Check, ...]) -> set[str]:
-    return {check.symptom.signature for check in checks if check.symptom}
-
-
-def is_excused(case: Case, check: Check) -> bool:
-    signature = check.symptom.signature if check.symptom else ""
-    return any(e.check == check.name and e.signature in ("", signature) for e in case.excused)
 
 
 def _unexcused(case: Case, status: Status) -> tuple[Check, ...]:

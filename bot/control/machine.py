@@ -3,20 +3,38 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bot.control import admission, bounds, endings, steering, strategies, triage, verdict
-from bot.control.decision import MINUTE, Decision
+from bot.control import (
+    admission,
+    after_merge,
+    applying,
+    bounds,
+    endings,
+    fixers,
+    kept_patch,
+    steering,
+    strategies,
+    triage,
+    verdict,
+    watching,
+)
+from bot.control.decision import Decision
+from bot.domain import marks
 from bot.domain.attempt import Verdict
-from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
+from bot.domain.case import Case, Escalation, Guard, Outcome, Phase, Spend
+from bot.domain.command import CommandResult
+from bot.domain.durations import MINUTE
 from bot.domain.effects import Announce, Effect, News, Observe, Report, Task, Tidy
 from bot.domain.events import (
     Diagnosed,
     Event,
     Failed,
     Fault,
+    Interpreted,
     Investigated,
     Observed,
     Replied,
     Result,
+    Signed,
     Started,
     Woken,
 )
@@ -32,6 +50,7 @@ def decide(case: Case, event: Event) -> tuple[Case, tuple[Effect, ...]]:
     decision.update(updated_at=decision.now, since=case.since or case.opened_at)
     if isinstance(event, Result):
         decision.update(busy=False)
+    kept_patch.adopt_from_format_1(decision)
     _take_in(decision, event)
     while not (decision.settled or decision.case.busy or decision.case.phase is Phase.CLOSED):
         if decision.case.facts is None:
@@ -39,6 +58,7 @@ def decide(case: Case, event: Event) -> tuple[Case, tuple[Effect, ...]]:
         else:
             PHASES[decision.case.phase](decision)
     _expire(decision)
+    steering.close_threads(decision)
     is_news = _is_about_to_push(case) or _headlines(decision.case) != _headlines(case)
     if is_news and _has_spoken(decision) and not _is_about_to_push(decision.case):
         decision.emit(Report())
@@ -51,6 +71,8 @@ def _is_stale(case: Case, event: Event) -> bool:
             return case.phase is Phase.CLOSED or (case.busy and event.at < case.deadline)
         case Replied():
             return event.reply.id in case.heard
+        case Interpreted():
+            return event.reply.id not in case.unread
         case _:
             return not case.busy or event.turn != case.turn
 
@@ -61,25 +83,45 @@ def _take_in(decision: Decision, event: Event) -> None:
             _woken(decision)
         case Replied():
             steering.hear(decision, event.reply)
+        case Interpreted():
+            _count_spend(decision, event.spend)
+            steering.interpreted(decision, event)
         case Observed(facts=facts):
             decision.update(facts=facts, policy=facts.policy, place=facts.place)
             decision.fresh = True
             endings.check(decision)
         case Diagnosed():
-            decision.update(diagnosis=event.diagnosis, diagnosed=triage.question(decision.case))
+            diagnosis = after_merge.linked(event.diagnosis)
+            decision.update(diagnosis=diagnosis, diagnosed=triage.question(decision.case))
         case Investigated():
-            decision.update(
-                spend=event.spend or decision.case.spend,
-                ci_runs=decision.case.ci_runs + event.ci_runs,
-                regression=event.regression or decision.case.regression,
-            )
-            if event.proposal:
-                admission.judge(decision, event.proposal)
+            _investigated(decision, event)
+        case Started() if decision.case.phase is Phase.GREEN:
+            applying.applied(decision)
         case Started():
             verdict.started(decision, event)
+        case Signed():
+            verdict.signed(decision, event)
         case Failed():
-            decision.update(spend=event.spend or decision.case.spend)
+            _count_spend(decision, event.spend)
             _failed(decision, event)
+
+
+def _count_spend(decision: Decision, total: Spend | None) -> None:
+    """Totals can come out of order, since a reply is read while the model works."""
+    if total and total.calls >= decision.case.spend.calls:
+        decision.update(spend=total)
+
+
+def _investigated(decision: Decision, event: Investigated) -> None:
+    case = decision.case
+    _count_spend(decision, event.spend)
+    regression = event.regression or case.regression
+    decision.update(ci_runs=case.ci_runs + event.ci_runs, regression=regression)
+    if proposal := event.proposal:
+        admission.judge(decision, proposal)
+    else:
+        decision.update(retesting=None)
+    kept_patch.drop_if_unusable(decision, proposal)
 
 
 def _woken(decision: Decision) -> None:
@@ -111,7 +153,7 @@ def _failed(decision: Decision, failed: Failed) -> None:
         case Fault.BUDGET:
             decision.update(model_stop=bounds.over_budget(failed.cause))
         case Fault.CROWDED:
-            strategies.put_back(decision)
+            (fixers if decision.case.command else strategies).put_back(decision)
             decision.enter(Phase.TRIAGE, failed.cause)
             # Each try edits the comment, so they grow rarer. The wait is not the case's time.
             pause = max(MINUTE, (decision.now - decision.case.opened_at) / 4)
@@ -123,7 +165,14 @@ def _failed(decision: Decision, failed: Failed) -> None:
                 decision, "Someone else changed Chronos's branch, so it did not push."
             )
         case Fault.STALE:
-            verdict.not_pushed(decision)
+            _overtaken(decision)
+        case Fault.UNPUSHABLE:
+            decision.update(ci_runs=decision.case.ci_runs - 1)
+            admission.suggest(decision, failed.cause)
+        case Fault.COMMAND:
+            fixers.refused(decision, failed.cause)
+        case Fault.APPLY_REFUSED:
+            applying.refused(decision, failed.cause)
         case Fault.RERUN_REFUSED:
             decision.update(superseded=(), not_before=0, ci_runs=decision.case.ci_runs - 1)
             if decision.case.trial:
@@ -132,34 +181,62 @@ def _failed(decision: Decision, failed: Failed) -> None:
             _give_up(decision, failed.cause)
 
 
+def _overtaken(decision: Decision) -> None:
+    """Something changed just before a write to GitHub, so it was not made."""
+    if decision.case.phase is Phase.GREEN:
+        decision.ask(Observe())
+    elif decision.case.superseded:
+        triage.put_rerun_back(decision)
+    else:
+        verdict.not_pushed(decision)
+
+
 def _give_up(decision: Decision, cause: str) -> None:
-    if decision.case.phase in WORKING:
-        decision.escalate(
-            Escalation(Guard.FAULT, cause, "Can you mend that, so that it can go on?")
-        )
+    case = decision.case
+    if case.phase in WORKING:
+        if command := case.command:
+            decision.end_command(CommandResult(command.id, problem=cause))
+        stop = Escalation(Guard.FAULT, cause, "Can you mend that, so that it can go on?")
+        kept_patch.hand_over(decision, stop)
+    elif case.phase is Phase.GREEN and case.apply and not case.apply.obstacle:
+        applying.refused(decision, cause)
     else:
         decision.rest()
 
 
 def _green(decision: Decision) -> None:
-    if decision.case.branch_tip != decision.attempt.proposal.sha:
+    case, proposal = decision.case, decision.attempt.proposal
+    if case.branch_tip != proposal.sha:
         endings.take_over(decision, "Someone reset Chronos's branch to an earlier attempt.")
         return
-    if decision.case.draft and decision.case.draft.conflicts:
-        decision.update(
-            reason="The draft now conflicts with its base, so its proof no longer holds."
-        )
-        decision.announce(News.CONFLICT, decision.attempt.proposal.code)
-    decision.rest()
+    if watching.resumes(decision, offers=True):
+        return
+    if case.draft and case.draft.conflicts:
+        reason = "The draft now conflicts with its base, so its proof no longer holds."
+        decision.update(reason=reason)
+        decision.announce(News.CONFLICT, proposal.code)
+    applying.advance(decision)
+    if not decision.settled:
+        decision.rest()
+
+
+def _held(decision: Decision) -> None:
+    if not watching.resumes(decision):
+        decision.rest()
+
+
+def _escalated(decision: Decision) -> None:
+    if not watching.resumes(decision):
+        verdict.await_late_verdict(decision)
 
 
 PHASES: dict[Phase, Callable[[Decision], None]] = {
     Phase.TRIAGE: triage.advance,
     Phase.INVESTIGATING: strategies.advance,
     Phase.TESTING: verdict.advance,
-    Phase.HELD: Decision.rest,
+    Phase.HELD: _held,
     Phase.GREEN: _green,
-    Phase.ESCALATED: verdict.await_late_verdict,
+    Phase.ESCALATED: _escalated,
     Phase.STOPPED: Decision.rest,
 }
 
@@ -168,7 +245,8 @@ def _headlines(case: Case) -> object:
     """What is worth an edit of the status comment."""
     draft = case.draft and replace(case.draft, tip="", tree="")
     verdicts = [attempt.verdict for attempt in case.attempts]
-    return case.phase, case.outcome, case.reason, case.diagnosed, draft, verdicts, case.guidance
+    state = case.phase, case.outcome, case.reason, case.diagnosed
+    return state, draft, verdicts, case.guidance, case.apply
 
 
 def _is_about_to_push(case: Case) -> bool:
@@ -185,11 +263,11 @@ def _is_about_to_push(case: Case) -> bool:
 def _has_spoken(decision: Decision) -> bool:
     """A case stays silent until it has something to say, and may end without a word."""
     case = decision.case
-    if case.diagnosis or case.heard or (case.outcome and case.phase is not Phase.CLOSED):
-        decision.once("spoken")
-    if case.outcome is Outcome.INHERITED:
-        decision.once("spoken")
-    return "spoken" in decision.case.done
+    is_asked = case.asked_by or case.guidance
+    is_parked = case.outcome and case.phase is not Phase.CLOSED
+    if case.diagnosis or is_asked or is_parked or case.outcome is Outcome.INHERITED:
+        decision.once(marks.SPOKEN)
+    return marks.SPOKEN in decision.case.done
 
 
 def _order(effect: Effect) -> int:

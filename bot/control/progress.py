@@ -1,8 +1,8 @@
-"""What a red run teaches: progress, a confirmed prediction, a reproduction."""
+"""Compares red runs: progress, a new failure, a confirmed prediction, a reproduction."""
 
 import re
 
-from bot.domain.attempt import Proposal, Verdict
+from bot.domain.attempt import Proposal, Strategy, Verdict
 from bot.domain.case import Case
 from bot.domain.facts import Check
 from bot.domain.failure import Category, Failure
@@ -14,6 +14,65 @@ MISTAKE = re.compile(
     re.MULTILINE,
 )
 NOT_A_TEST_RESULT = (Category.COMPILE, Category.LINT, Category.TYPES, Category.DEPENDENCY)
+
+
+def names(checks: tuple[Check, ...]) -> tuple[str, ...]:
+    return tuple(check.name for check in checks)
+
+
+def signatures(checks: tuple[Check, ...]) -> set[str]:
+    return {check.symptom.signature for check in checks if check.symptom}
+
+
+def failure_key(case: Case) -> str:
+    return ",".join(sorted(signatures(case.targets))) if case.subject.starts_red else ""
+
+
+def is_chore(check: Check) -> bool:
+    """Formatting, lint, or anything else that a tool mends."""
+    return bool(check.fixer or (check.symptom and check.symptom.category is Category.LINT))
+
+
+def is_new_failure(known: tuple[Check, ...], red: tuple[Check, ...]) -> bool:
+    """A test fails that did not before, or a check without tests fails in another kind of way."""
+    kinds = {(c.name, c.symptom.category) for c in known if c.symptom}
+    return not _tests(red) <= _tests(known) or any(
+        check.symptom.signature not in signatures(known)
+        and (check.name, check.symptom.category) not in kinds
+        for check in red
+        if check.symptom and not check.symptom.tests
+    )
+
+
+def mends_part(case: Case, proposal: Proposal, red: tuple[Check, ...]) -> bool:
+    """Less is wrong than with the kept patch, and nothing is wrong that was not.
+
+    A tool's fix, or a patch that was good before, need only break nothing: the output of a check
+    does not always show that fewer errors remain.
+    """
+    kept = None if proposal.carried else case.kept_attempt
+    before = {check.name: check for check in (kept.checks if kept else case.targets)}
+    if (kept and kept.verdict is Verdict.GREEN) or not set(names(red)) <= before.keys():
+        return False
+    trends = [_trend(before[check.name], check) for check in red]
+    is_trusted = proposal.carried or proposal.strategy is Strategy.FIXER
+    is_better = 1 in trends or len(set(names(red))) < len(before)
+    return -1 not in trends and (is_better or is_trusted)
+
+
+def _trend(before: Check, now: Check) -> int:
+    """1 if the check got further, -1 if something new fails in it, else 0."""
+    old, new = before.symptom, now.symptom
+    if not (old and new):
+        return -1
+    if 0 < old.step_number != new.step_number > 0:
+        return 1 if new.step_number > old.step_number else -1
+    if old.tests or new.tests:
+        # A patch that breaks the build fails no named test, which is not "fewer".
+        is_subset = bool(new.tests) and set(new.tests) <= set(old.tests)
+        return int(set(new.tests) < set(old.tests)) if is_subset else -1
+    is_alike = old.signature == new.signature or (is_chore(before) and is_chore(now))
+    return 0 if is_alike else -1
 
 
 def made_progress(case: Case, red: tuple[Check, ...]) -> bool:
@@ -62,7 +121,7 @@ def why_no_reproduction(case: Case, proposal: Proposal, failure: Failure | None)
     name = re.split(r"::|[./]", proposal.test.split("[")[0])[-1]
     if not name or not any(name in text for text in failure.failing_tests or (failure.excerpt,)):
         return f"Something other than the new test failed: {failure.headline}"
-    if not _predicted(proposal, failure.excerpt):
+    if not (proposal.carried or _predicted(proposal, failure.excerpt)):
         return f"The test failed, but not in the predicted way: {failure.headline}"
     return ""
 

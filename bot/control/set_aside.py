@@ -1,12 +1,16 @@
 """Which red checks are this case's to mend, and why the others are not."""
 
-from bot.control import bounds
+from bot.control import autonomy, bounds, progress
+from bot.domain import marks
 from bot.domain.case import Case, Excuse, Outcome
-from bot.domain.facts import Check, Facts, Symptom
+from bot.domain.facts import Check, Facts, Role, State, Status, Symptom
 from bot.domain.failure import Category
-from bot.domain.subject import Place
+from bot.domain.marks import Mark
 
 MAY_BE_TRANSIENT = (Category.TEST, Category.TIMEOUT, Category.INFRASTRUCTURE)
+ECHOES = (Role.GATE, Role.REPORTER)
+"""These only repeat what other checks say, so they are not even mentioned."""
+PAPERWORK = "It judges the pull request's title, labels or description, which no patch changes."
 
 
 def sort_checks(case: Case, facts: Facts) -> tuple[tuple[Check, ...], tuple[Excuse, ...]]:
@@ -14,10 +18,12 @@ def sort_checks(case: Case, facts: Facts) -> tuple[tuple[Check, ...], tuple[Excu
         return case.targets, tuple(
             Excuse(check.name, Outcome.INHERITED, "It is red already.", check.symptom.signature)
             for check in facts.base.red
-            if check.symptom and all(check.name != target.name for target in case.targets)
+            if check.symptom
+            and check.role not in ECHOES
+            and all(check.name != target.name for target in case.targets)
         )
     targets, excused = [], []
-    for check in facts.base.red:
+    for check in (check for check in facts.base.red if check.role not in ECHOES):
         if check.symptom and (why := _excuse(case, facts, check, check.symptom)):
             excused.append(why)
         else:
@@ -30,10 +36,8 @@ def sort_checks(case: Case, facts: Facts) -> tuple[tuple[Check, ...], tuple[Excu
 
 
 def _excuse(case: Case, facts: Facts, check: Check, symptom: Symptom) -> Excuse | None:
-    if case.policy.ignores(check.name):
-        return Excuse(check.name, Outcome.IGNORED, "`ignore_checks` lists it.")
-    if symptom.unpatchable:
-        return Excuse(check.name, Outcome.UNPATCHABLE, symptom.unpatchable, symptom.signature)
+    if excuse := _not_about_the_code(case, check):
+        return excuse
     if not symptom.headline:
         return Excuse(check.name, Outcome.IGNORED, "It gives no failure text.", symptom.signature)
     if _is_inherited(case, facts, symptom):
@@ -50,6 +54,38 @@ def _excuse(case: Case, facts: Facts, check: Check, symptom: Symptom) -> Excuse 
     return None
 
 
+def _not_about_the_code(case: Case, check: Check) -> Excuse | None:
+    advice = check.symptom.unpatchable if check.symptom else ""
+    if case.policy.ignores(check.name):
+        return Excuse(check.name, Outcome.IGNORED, "`ignore_checks` lists it.")
+    if check.role is Role.PAPERWORK:
+        complaint = check.symptom.headline if check.symptom else ""
+        return Excuse(check.name, Outcome.UNPATCHABLE, advice or f"{PAPERWORK} {complaint}".strip())
+    if check.symptom and advice:
+        return Excuse(check.name, Outcome.UNPATCHABLE, advice, check.symptom.signature)
+    return None
+
+
+def on_a_draft(case: Case, status: Status) -> list[Excuse]:
+    """Checks such as a sign-off can be red, or wait for a person, on the draft alone."""
+    targets, named = progress.names(case.targets), {excuse.check for excuse in case.excused}
+    red = (c for c in status.red if c.name not in targets and not is_excused(case, c))
+    waiting = {c.name for c in status.having(State.BLOCKED)} - named - set(targets)
+    return [excuse for check in red if (excuse := _not_about_the_code(case, check))] + [
+        # No failure has this signature, so the check counts again if it turns red.
+        Excuse(name, Outcome.UNPATCHABLE, "It waits for a person.", "waiting")
+        for name in sorted(waiting)
+    ]
+
+
+def is_excused(case: Case, check: Check) -> bool:
+    signature = check.symptom.signature if check.symptom else ""
+    return check.role in ECHOES or any(
+        excuse.check == check.name and excuse.signature in ("", signature)
+        for excuse in case.excused
+    )
+
+
 def _is_inherited(case: Case, facts: Facts, symptom: Symptom) -> bool:
     """Once found, it holds for this commit even after the base branch has moved on."""
     known = {e.signature for e in case.excused if e.outcome is Outcome.INHERITED}
@@ -57,9 +93,9 @@ def _is_inherited(case: Case, facts: Facts, symptom: Symptom) -> bool:
     return symptom.signature in known | upstream
 
 
-def rerun_keys(case: Case, check: Check) -> tuple[str, ...]:
+def rerun_marks(case: Case, check: Check) -> tuple[Mark, ...]:
     """A commit is re-run once, and so is a failure however many commits show it."""
-    return f"rerun:{case.base}", f"rerun:{check.symptom.signature if check.symptom else ''}"
+    return marks.rerun(case.base), marks.rerun(check.symptom.signature if check.symptom else "")
 
 
 def may_rerun(case: Case, check: Check) -> bool:
@@ -67,8 +103,22 @@ def may_rerun(case: Case, check: Check) -> bool:
         check.rerunnable
         and check.symptom is not None
         and check.symptom.category in MAY_BE_TRANSIENT
-        and case.place not in (Place.FORK, Place.QUEUE)
+        and autonomy.of(case).reruns
         and case.policy.mode == "fix"
         and bounds.runs_left(case) > 1
-        and not any(key in case.done for key in rerun_keys(case, check))
+        and not any(mark in case.done for mark in rerun_marks(case, check))
+        and not _is_steady(case, check, check.symptom)
     )
+
+
+def _is_steady(case: Case, check: Check, symptom: Symptom) -> bool:
+    """Each of its tests fails in a second job or on a second commit, so a re-run shows nothing.
+
+    That is no evidence for a test that is known to flake, or on a commit that has passed.
+    """
+    diagnosis = case.diagnosis
+    if not (diagnosis and symptom.tests) or case.flake_rate or diagnosis.passed_before:
+        return False
+    others = (other.symptom for other in case.targets if other.id != check.id and other.symptom)
+    elsewhere = {*diagnosis.failed_before, *(test for other in others for test in other.tests)}
+    return symptom.category is Category.TEST and elsewhere.issuperset(symptom.tests)

@@ -1,100 +1,190 @@
-"""What a maintainer's reply does to a case."""
+"""What a maintainer's reply means in each phase, and what it does to the case."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.control import strategies
-from bot.control.decision import PLAN, Decision
-from bot.control.endings import rejection
+from bot.control import admission, answers, applying, autonomy, bounds, kept_patch, strategies
+from bot.control.decision import Decision
+from bot.domain import marks
 from bot.domain.attempt import Verdict
-from bot.domain.case import Allowance, Case, Guard, Outcome, Phase
+from bot.domain.case import Case, Guard, Outcome, Phase
+from bot.domain.command import Fixer
 from bot.domain.diagnosis import Standing
-from bot.domain.effects import Acknowledge, Forget, News
-from bot.domain.steering import ANYWHERE, Instruction, Reply, Scope, Verb
-from bot.domain.subject import Place
+from bot.domain.effects import Acknowledge, Forget, Interpret, News
+from bot.domain.events import Interpreted
+from bot.domain.steering import Instruction, Meaning, Reply, Scope, Verb
+from bot.domain.subject import Kind
+
+WORKING = (Phase.INVESTIGATING, Phase.TESTING)
 
 
 def hear(decision: Decision, reply: Reply) -> None:
-    decision.update(heard=(*decision.case.heard, reply.id))
-    change = _obey(decision, reply)
-    decision.emit(Acknowledge(reply, change))
+    case, instruction = decision.case, reply.instruction
+    decision.update(heard=(*case.heard, reply.id))
+    has_model = case.facts is None or case.facts.has_model
+    if instruction.is_assent and case.phase is Phase.HELD:
+        # No approval, which names its patch, and no guidance, which would set the patch aside.
+        _answer(decision, replace(reply, instruction=Instruction(Verb.UNKNOWN, "approve")))
+    elif not heeds(case, instruction):
+        return
+    elif not instruction.is_guess or case.phase is Phase.CLOSED:
+        _answer(decision, reply)
+    elif has_model:
+        decision.update(unread=(*case.unread, reply.id))
+        decision.emit(Interpret(reply))
+    else:
+        _hear_without_a_model(decision, reply, answers.NO_MODEL)
 
 
-def _obey(decision: Decision, reply: Reply) -> str:
+def heeds(case: Case | None, instruction: Instruction) -> bool:
+    """Praise means nothing but beside a held patch, and under a closed case people just talk."""
+    phase = case.phase if case else None
+    if instruction.is_assent and not instruction.text:
+        return phase is Phase.HELD
+    is_talk = instruction.verb is Verb.GUIDE and not instruction.names_chronos
+    return not (is_talk and phase is Phase.CLOSED)
+
+
+def awaits_an_answer(case: Case | None) -> bool:
+    """Whether words that directly follow Chronos's are for it, even on someone else's thread."""
+    return case is not None and case.phase in (Phase.ESCALATED, Phase.HELD)
+
+
+def opens_a_case(kind: Kind, instruction: Instruction, has_model: bool) -> bool:
+    """Where no case is open. On a pull request, words for Chronos may be asking for a change."""
+    may_ask = instruction.is_guess and instruction.names_chronos and has_model
+    on_a_pull = kind is Kind.PULL and (may_ask or instruction.verb is Verb.RUN)
+    return on_a_pull or instruction.verb in (Verb.FIX, Verb.RETRY)
+
+
+def interpreted(decision: Decision, event: Interpreted) -> None:
+    """The model only chooses between guidance, a question and nothing. It gives no command."""
+    case, reply = decision.case, event.reply
+    decision.update(unread=tuple(other for other in case.unread if other != reply.id))
+    if event.meaning is Meaning.UNREAD:
+        _hear_without_a_model(decision, reply, answers.unread(event.plan))
+    elif event.meaning is Meaning.APPLY:
+        decision.emit(Acknowledge(reply, answers.HOW_TO_APPLY))
+    elif event.meaning is not Meaning.REMARK:
+        verb = Verb.GUIDE if event.meaning is Meaning.REQUEST else Verb.ASK
+        instruction = replace(reply.instruction, verb=verb)
+        _answer(decision, replace(reply, instruction=instruction), event.plan)
+
+
+def _hear_without_a_model(decision: Decision, reply: Reply, why: str) -> None:
+    awaited = awaits_an_answer(decision.case) and why != answers.NO_MODEL
+    if reply.instruction.verb is Verb.ASK:
+        _answer(decision, reply)
+    elif reply.instruction.names_chronos or awaited:
+        decision.emit(Acknowledge(reply, why))
+
+
+def _answer(decision: Decision, reply: Reply, plan: str = "") -> None:
+    before = decision.case
+    change = _obey(decision, reply, plan)
+    is_taken_up = decision.case.guidance != before.guidance and not decision.case.outcome
+    if is_taken_up and reply.path and reply.instruction.scope == Scope():
+        decision.update(open_threads=(*before.open_threads, reply.id))
+    else:
+        decision.emit(Acknowledge(reply, change))
+
+
+def close_threads(decision: Decision) -> None:
+    """Each request on a line of the diff gets one answer, when the work on it has ended."""
+    case = decision.case
+    is_over = case.outcome or case.phase is Phase.HELD
+    if not (case.open_threads and is_over):
+        return
+    for reply in case.guidance:
+        if reply.id in case.open_threads:
+            decision.emit(Acknowledge(reply, answers.result_of_request(case)))
+    decision.update(open_threads=())
+
+
+def _obey(decision: Decision, reply: Reply, plan: str) -> str:
     """Returns how the plan changed."""
     case, verb = decision.case, reply.instruction.verb
+    if verb is Verb.UNKNOWN and reply.instruction.text == Verb.APPLY:
+        return answers.HOW_TO_APPLY
     if verb is Verb.UNKNOWN and case.phase is Phase.HELD:
-        return (
-            f"The patch is still waiting: only a command approves it. {_how_to_approve(decision)}"
-        )
+        return f"The patch is still waiting: only a command approves it. {_how_to_approve(case)}"
     if verb in (Verb.HELP, Verb.EXPLAIN, Verb.ASK, Verb.UNKNOWN):
         return ""
     if verb is Verb.FORGET:
-        closed = {rejection(attempt.proposal.fingerprint.digest) for attempt in case.attempts}
-        decision.update(done=tuple(key for key in case.done if key not in closed))
+        decision.unmark(*(marks.rejected(a.proposal.fingerprint.digest) for a in case.attempts))
         decision.emit(Forget())
         return "Chronos has forgotten this case's patches, and any remembered fix that it used."
     if case.phase is Phase.CLOSED:
         return "This case is closed, so nothing changes. `/chronos fix` starts a new one."
     if verb is Verb.STOP:
         decision.halt(Phase.STOPPED, f"`{reply.author}` stopped the case.", Outcome.STOPPED)
+        decision.update(apply=None, unread=())
         decision.tidy()
         return "Stopped. `/chronos retry` starts it again."
     if case.taken_over:
         return "Someone else has written to Chronos's branch, so it pushes nothing more here."
-    if verb is Verb.APPROVE:
-        return _approve(decision, reply)
-    return _redirect(decision, reply)
+    if handler := {Verb.APPROVE: _approve, Verb.APPLY: applying.request, Verb.RUN: _run}.get(verb):
+        return handler(decision, reply)
+    return _redirect(decision, reply, plan)
+
+
+def _run(decision: Decision, reply: Reply) -> str:
+    case, command = decision.case, reply.instruction.text
+    if case.facts and not case.facts.can_run:
+        return answers.NO_WORKFLOW
+    if case.policy.mode == "comment":
+        return "This repository lets Chronos only comment, so nothing is run."
+    _renew(decision, reply)
+    decision.update(asked_to_run=Fixer(command, needs_network=True))
+    return f"On it: Chronos will run `{command}`, and have CI test what it changes."
 
 
 def _approve(decision: Decision, reply: Reply) -> str:
-    case = decision.case
-    if case.escalation and case.escalation.guard is Guard.STEERING:
-        return _let_go(decision, reply, case.escalation.demands)
+    case, named = decision.case, reply.instruction.code.lower()
+    asked = case.escalation or (case.setback if case.phase is Phase.GREEN else None)
+    if case.phase is Phase.GREEN and case.apply and case.apply.awaits_approval:
+        if named[:7] == decision.attempt.proposal.code:
+            return applying.approve(decision, case.apply)
+        return f"Nothing was pushed: that does not name the patch. {_how_to_approve(case)}"
+    if asked and asked.guard is Guard.STEERING:
+        return _let_go(decision, reply, asked.demands)
     if case.phase is not Phase.HELD:
-        if case.place is Place.DEPENDENCY_BOT and not case.asked_by:
+        if autonomy.of(case).keeps_dependencies and not case.asked_by:
             _renew(decision, reply)
             return "Chronos will try to adapt the calling code to this update."
         return "No patch is waiting for approval, so nothing changes."
-    held, named = decision.attempt, reply.instruction.code.lower()
-    code = held.proposal.code
+    held = decision.attempt
     # With no code, it must be plain which patch the person had read. Times are in whole seconds.
-    is_the_only_one = sum(key.startswith(f"news:{News.HELD}:") for key in case.done) <= 1
+    is_the_only_one = marks.times_announced(case.done, News.HELD) <= 1
     came_after = reply.written_at >= int(held.at)
     if not (held.proposal.sha.startswith(named) if named else is_the_only_one and came_after):
-        return (
-            f"Nothing was pushed: that does not name the waiting patch. {_how_to_approve(decision)}"
-        )
+        return f"Nothing was pushed: that does not name the waiting patch. {_how_to_approve(case)}"
     decision.update_attempt(verdict=Verdict.READY, approver=reply.author)
     decision.enter(Phase.TESTING)
     decision.update(busy=False)
-    return f"Approved: Chronos will push patch `{code}`, and only that one."
+    return f"Approved: Chronos will push patch `{held.proposal.code}`, and only that one."
 
 
-def _how_to_approve(decision: Decision) -> str:
-    return f"To push it, reply `/chronos approve {decision.attempt.proposal.code}`."
+def _how_to_approve(case: Case) -> str:
+    return f"To push it, reply `/chronos approve {case.attempts[-1].proposal.code}`."
 
 
 def _let_go(decision: Decision, reply: Reply, demands: tuple[str, ...]) -> str:
     """Chronos asked whether some code must stay, and it need not."""
-    freed = [
-        code for code in decision.case.scope.keep if any(f"`{code}`" in d for d in demands[:1])
-    ]
+    case = decision.case
+    freed = [code for code in case.scope.keep if any(f"`{code}`" in d for d in demands[:1])]
 
     def without(earlier: Reply) -> Reply:
         scope = earlier.instruction.scope
         scope = replace(scope, keep=tuple(code for code in scope.keep if code not in freed))
         return replace(earlier, instruction=replace(earlier.instruction, scope=scope))
 
-    release = Instruction(Verb.GUIDE, f"{_listed(freed)} may be removed after all.")
-    decision.update(
-        guidance=(*map(without, decision.case.guidance), replace(reply, instruction=release))
-    )
+    release = Instruction(Verb.GUIDE, f"{answers.listed(freed)} may be removed after all.")
+    decision.update(guidance=(*map(without, case.guidance), replace(reply, instruction=release)))
     _renew(decision, reply)
-    return f"A patch may now remove {_listed(freed)}. Chronos is going on."
+    return f"A patch may now remove {answers.listed(freed)}. Chronos is going on."
 
 
-def _redirect(decision: Decision, reply: Reply) -> str:
+def _redirect(decision: Decision, reply: Reply, plan: str) -> str:
     case, instruction = decision.case, reply.instruction
     if instruction.verb is Verb.TRY:
         if not 1 <= instruction.number <= len(case.hypotheses):
@@ -104,99 +194,45 @@ def _redirect(decision: Decision, reply: Reply) -> str:
         instruction = replace(instruction, text=text)
     if instruction.text:
         decision.update(guidance=(*case.guidance, replace(reply, instruction=instruction)))
+        _drop_kept_patch_if_ruled_out(decision)
     if instruction.verb is Verb.GUIDE and case.phase is Phase.STOPPED:
         # People say why as they close a draft, and do not want another for it.
         return "Noted. The case stays stopped until someone replies `/chronos retry`."
     if instruction.verb is Verb.FIX:
-        decision.once(strategies.REVERT_ASKED)
-    working = case.phase in (Phase.INVESTIGATING, Phase.TESTING)
-    if working and not instruction.text:
+        decision.once(marks.REVERT_ASKED)
+    if case.phase in WORKING and not instruction.text:
         decision.update(asked_by=reply.author)
         return "Chronos is already working on it."
-    _renew(decision, reply)
+    stands = case.phase is Phase.GREEN and kept_patch.is_proven(decision.case)
+    if not (stands and instruction.text and not strategies.has_unused_guidance(decision.case)):
+        _renew(decision, reply)
     if instruction.text:
-        return _effect_of_guidance(case, instruction, working)
-    if not has_unused_guidance(case):
-        decision.once(strategies.CARRY)
-    if not case.turn:  # The repository's settings have not been read yet.
-        return "Chronos is on it."
-    if not strategies.may_push(case):
-        return "Going ahead. Chronos cannot push here, so any patch will be an untested suggestion."
-    return f"Going ahead, with a new allowance of {_attempts(case)}."
+        return answers.effect_of_guidance(case, instruction, plan)
+    if not strategies.has_unused_guidance(case):
+        decision.once(marks.CARRY)
+    return answers.going_ahead(case)
 
 
-def has_unused_guidance(case: Case) -> bool:
-    """Whether someone has said something that a model could follow, and it has not been told."""
-    has_model = case.facts is None or case.facts.has_model
-    return has_model and bool(case.guidance) and strategies.told(case) not in case.done
+def _drop_kept_patch_if_ruled_out(decision: Decision) -> None:
+    case, kept = decision.case, decision.case.kept_attempt
+    if case.kept is None or not kept:
+        return
+    if admission.ruled_out_path(case, case.kept) or admission.removed_code(
+        case.scope, kept.proposal
+    ):
+        kept_patch.drop(decision)
 
 
 def _renew(decision: Decision, reply: Reply) -> None:
-    """A person's word, and nothing else, starts the bounds afresh."""
     case = decision.case
     # The log and memory would only give the same patch again, whatever the person said.
-    kept = (strategies.TRIED,) if has_unused_guidance(case) else ()
-    decision.update(
-        allowance=Allowance(len(case.attempts), case.ci_runs, case.spend),
-        asked_by=reply.author,
-        model_stop=None,
-        not_before=0,
-        faults=0,
-        done=tuple(key for key in case.done if key.startswith(kept) or not key.startswith(PLAN)),
-    )
+    bounds.renew(decision, keeps_tried=strategies.has_unused_guidance(case))
+    decision.update(asked_by=reply.author, setback=None, apply=None, applied="")
     if case.diagnosis and any(p.standing is Standing.REJECTED for p in case.diagnosis.precedents):
         decision.update(diagnosed="")  # The rejection may have been forgotten since.
-    if case.phase not in (Phase.INVESTIGATING, Phase.TESTING):
+    if case.phase not in WORKING:
         decision.abandon_attempt("A maintainer asked for something else.")
         decision.enter(Phase.TRIAGE)
         decision.update(regression=None, since=decision.now)
         if not (case.busy and case.phase is Phase.TRIAGE):
             decision.update(busy=False, facts=None)
-
-
-def _effect_of_guidance(case: Case, instruction: Instruction, working: bool) -> str:
-    sentences = _change_of_limits(case.scope, instruction.scope)
-    if case.facts and not case.facts.has_model:
-        sentences.append("No model is set, so only limits on scope can change what Chronos tries.")
-        return " ".join(sentences)
-    if instruction.verb is Verb.TRY:
-        sentences.append(f"Chronos will test hypothesis {instruction.number} next.")
-    elif instruction.scope == Scope() or not sentences:
-        sentences.append("For the rest of the case, this outranks the model's own ideas.")
-    if working:
-        sentences.append("The attempt under way is not restarted.")
-    elif case.phase is Phase.HELD:
-        sentences.append("The held patch is set aside.")
-    elif case.phase is Phase.GREEN:
-        sentences.append("Chronos is reworking the draft.")
-    elif case.phase is Phase.ESCALATED:
-        sentences.append(f"The case resumes with a new allowance of {_attempts(case)}.")
-    return " ".join(sentences)
-
-
-def _change_of_limits(before: Scope, stated: Scope) -> list[str]:
-    """Every limit on paths that holds is named, in case the reply was meant to lift it."""
-    after, sentences = before.then(stated), []
-    freed = [glob for glob in before.avoid if glob not in after.avoid]
-    freed += [glob for glob in after.lifted if glob not in before.lifted]
-    freed += [glob for glob in after.only if glob not in (*before.only, *stated.only)]
-    if ANYWHERE in stated.lifted and (before.avoid or before.only):
-        sentences.append("The earlier limits on paths are lifted.")
-    elif freed:
-        sentences.append(f"A patch may now touch {_listed(freed)}.")
-    if after.avoid:
-        exceptions = f", except {_listed(after.lifted)}" if after.lifted else ""
-        sentences.append(f"No patch will touch {_listed(after.avoid)}{exceptions}.")
-    if after.only:
-        sentences.append(f"Patches will stay within {_listed(after.only)}.")
-    if stated.keep:
-        sentences.append(f"No patch will remove {_listed(stated.keep)}.")
-    return sentences
-
-
-def _attempts(case: Case) -> str:
-    return f"{case.policy.attempts} attempt{'s' * (case.policy.attempts > 1)}"
-
-
-def _listed(items: Sequence[str]) -> str:
-    return ", ".join(f"`{item}`" for item in dict.fromkeys(items))

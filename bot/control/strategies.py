@@ -2,27 +2,28 @@
 
 from dataclasses import replace
 
-from bot.control import bounds, revert_search, triage
-from bot.control.decision import PLAN, Decision
+from bot.control import autonomy, bounds, fixers, kept_patch, progress, revert_search
+from bot.control.decision import Decision
+from bot.domain import marks
 from bot.domain.attempt import Purpose, Strategy, Verdict
 from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
-from bot.domain.diagnosis import Standing
-from bot.domain.effects import Investigate, News, Remember
-from bot.domain.subject import Kind, Place
+from bot.domain.effects import Investigate
+from bot.domain.failure import Category
+from bot.domain.subject import Kind
 
-CARRY = f"{PLAN}carry"
-PROBE = f"{PLAN}probe"
-REVERT_ASKED = "revert-asked"
-TRIED = f"{PLAN}tried:"
 REPRODUCTION_TRIES = 3
 
 
 def advance(decision: Decision) -> None:
+    if command := decision.case.command:
+        fixers.await_result(decision, command)
+        return
     stop = bounds.out_of_runs_or_time(decision.case, decision.now)
     if not stop:
         stop = bounds.out_of_attempts(decision.case)
-        for strategy in () if stop else (_carry, _from_log, _from_memory):
-            strategy(decision)
+        for strategy, spends_an_attempt in BEFORE_THE_MODEL:
+            if not (stop and spends_an_attempt):
+                strategy(decision)
             if decision.settled:
                 return
         stop = stop or _why_no_model(decision)
@@ -31,24 +32,19 @@ def advance(decision: Decision) -> None:
             return
     if _may_revert(decision.case):
         _revert(decision)
-    if not decision.settled:
+    if not decision.settled and decision.case.phase is Phase.INVESTIGATING:
         conclude(decision, stop)
 
 
 def put_back(decision: Decision) -> None:
     """The last task never began, so its strategy is still untried."""
-    tried = [key for key in decision.case.done if key.startswith(TRIED)]
-    decision.update(done=tuple(key for key in decision.case.done if key not in tried[-1:]))
+    decision.unmark(*[mark for mark in decision.case.done if marks.is_tried_strategy(mark)][-1:])
 
 
-def may_push(case: Case) -> bool:
-    testable = not case.targets or any(check.runs_on_drafts for check in case.targets)
-    return case.policy.mode == "fix" and case.place is not Place.FORK and testable
-
-
-def told(case: Case) -> str:
-    """The key for "the model has seen all the guidance so far"."""
-    return f"told:{len(case.guidance)}"
+def has_unused_guidance(case: Case) -> bool:
+    """Whether someone has said something that a model could follow, and it has not been told."""
+    has_model = case.facts is None or case.facts.has_model
+    return has_model and bool(case.guidance) and marks.told(len(case.guidance)) not in case.done
 
 
 def _ask(decision: Decision, task: Investigate, reason: str) -> None:
@@ -56,51 +52,95 @@ def _ask(decision: Decision, task: Investigate, reason: str) -> None:
     decision.ask(task)
 
 
+def _retest(decision: Decision) -> None:
+    """A changed reproducing test is pushed alone, and the fix follows once it has failed."""
+    case, index = decision.case, decision.case.retesting
+    if index is None or not case.last:
+        return
+    if index == len(case.attempts) - 1:
+        task = Investigate(Strategy.MODEL, Purpose.REPRODUCTION, builds_on=index, carries=True)
+        _ask(decision, task, "Checking that the changed test fails without the fix.")
+        return
+    decision.update(retesting=None)
+    if case.last.confirmed:
+        task = Investigate(Strategy.MODEL, builds_on=index, carries=True)
+        _ask(decision, task, "Proving the fix with the changed test.")
+
+
 def _carry(decision: Decision) -> None:
-    last = decision.case.last
-    worth_it = last and last.verdict in (Verdict.GREEN, Verdict.UNVERIFIED) and not last.is_probe
-    if last and worth_it and CARRY in decision.case.done and decision.once(f"{TRIED}carry"):
-        task = Investigate(last.proposal.strategy, builds_on=len(decision.case.attempts) - 1)
-        _ask(decision, task, "Proving the same patch again, on the newest commit.")
+    """The kept patch on a new head or against a new failure, or any good patch on `retry`."""
+    case, last = decision.case, decision.case.last
+    if kept_patch.is_stale(case):
+        index = case.kept
+    elif marks.CARRY in case.done and last and not last.is_probe:
+        worth_it = last.verdict in (Verdict.GREEN, Verdict.UNVERIFIED)
+        index = len(case.attempts) - 1 if worth_it else None
+        if not worth_it and kept_patch.is_proven(case):
+            index = case.kept
+        if index is None or not decision.once(marks.CARRIED):
+            return
+    else:
+        return
+    assert index is not None
+    task = Investigate(case.attempts[index].proposal.strategy, builds_on=index, carries=True)
+    _ask(decision, task, "Proving the same patch again, on the newest commit.")
 
 
 def _from_log(decision: Decision) -> None:
     case, last = decision.case, decision.case.last
     reason = "Applying the change that the log asks for."
-    if last and last.verdict is Verdict.RED and not last.is_probe:
+    if last and last.verdict is Verdict.RED and not (last.is_probe or last.returns):
         index = len(case.attempts) - 1
-        if last.failure and last.failure.suggestions and decision.once(f"{TRIED}log:{index}"):
+        if last.failure and last.failure.suggestions and decision.once(marks.tried_log(index)):
             _ask(decision, Investigate(Strategy.LOG, builds_on=index), reason)
             return
-    failure = case.failure if case.subject.starts_red else None
-    if failure and failure.suggestions and decision.once(f"{TRIED}log:{failure.signature}"):
+    failure = case.failure if _mends_a_red_check(case) and case.kept is None else None
+    if failure and failure.suggestions and decision.once(marks.tried_log(failure.signature)):
         _ask(decision, Investigate(Strategy.LOG), reason)
 
 
 def _from_memory(decision: Decision) -> None:
-    case = decision.case
-    remembers = case.subject.starts_red and case.place not in (Place.LOCAL, Place.FORK)
-    if remembers and case.failure and decision.once(f"{TRIED}memory:{case.failure.signature}"):
+    case, failure = decision.case, decision.case.open_failure
+    remembers = _mends_a_red_check(case) and autonomy.of(case).remembers
+    if remembers and failure and decision.once(marks.tried_memory(failure.signature)):
         _ask(decision, Investigate(Strategy.MEMORY), "Looking for a fix.")
 
 
+def _mends_a_red_check(case: Case) -> bool:
+    return case.subject.starts_red and not (case.requested or kept_patch.is_proven(case))
+
+
+BEFORE_THE_MODEL = (
+    (_retest, False),
+    (_carry, False),
+    (fixers.run_what_was_asked, False),
+    (_from_log, True),
+    (fixers.run_next_fixer, False),
+    (_from_memory, True),
+)
+"""Each strategy, and whether its patch uses up an attempt."""
+
+
 def _why_no_model(decision: Decision) -> Escalation | None:
-    case = decision.case
-    if case.failure and case.failure.remedy and case.subject.starts_red and not case.guidance:
-        detail = f"Only a command can mend this: `{case.failure.remedy}`."
-        return Escalation(Guard.NO_STRATEGY, detail, "Can you run it, and commit the result?")
+    case, failure = decision.case, decision.case.open_failure
+    if failure and failure.remedy and _mends_a_red_check(case) and not case.guidance:
+        # A model can format by hand, but must not write a lock file or a generated one.
+        by_hand = failure.category is Category.LINT or fixers.model_may_run(case)
+        if not (by_hand and decision.facts.has_model):
+            detail = f"Only a command can mend this: `{failure.remedy}`."
+            return Escalation(Guard.NO_STRATEGY, detail, "Can you run it, and commit the result?")
     if not decision.facts.has_model:
         detail = "No model is set, so Chronos cannot write a fix."
         return Escalation(Guard.NO_STRATEGY, detail, "Can you take it from this diagnosis?")
-    if case.place is Place.FORK and not case.asked_by:
+    if not autonomy.may_use_model(case):
         return Escalation(Guard.NO_STRATEGY, "A fork gets a model only if a maintainer asks.", "")
-    if (
-        _needs_reproduction(case)
-        and bounds.probes(case, Purpose.REPRODUCTION) >= REPRODUCTION_TRIES
-    ):
+    tries = bounds.probes(case, Purpose.REPRODUCTION)
+    if _needs_reproduction(case) and tries >= REPRODUCTION_TRIES:
         detail = f"Chronos could not reproduce this in {REPRODUCTION_TRIES} tries."
         question = "What exact input shows the bug, and what should it give instead?"
         return Escalation(Guard.HESITATION, detail, question)
+    if kept_patch.is_proven(case) and not case.guidance:
+        return Escalation(Guard.NO_STRATEGY, "Nothing more came of it.", "")
     spent = bounds.out_of_tokens(case) or bounds.out_of_calls(case)
     return case.model_stop or bounds.stalled(case) or spent
 
@@ -111,26 +151,42 @@ def _needs_reproduction(case: Case) -> bool:
 
 def _from_model(decision: Decision) -> None:
     case = decision.case
-    wants_probe = PROBE in case.done or (case.subject.kind is Kind.FLAKE and not case.attempts)
+    is_first_for_a_flake = case.subject.kind is Kind.FLAKE and not case.attempts
+    wants_probe = (marks.PROBE in case.done or is_first_for_a_flake) and autonomy.may_push(case)
     if _needs_reproduction(case):
         purpose, reason = Purpose.REPRODUCTION, "Writing a test that reproduces the report."
-    elif wants_probe and may_push(case) and not bounds.probes(case, Purpose.LOGGING):
+    elif wants_probe and not bounds.probes(case, Purpose.LOGGING):
         purpose, reason = Purpose.LOGGING, "Adding logging, to read what the next run prints."
+    elif case.requested or kept_patch.is_proven(case):
+        purpose, reason = Purpose.FIX, "Making the change that was asked for."
     else:
         purpose, reason = Purpose.FIX, "Looking for a fix."
-    decision.once(told(case))
+    decision.once(marks.told(len(case.guidance)))
     files, lines = bounds.size_limit(case)
-    _ask(decision, Investigate(Strategy.MODEL, purpose, max_files=files, max_lines=lines), reason)
+    may_run = fixers.model_may_run(case)
+    task = Investigate(Strategy.MODEL, purpose, max_files=files, max_lines=lines, may_run=may_run)
+    _ask(decision, task, reason)
 
 
 def _may_revert(case: Case) -> bool:
-    allowed = case.place in (Place.DEFAULT_BRANCH, Place.LOCAL) or (
-        case.place is Place.PULL and REVERT_ASKED in case.done
+    kept, failure = case.kept_attempt, case.open_failure
+    red = kept.checks if kept else case.targets
+    is_a_chore = bool(failure and failure.remedy) or any(map(progress.is_chore, red))
+    # A flaky test would answer the search at random, and a commit that has passed is not to blame.
+    has_a_culprit = not (case.flake_rate or (case.diagnosis and case.diagnosis.passed_before))
+    allowed = autonomy.may_revert(case) and autonomy.may_push(case) and _mends_a_red_check(case)
+    return allowed and has_a_culprit and not (is_a_chore or _has_a_fix(case))
+
+
+def _has_a_fix(case: Case) -> bool:
+    """A revert never replaces a fix, unless a maintainer has turned that fix down."""
+    return kept_patch.is_stale(case) or any(
+        attempt.verdict is Verdict.GREEN
+        and not attempt.is_probe
+        and attempt.proposal.base == case.base
+        and marks.rejected(attempt.proposal.fingerprint.digest) not in case.done
+        for attempt in case.attempts
     )
-    needs_command = case.failure and case.failure.remedy
-    # A flaky test would answer the search at random.
-    reliable = case.subject.starts_red and not case.flake_rate
-    return allowed and reliable and may_push(case) and not needs_command
 
 
 def _revert(decision: Decision) -> None:
@@ -150,7 +206,7 @@ def _revert(decision: Decision) -> None:
         _ask(decision, Investigate(Strategy.REVERT, hunks=probe), reason)
     elif best and _is_on_branch(case, best):
         decision.update(regression=replace(regression, minimal=probe is None))
-        offer(decision)
+        kept_patch.offer(decision)
     elif best and bounds.runs_left(case) > 0:
         _ask(decision, Investigate(Strategy.REVERT, hunks=best), reason)
 
@@ -160,36 +216,26 @@ def _is_on_branch(case: Case, hunks: tuple[int, ...]) -> bool:
     return last is not None and last.verdict is Verdict.GREEN and last.proposal.hunks == hunks
 
 
-def offer(decision: Decision) -> None:
-    """The last attempt is green, and is the case's answer."""
-    proposal = decision.attempt.proposal
-    if proposal.strategy is Strategy.REVERT:
-        decision.enter(Phase.GREEN, outcome=Outcome.MITIGATED)
-    else:
-        decision.enter(Phase.GREEN, outcome=Outcome.FIXED)
-        decision.emit(Remember(len(decision.case.attempts) - 1, Standing.CANDIDATE))
-    if decision.case.draft:
-        decision.update(draft=replace(decision.case.draft, do_not_merge=False))
-    decision.announce(News.GREEN, proposal.code)
-    decision.rest()
-
-
 def conclude(decision: Decision, stop: Escalation) -> None:
     """Hand over, unless the diagnosis is all that anyone here expects."""
     case = decision.case
+    details = [fixers.trouble(case), stop.detail]
     if regression := case.regression:
         all_red = regression.results and not revert_search.smallest_green(regression)
-        found = "No revert that Chronos tried turned CI green." if all_red else ""
-        stop = replace(stop, detail=" ".join(filter(None, (stop.detail, found, regression.note))))
-    has_an_owner = case.subject.number and case.place is not Place.LOCAL
+        details += [
+            "No revert that Chronos tried turned CI green." * bool(all_red),
+            regression.note,
+        ]
+    stop = replace(stop, detail=" ".join(filter(None, details)))
+    has_an_owner = case.subject.number and autonomy.of(case).has_people
     if not case.attempts and stop.guard is Guard.NO_STRATEGY and has_an_owner:
         say_no_more(decision, stop.detail)
-    elif case.policy.mode == "comment" or case.place is Place.FORK:
+    elif case.policy.mode == "comment" or not autonomy.of(case).pushes:
         say_no_more(decision, f"{stop.detail} {stop.question}".strip())
     else:
-        decision.escalate(stop)
+        kept_patch.hand_over(decision, stop)
 
 
 def say_no_more(decision: Decision, reason: str, outcome: Outcome = Outcome.DIAGNOSED) -> None:
-    decision.once(triage.shown(decision.case))
+    decision.once(marks.shown(progress.failure_key(decision.case)))
     decision.park(outcome, reason)

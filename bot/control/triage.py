@@ -2,14 +2,19 @@
 
 from dataclasses import replace
 
-from bot.control import set_aside
-from bot.control.decision import MINUTE, PLAN, Decision
-from bot.control.endings import names, signatures
+from bot.control import after_merge, applying, autonomy, set_aside
+from bot.control.decision import Decision
+from bot.control.progress import failure_key, names, signatures
+from bot.domain import marks
 from bot.domain.attempt import Verdict
-from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
-from bot.domain.effects import Demote, Diagnose, News, RecordFlake, Rerun
+from bot.domain.case import Case, Outcome, Phase
+from bot.domain.durations import MINUTE
+from bot.domain.effects import Diagnose, News, Observe, RecordFlake, Rerun
 from bot.domain.facts import State, Status
 from bot.domain.subject import Kind, Place
+
+RERUNNING = "Re-running the failed checks once, to rule out a flake."
+READING_SECONDS = 15 * MINUTE
 
 
 def advance(decision: Decision) -> None:
@@ -22,16 +27,7 @@ def advance(decision: Decision) -> None:
 
 def question(case: Case) -> str:
     """What a diagnosis answers. When this changes, a new one is needed."""
-    return f"{case.base}:{_failure_key(case)}"
-
-
-def shown(case: Case) -> str:
-    """The key for "Chronos has said all that it can about this failure"."""
-    return f"{PLAN}shown:{_failure_key(case)}"
-
-
-def _failure_key(case: Case) -> str:
-    return ",".join(sorted(signatures(case.targets))) if case.subject.starts_red else ""
+    return f"{case.base}:{failure_key(case)}"
 
 
 def _check_config(decision: Decision) -> None:
@@ -39,26 +35,37 @@ def _check_config(decision: Decision) -> None:
         decision.park(Outcome.MISCONFIGURED, decision.facts.config_error)
 
 
+def _await_replies(decision: Decision) -> None:
+    """The comments of one review are read one by one, and worked on together."""
+    case = decision.case
+    if case.unread and not case.outcome:
+        decision.wait(case.since + READING_SECONDS, case.reason)
+
+
 def _follow_head(decision: Decision) -> None:
-    case, head = decision.case, decision.facts.head
+    case, facts, head = decision.case, decision.facts, decision.facts.head
     if not case.subject.starts_red:
-        if decision.once(f"{PLAN}rebase") and head:
+        if decision.once(marks.REBASED) and head:
             _rebase(decision, head)
-    elif head and head.red:
-        if case.subject.kind is Kind.PULL or signatures(head.red) != signatures(
-            decision.facts.base.red
-        ):
+    elif head and (case.requested or any(c.role not in set_aside.ECHOES for c in head.red)):
+        fails_alike = signatures(head.red) == signatures(facts.base.red)
+        if case.subject.kind is Kind.PULL or not fails_alike:
             decision.update(regression=None)
         _rebase(decision, head)
         decision.update(targets=(), excused=())
-    elif head and case.subject.kind is Kind.PULL:
+    elif head and (case.subject.kind is Kind.PULL or facts.rewritten):
         decision.enter(Phase.TRIAGE, "Waiting for the checks on the newest commit.")
         decision.rest()
 
 
 def _rebase(decision: Decision, head: Status) -> None:
-    facts = replace(decision.facts, base=head, head=None)
+    if decision.facts.rewritten:
+        decision.update(regression=None, kept_for="")
+    facts = replace(decision.facts, base=head, head=None, rewritten=False)
     decision.update(base=head.sha, facts=facts, since=decision.now, superseded=())
+    if facts.merge or decision.case.subject.kind is Kind.PULL:
+        # What it merges with was worked out for the commit before.
+        decision.ask(Observe())
 
 
 def _await_rerun(decision: Decision) -> None:
@@ -73,8 +80,9 @@ def _await_rerun(decision: Decision) -> None:
         names(decision.facts.base.checks)
     )
     until = case.since + case.policy.ci_minutes * MINUTE
-    reason = "Re-running the failed checks once, to rule out a flake."
-    if not (case.subject.starts_red and (under_way or vanished) and decision.wait(until, reason)):
+    if not (
+        case.subject.starts_red and (under_way or vanished) and decision.wait(until, RERUNNING)
+    ):
         decision.update(superseded=())
 
 
@@ -85,23 +93,37 @@ def _sort_checks(decision: Decision) -> None:
     ):
         decision.emit(RecordFlake(case.base, flaked))
     targets, excused = set_aside.sort_checks(case, decision.facts)
-    decision.update(targets=targets, excused=excused)
+    # Once a check is red, the case is about that, and the request is guidance like any other.
+    decision.update(targets=targets, excused=excused, requested=case.requested and not targets)
+
+
+def _take_request(decision: Decision) -> None:
+    """A maintainer can ask for a change to a pull request on which nothing is red."""
+    case, facts = decision.case, decision.facts
+    is_asked = case.requested or (not case.diagnosis and (case.guidance or case.asked_to_run))
+    if case.targets or case.subject.kind is not Kind.PULL or not is_asked:
+        return
+    until = case.since + case.policy.ci_minutes * MINUTE
+    if not (facts.has_model or case.asked_to_run or case.requested):
+        decision.close(Outcome.DIAGNOSED, "No model is set, so Chronos cannot write that change.")
+    elif not (facts.base.running and decision.wait(until, "Waiting for this commit's checks.")):
+        decision.update(requested=True)
 
 
 def _nothing_to_mend(decision: Decision) -> None:
     case, facts = decision.case, decision.facts
-    if case.targets or not case.subject.starts_red:
+    if case.targets or case.requested or not case.subject.starts_red:
         return
     inherited = tuple(e.check for e in case.excused if e.outcome is Outcome.INHERITED)
     if inherited and facts.upstream and facts.upstream[0].passed(inherited):
-        if "spoken" in case.done:
+        if marks.SPOKEN in case.done:
             decision.announce(News.BASE_MENDED, case.id)
         reason = "This failure came from the base branch, which is green again. Update the branch."
         decision.close(Outcome.INHERITED, reason)
     elif case.excused:
         order = (Outcome.INHERITED, Outcome.UNPATCHABLE, Outcome.IGNORED)
         first = min(case.excused, key=lambda excuse: order.index(excuse.outcome))
-        decision.once("spoken")
+        decision.once(marks.SPOKEN)
         # A queue's commit is thrown away, and the next ejection needs a case of its own.
         end = decision.close if case.place is Place.QUEUE else decision.park
         end(first.outcome, f"`{first.check}` failed. {first.reason}")
@@ -120,35 +142,17 @@ def _nothing_to_mend(decision: Decision) -> None:
 
 
 def _diagnose(decision: Decision) -> None:
-    if decision.case.diagnosed != question(decision.case):
-        decision.ask(Diagnose())
-
-
-def _after_merge(decision: Decision) -> None:
-    diagnosis = decision.case.diagnosis
-    if not (diagnosis and diagnosis.aftermath):
+    case = decision.case
+    if case.diagnosed == question(case):
         return
-    # An unrelated flake must not cost a good fix its trust, so the re-run comes first.
-    may_flake = any(set_aside.may_rerun(decision.case, check) for check in decision.case.targets)
-    if (may_flake and not diagnosis.aftermath.recurred) or not decision.once("after-merge"):
-        return
-    fix, link = diagnosis.aftermath.precedent, diagnosis.aftermath.link
-    decision.emit(
-        Demote(fix, f"A related failure followed its merge: {diagnosis.failure.headline}")
-    )
-    escalation = Escalation(
-        Guard.AFTER_MERGE,
-        f"This failure follows the merge of Chronos's pull request {fix.number}. {link} "
-        "That change is no longer trusted, and Chronos does not revert itself.",
-        "Should that change be reverted, or does this failure need a fix of its own?",
-        (f"The merged change was for: {fix.demand}", f"Now failing: {diagnosis.failure.headline}"),
-    )
-    decision.escalate(escalation, key=f"after-merge-{fix.number}")
+    if retried := tuple(c for c in case.targets if c.symptom and c.symptom.has_retried_tests):
+        decision.emit(RecordFlake(case.base, retried, within_run=True))
+    decision.ask(Diagnose())
 
 
 def _explain_ejection(decision: Decision) -> None:
     case = decision.case
-    if case.place is not Place.QUEUE or not case.diagnosis:
+    if autonomy.of(case).patches is not autonomy.When.NEVER or not case.diagnosis:
         return
     if case.diagnosis.red_alone:
         why = "It is this pull request's own fault: its own commit fails too."
@@ -164,12 +168,12 @@ def _explain_ejection(decision: Decision) -> None:
 
 def _leave_to_people(decision: Decision) -> None:
     case = decision.case
-    if shown(case) in case.done:
+    if marks.shown(failure_key(case)) in case.done:
         suggested = case.last and case.last.verdict is Verdict.UNVERIFIED
         decision.park(Outcome.SUGGESTED if suggested else Outcome.DIAGNOSED, case.reason)
     elif case.asked_by:
         return
-    elif case.place is Place.DEPENDENCY_BOT:
+    elif not autonomy.may_patch(case):
         reason = (
             "Once approved, Chronos adapts the calling code to this update. It never reverts it."
         )
@@ -195,16 +199,36 @@ def _rerun(decision: Decision) -> None:
     checks = tuple(check for check in case.targets if set_aside.may_rerun(case, check))
     if not (checks and case.subject.starts_red):
         return
-    for key in (key for check in checks for key in set_aside.rerun_keys(case, check)):
-        decision.once(key)
-    decision.enter(Phase.TRIAGE, "Re-running the failed checks once, to rule out a flake.")
+    cancels = any(check.rerun_cancels for check in checks)
+    until = case.since + case.policy.ci_minutes * MINUTE
+    if cancels and decision.wait(until, "Waiting for a newer run, which a re-run would cancel."):
+        return
+    for mark in (mark for check in checks for mark in set_aside.rerun_marks(case, check)):
+        decision.once(mark)
+    if cancels:
+        after_merge.guard(decision)  # It was waiting for the re-run, which is now given up.
+        return
+    decision.enter(Phase.TRIAGE, RERUNNING)
     decision.update(superseded=tuple(check.id for check in checks), ci_runs=case.ci_runs + 1)
     decision.ask(Rerun(case.base, checks))
 
 
+def put_rerun_back(decision: Decision) -> None:
+    """It would have cancelled a run that began meanwhile, so it was not made."""
+    case = decision.case
+    if case.trial:
+        decision.update_attempt(runs=case.trial.runs - 1)
+    else:
+        decision.unmark(*(m for check in case.targets for m in set_aside.rerun_marks(case, check)))
+    decision.update(superseded=(), ci_runs=case.ci_runs - 1)
+    decision.ask(Observe())
+
+
 def _await_quiet(decision: Decision) -> None:
     case = decision.case
-    if decision.wait(case.not_before, case.reason) or case.asked_by or case.place is not Place.PULL:
+    if decision.wait(case.not_before, case.reason):
+        return
+    if case.asked_by or not autonomy.of(case).waits_for_author:
         return
     if not any(attempt.proposal.base == case.base for attempt in case.attempts):
         minutes = case.policy.quiet_minutes
@@ -214,12 +238,15 @@ def _await_quiet(decision: Decision) -> None:
 
 STEPS = (
     _check_config,
+    _await_replies,
+    applying.follow_authors_ci,
     _follow_head,
     _await_rerun,
     _sort_checks,
+    _take_request,
     _nothing_to_mend,
     _diagnose,
-    _after_merge,
+    after_merge.guard,
     _explain_ejection,
     _leave_to_people,
     _await_checks,

@@ -58,6 +58,7 @@ class Guard(StrEnum):
     UNVERIFIED = "unverified"
     TAKEN_OVER = "taken_over"
     NO_STRATEGY = "no_strategy"
+    FORBIDDEN = "forbidden"
     FAULT = "fault"
 
 
@@ -89,7 +90,7 @@ class Spend:
 
 @dataclass(frozen=True)
 class Allowance:
-    """The counters as they stood when the bounds last began. A reply or a new failure moves them."""
+    """The counters when the bounds last began. Only a reply or a new failure moves them."""
 
     first_attempt: int = 0
     ci_runs: int = 0

@@ -29,7 +29,7 @@ class Interpreted:
     reply: Reply
     meaning: Meaning
     plan: str = ""
-    """For a request, what is to be done, in one line."""
+    """For a request, what is to be done, in one line. If it is unread, why."""
     spend: Spend | None = None
 
 

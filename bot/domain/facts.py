@@ -90,6 +90,8 @@ class Status:
     """On an attempt's commit, what its red checks say together."""
     unproven_tests: tuple[str, ...] = ()
     """On an attempt's commit, the case's failing tests that were skipped, dropped or red."""
+    not_run: str = ""
+    """On an attempt's commit, why a passing check proves nothing: it skipped the failed step."""
     why_absent: str = ""
     """On an attempt's commit, the likely reason that a check did not start, and its cure."""
 

@@ -33,6 +33,8 @@ class Meaning(StrEnum):
     REQUEST = "request"
     QUESTION = "question"
     REMARK = "remark"
+    APPLY = "apply"
+    """A wish to have the patch on the writer's own branch, which only a command can grant."""
     UNREAD = "unread"
     """The model could not be asked."""
 
@@ -104,6 +106,8 @@ class Instruction:
     is_guess: bool = False
     """The words hold no command and no limit, so `verb` rests on English patterns alone."""
     names_chronos: bool = False
+    is_assent: bool = False
+    """It says yes, and nothing that a patch would have to follow."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The flake ledger's two doors: recording a flake, and giving a repeat offender a case."""
+"""Records flaky tests, and opens a case for one that keeps flaking."""
 
 import asyncio
 import time
@@ -20,6 +20,14 @@ from bot.repo_access import RepoAccess
 async def record(access: RepoAccess, case: Case, effect: RecordFlake) -> None:
     for check in effect.checks:
         if not (failure := await failures.recall(access, check.id) or _from_symptom(check)):
+            continue
+        if effect.within_run:
+            # A retry hides it, so no check would show whether a patch mends it. It gets no case.
+            retried = replace(failure, failing_tests=failure.retried_tests)
+            if retried.failing_tests:
+                await access.ledger.record(
+                    access.repo, effect.sha, check.name, retried, time.time()
+                )
             continue
         await access.ledger.record(access.repo, effect.sha, check.name, failure, time.time())
         # A fork's log is a stranger's text, which reaches no model unless a maintainer asks.

@@ -10,6 +10,7 @@ from bot.domain.case import Case
 from bot.domain.errors import Retryable
 from bot.domain.facts import Check, Draft, DraftState, Facts, State, Status
 from bot.domain.subject import LABEL, Kind, Place, Subject
+from bot.effects import draft_base, pull_history
 from bot.github.records import Issue, Pull
 from bot.repo_access import RepoAccess
 from bot.signals.logs import combine
@@ -38,10 +39,11 @@ async def observe(access: RepoAccess, case: Case) -> Facts:
         access.settings.has_model,
         branch=access.repo.default_branch,
     )
-    tip = default_tip
+    tip, into = default_tip, facts.branch
     if subject.kind is Kind.PULL:
         pull = await github.pull(subject.number)
         facts, tip = await _about_pull(access, case, facts, pull, default_tip), pull.head_sha
+        into = pull.base
     elif subject.kind is Kind.QUEUE:
         facts, tip = replace(facts, place=Place.QUEUE), case.base
     elif subject.kind is Kind.ISSUE:
@@ -49,25 +51,51 @@ async def observe(access: RepoAccess, case: Case) -> Facts:
 
     base = await read_status(access, case.base, facts.branch)
     tried = case.trial or _unverified_on(draft, case)
-    return replace(
+    facts = replace(
         facts,
+        rewritten=tip != case.base and not await access.is_ancestor(case.base, tip),
         base=replace(base, tree=(await access.fetch(case.base)).commit(case.base).tree),
         head=await _watched(access, case, tip, facts.branch) if tip != case.base else None,
         draft=await _draft(access, case, draft, facts.branch) if draft else None,
         trial=await _trial(access, case, tried, facts.branch) if tried else None,
     )
+    if not facts.subject_open or subject.kind is Kind.QUEUE:
+        return facts
+    if facts.place is not Place.FORK or case.asked_by:
+        facts = await draft_base.with_merge(access, facts, into, default_tip)
+    return await _about_applying(access, case, facts, into)
 
 
-async def has_moved_on(access: RepoAccess, case: Case) -> bool:
-    """Whether the subject has been closed or pushed to since the case last looked."""
+async def _about_applying(access: RepoAccess, case: Case, facts: Facts, into: str) -> Facts:
+    """What a commit on the pull request's own branch would start, or would repeat."""
+    last, wanted = case.last, case.apply or facts.policy.apply_fixers
+    if not (wanted and facts.upstream and last and last.runs and case.draft):
+        return facts
+    await access.fetch(last.proposal.sha)
+    jobs = await draft_base.deployments(access, case, last.proposal, facts.branch, {into})
+    undone_by = await pull_history.undone_by(access, case.base, facts.upstream[0].sha)
+    return replace(facts, branch_deployments=jobs, undone_by=undone_by)
+
+
+async def is_still_wanted(access: RepoAccess, case: Case) -> bool:
+    """Whether a push that was delayed should go ahead. A busy branch alone does not stop it."""
     github, subject = access.github, case.subject
     newest = case.facts.head.sha if case.facts and case.facts.head else case.base
+    tip = await github.tip(access.repo.default_branch)
+    if await access.policy(tip) != (case.policy, ""):
+        return False
+    if case.draft and (await github.pull(case.draft.number)).state != "open":
+        return False
     if subject.kind is Kind.PULL:
         pull = await github.pull(subject.number)
-        return pull.state != "open" or pull.head_sha != newest
-    if subject.kind is Kind.ISSUE:
-        return not _is_wanted(await github.issue(subject.number))
-    return await github.tip(access.repo.default_branch) != newest
+        return pull.state == "open" and pull.head_sha == newest
+    if subject.kind is Kind.ISSUE and not _is_wanted(await github.issue(subject.number)):
+        return False
+    if tip == newest:
+        return True
+    names = tuple(check.name for check in case.targets)
+    is_mended = subject.starts_red and (await read_status(access, tip, explain=False)).passed(names)
+    return not is_mended and await access.is_ancestor(newest, tip)
 
 
 def _is_wanted(issue: Issue) -> bool:

@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 from functools import singledispatchmethod
 
 from bot.ci.checks import read_status
-from bot.domain.attempt import Strategy
-from bot.domain.case import Case, Phase
+from bot.domain.attempt import Proposal, Strategy
+from bot.domain.case import Allowance, Case, Phase
 from bot.domain.effects import (
     Acknowledge,
     Announce,
+    Apply,
     Demote,
     Diagnose,
     Effect,
     Forget,
+    Interpret,
     Investigate,
     Observe,
     RecordFlake,
@@ -25,29 +27,47 @@ from bot.domain.effects import (
     Tidy,
 )
 from bot.domain.errors import BudgetSpent, ModelError
-from bot.domain.events import Diagnosed, Event, Failed, Fault, Investigated, Observed, Started
+from bot.domain.events import (
+    Diagnosed,
+    Event,
+    Failed,
+    Fault,
+    Interpreted,
+    Investigated,
+    Observed,
+    Signed,
+    Started,
+)
 from bot.domain.facts import DraftState, State
+from bot.domain.failure import Category, Failure
 from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
-from bot.domain.steering import Verb
+from bot.domain.steering import Meaning, Verb
 from bot.domain.subject import Kind
-from bot.effects import comments, draft_base, drafts, flakes, past_fixes
+from bot.effects import (
+    apply,
+    comments,
+    draft_base,
+    drafts,
+    flakes,
+    past_fixes,
+    pull_history,
+    signing,
+)
 from bot.effects.diagnose import diagnose
-from bot.effects.observe import has_moved_on, observe
+from bot.effects.observe import is_still_wanted, observe
+from bot.effects.reactions import react
 from bot.github import App, Refused
 from bot.memory import Lesson
-from bot.reasoning import Model
+from bot.reasoning import Model, interpret
 from bot.reasoning.investigation import Investigation, model_failure
 from bot.repo_access import RepoAccess
+from bot.signals.redaction import redact
 from bot.store import Store
-from sandbox.remote import LeaseLost, PushRefused
+from sandbox.remote import LeaseLost, PushRefused, WorkflowsRefused
 
 FRESH_SECONDS = 1
 """A push follows a look at once, unless an outage or a dead worker comes between."""
-SIGNING = (
-    " This repository requires signed commits, and Chronos's are not signed. "
-    "Exempt `chronos/**` branches from that rule; a squash merge is signed by GitHub."
-)
 
 
 class OnGitHub:
@@ -78,6 +98,8 @@ class _CaseEffects:
         access, login = self.access, self.access.github.login
         cache = access.mirror.path / "chronos-cache"  # It goes when the mirror does.
         author = (login, f"{login}@users.noreply.github.com")
+        if merge := self.case.facts and self.case.facts.merge:
+            await access.fetch(merge.sha)
         return Investigation(await access.fetch(self.case.base), cache, author, self.model, self)
 
     @singledispatchmethod
@@ -91,8 +113,16 @@ class _CaseEffects:
 
     @perform.register
     async def _diagnose(self, task: Diagnose) -> Event:
-        diagnosis = await diagnose(self.access, await self._investigation(), self.case)
-        diagnosis = await past_fixes.with_precedents(self.access, self.case, diagnosis)
+        access, case, investigation = self.access, self.case, await self._investigation()
+        if case.requested:
+            words = "\n\n".join(reply.instruction.text for reply in case.guidance)
+            request = Failure(f"request:{case.id}", Category.OTHER, "", words[:4000])
+            diagnosis = await investigation.diagnose(case, request, "")
+        else:
+            diagnosis = await diagnose(access, investigation, case)
+        diagnosis = await past_fixes.with_precedents(access, case, diagnosis)
+        if case.subject.kind is Kind.PULL:
+            diagnosis = replace(diagnosis, intent=await pull_history.intent(access, case))
         return Diagnosed(time.time(), task.turn, diagnosis)
 
     @perform.register
@@ -116,13 +146,13 @@ class _CaseEffects:
         except (ModelError, BudgetSpent) as error:
             return replace(model_failure(task, error), spend=await access.store.spend(case))
         if proposal and proposal.sha:
-            proposal = await draft_base.with_deployment_hold(access, case, proposal)
+            proposal = await draft_base.with_deployments(access, case, proposal)
         return Investigated(time.time(), task.turn, proposal, spend=await access.store.spend(case))
 
     async def _lessons(self, strategy: Strategy) -> list[Lesson]:
-        access, failure = self.access, self.case.failure
+        access, failure = self.access, self.case.open_failure
         if failure and strategy is Strategy.MEMORY:
-            return await access.memory.trusted(access.repo, failure.signature, time.time())
+            return await access.memory.fixes_for(access.repo, failure, time.time())
         if failure and strategy is Strategy.MODEL:
             found = await access.memory.recall(access.repo, failure, time.time(), limit=12)
             return [lesson for lesson in found if lesson.case_id != self.case.id][:5]
@@ -130,26 +160,53 @@ class _CaseEffects:
 
     @perform.register
     async def _run(self, task: Run) -> Event:
-        proposal = self.case.attempts[-1].proposal
-        await self.access.fetch(proposal.base)
-        await asyncio.to_thread((await self._investigation()).rebuild, proposal)
-        is_delayed = time.time() - self.case.updated_at > FRESH_SECONDS
-        if is_delayed and await has_moved_on(self.access, self.case):
+        access, case, proposal = self.access, self.case, self.case.attempts[-1].proposal
+        await self._rebuild(proposal)
+        is_delayed = time.time() - case.updated_at > FRESH_SECONDS
+        if is_delayed and not await is_still_wanted(access, case):
             return Failed(time.time(), task.turn, Fault.STALE, "It moved on before the push.")
+        is_returning = case.attempts[-1].returns
         try:
-            draft = await drafts.push(self.access, self.case)
+            if not (proposal.unsigned or is_returning) and await signing.is_required(access, case):
+                signed = await signing.sign(access, proposal.sha)
+                return Signed(time.time(), task.turn, signed)
+            draft = await drafts.push(access, case)
         except LeaseLost as error:
             return Failed(time.time(), task.turn, Fault.LEASE_LOST, str(error))
+        except WorkflowsRefused:
+            return Failed(time.time(), task.turn, Fault.UNPUSHABLE, draft_base.REFUSED)
         except PushRefused as error:
-            cure = SIGNING if "signature" in str(error).lower() else ""
-            return Failed(time.time(), task.turn, Fault.OTHER, f"{error}{cure}")
-        return Started(time.time(), task.turn, draft, free=self.case.branch_tip == proposal.sha)
+            return Failed(time.time(), task.turn, Fault.OTHER, str(error))
+        return Started(time.time(), task.turn, draft, free=case.branch_tip == proposal.sha)
+
+    async def _rebuild(self, proposal: Proposal) -> None:
+        """A commit that GitHub signed cannot be built here, so it is fetched."""
+        for sha in (proposal.base, proposal.merged_with, proposal.unsigned and proposal.sha):
+            if sha:
+                await self.access.fetch(sha)
+        await asyncio.to_thread((await self._investigation()).commits.rebuild, proposal)
+
+    @perform.register
+    async def _apply(self, task: Apply) -> Event:
+        case, proposal = self.case, self.case.attempts[-1].proposal
+        await self._rebuild(proposal)
+        branch = draft_base.home_branch(case)
+        try:
+            await apply.add_commit(self.access, case, branch, proposal.base, proposal.sha)
+        except LeaseLost as error:
+            return Failed(time.time(), task.turn, Fault.STALE, str(error))
+        except PushRefused as error:
+            return Failed(time.time(), task.turn, Fault.APPLY_REFUSED, str(error))
+        return Started(time.time(), task.turn)
 
     @perform.register
     async def _rerun(self, task: Rerun) -> Event:
         # A re-run gives its checks new ids, which shows whether this effect has run before.
         now = await read_status(self.access, task.sha, explain=False)
         current = {check.id for check in now.checks}
+        names = {check.name for check in task.checks}
+        if any(check.rerun_cancels for check in now.checks if check.name in names):
+            return Failed(time.time(), task.turn, Fault.STALE, "A newer run has begun.")
         failed_only = task.checks[0].state is State.FAILED
         try:
             for run_id in {check.run_id for check in task.checks if check.id in current}:
@@ -171,6 +228,22 @@ class _CaseEffects:
         await comments.announce(self.access, self.case, effect)
 
     @perform.register
+    async def _interpret(self, effect: Interpret) -> Event:
+        # A spent allowance must not keep Chronos from hearing the reply that would renew it.
+        case, reply = self.case, effect.reply
+        fresh = Allowance(spend=await self.access.store.spend(case))
+        meter = replace(self, case=replace(case, allowance=fresh))
+        try:
+            meaning, plan = await interpret(
+                self.model, meter, reply.instruction.text, reply.context
+            )
+        except (ModelError, BudgetSpent) as error:
+            meaning, plan = Meaning.UNREAD, redact(str(error))
+        if meaning in (Meaning.REQUEST, Meaning.QUESTION):
+            await react(self.access, reply)
+        return Interpreted(time.time(), reply, meaning, plan, await self.access.store.spend(case))
+
+    @perform.register
     async def _acknowledge(self, effect: Acknowledge) -> None:
         instruction, answer = effect.reply.instruction, ""
         asks = instruction.verb is Verb.ASK and self.access.settings.has_model and self.case.failure
@@ -181,11 +254,10 @@ class _CaseEffects:
     @perform.register
     async def _remember(self, effect: Remember) -> None:
         case = self.case
-        if lesson := past_fixes.lesson_of(case, case.attempts[effect.attempt], effect.standing):
-            merged = case.draft and case.draft.state is DraftState.MERGED
+        if lesson := past_fixes.lesson_of(case, effect.attempt, effect.standing):
+            merged = case.applied or (case.draft and case.draft.state is DraftState.MERGED)
             via = case.subject.number if merged and case.subject.kind is Kind.PULL else 0
-            if not await self.access.note(past_fixes.forgotten(case.id)):
-                await self.access.memory.record(replace(lesson, repo=self.access.repo, via=via))
+            await self.access.memory.record(replace(lesson, repo=self.access.repo, via=via))
 
     @perform.register
     async def _demote(self, effect: Demote) -> None:

@@ -7,35 +7,49 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
+from bot.control import kept_patch
 from bot.domain.attempt import Attempt, Proposal, Purpose
 from bot.domain.case import Case, Phase
-from bot.domain.diagnosis import Aftermath, Diagnosis, Precedent, Standing
-from bot.domain.durations import DAY
-from bot.domain.failure import Category, Failure
+from bot.domain.diagnosis import Diagnosis, Precedent, RecentMerge, Standing
+from bot.domain.durations import DAY, HOUR
+from bot.domain.failure import Failure
+from bot.domain.marks import DEMOTED, REVERTED, Mark
 from bot.domain.subject import Kind
+from bot.effects import case_copies
 from bot.github.client import stamp
 from bot.github.records import Issue
 from bot.lint import fingerprint
 from bot.memory import Lesson, Memory
 from bot.repo_access import RepoAccess
-from bot.store import Store, marker
+from bot.store import Store
 from sandbox.repository import Change, Commit, Repository
 
 HISTORY = 300
 MOST_EDITS_READ = 20
 CLOCK_SLACK = 60
+FOR_GOOD = 3650
 TIMING_RULES = ("sleep", "raised-timeout")
 UNDOING = re.compile(r"(?i)\b(revert|undo|(back(s|ed)? out|(roll|go|take|put)\w* ?back)\b)")
-REVERTED, DEMOTED = "merged:reverted", "merged:demoted"
-"""What became of a merged draft, as keys of `Case.done` in its marker."""
 
 
 @dataclass(frozen=True)
 class PastDraft:
+    """One fix in a closed draft. A draft that mended two failures gives two of these."""
+
     pull: Issue
     case: Case
-    attempt: Attempt
-    """The one that was on the branch at the end."""
+    index: int
+    tip: Proposal
+    """What was on the branch at the end."""
+
+    @property
+    def attempt(self) -> Attempt:
+        return self.case.attempts[self.index]
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        steps = kept_patch.own_steps(self.case, self.index)
+        return tuple(dict.fromkeys(path for step in steps for path in step.paths))
 
     @property
     def carrier(self) -> int:
@@ -49,12 +63,13 @@ class PastDraft:
         return bool(self.pull.merged_at) and REVERTED not in self.case.done
 
     def precedent(self, standing: Standing) -> Precedent:
-        demand = self.case.failure.headline if self.case.failure else ""
+        mended = _mended_by(self.case, self.index)
+        demand = mended.headline if mended else ""
         pull, patch = self.pull, self.attempt.proposal.fingerprint
         return Precedent(patch, standing, demand, pull.number, pull.html_url, pull.merged_at)
 
     def was_for(self, failure: Failure) -> bool:
-        before = self.case.failure
+        before = _mended_by(self.case, self.index)
         return before is not None and (
             failure.signature == before.signature
             or not set(failure.failing_tests).isdisjoint(before.failing_tests)
@@ -62,7 +77,7 @@ class PastDraft:
 
     def is_reverted_by(self, message: str) -> bool:
         """As git and GitHub word a revert, whichever way the draft was merged."""
-        proposal = self.attempt.proposal
+        proposal = self.tip
         titles = (proposal.message.partition("\n")[0], self.pull.title)
         number = self.pull.number
         return (
@@ -78,8 +93,8 @@ class PastDraft:
         That commit changes no other code in the fix's files, and comes soon after the merge or
         speaks of undoing. Otherwise the bug has more likely come back by accident.
         """
-        fix, paths = self.attempt.proposal.fingerprint, self.attempt.proposal.paths
-        soon = self.pull.merged_at + self.case.policy.watch_hours * 3600
+        fix, paths = self.attempt.proposal.fingerprint, self.paths
+        soon = self.pull.merged_at + self.case.policy.watch_hours * HOUR
         taken_back = False
         for commit, changes in islice(_edits_to(paths, mirror, sha), MOST_EDITS_READ):
             backwards = fingerprint([Change(c.path, c.after, c.before) for c in changes])
@@ -103,21 +118,21 @@ def _edits_to(
 async def past_drafts(access: RepoAccess) -> list[PastDraft]:
     drafts = []
     for pull in await access.github.issues(creator=access.github.login, state="closed"):
-        if pull.pull_url and (case := marker.case_in(pull.body)):
-            pushed = next((a for a in reversed(case.attempts) if a.runs), None)
-            if pushed and pushed.proposal.purpose is Purpose.FIX:
-                drafts.append(PastDraft(pull, case, pushed))
+        if pull.pull_url and (case := await case_copies.read(access, pull)):
+            last = max((n for n, attempt in enumerate(case.attempts) if attempt.runs), default=None)
+            if last is not None and (tip := case.attempts[last].proposal).purpose is Purpose.FIX:
+                drafts += [PastDraft(pull, case, index, tip) for index in case.fixes(last)]
     return drafts
 
 
-async def _reject(access: RepoAccess, draft: PastDraft, fate: str, why: str) -> None:
+async def _reject(access: RepoAccess, draft: PastDraft, fate: Mark, why: str) -> None:
     """The lesson is recorded whole, since memory may have lost it or not yet heard of the merge."""
-    if lesson := lesson_of(draft.case, draft.attempt, Standing.REJECTED):
-        await access.memory.record(replace(lesson, note=why))
+    if lesson := lesson_of(draft.case, draft.index, Standing.REJECTED):
+        await access.memory.record(replace(lesson, note=why, number=draft.pull.number))
     if fate not in draft.case.done:
         case = replace(draft.case, done=(*draft.case.done, fate))
         await access.github.update_pull(
-            draft.pull.number, body=marker.remarked(draft.pull.body, case)
+            draft.pull.number, body=case_copies.remarked(access, draft.pull.body, case)
         )
 
 
@@ -150,7 +165,7 @@ async def _reject_undone(
     has_landed = case.subject.kind not in (Kind.PULL, Kind.QUEUE)
     undone = set()
     for draft in drafts:
-        is_near = draft.was_for(diagnosis.failure) or suspected & set(draft.attempt.proposal.paths)
+        is_near = draft.was_for(diagnosis.failure) or suspected & set(draft.paths)
         # Another pull request only proposes to take the fix back.
         counts = has_landed or draft.case.subject.key == case.subject.key
         if not (draft.is_standing and is_near and counts):
@@ -161,18 +176,30 @@ async def _reject_undone(
     return undone
 
 
-def lesson_of(case: Case, attempt: Attempt, standing: Standing) -> Lesson | None:
-    proposal, draft = attempt.proposal, case.draft
-    failure = case.reproduction.failure if case.reproduction else case.failure
+def _mended_by(case: Case, index: int) -> Failure | None:
+    """The failure that one fix in a patch was for."""
+    *under, _ = case.fixes(index)
+    first = case.reproduction.failure if case.reproduction else case.failure
+    failure = (case.attempts[under[-1]].failure if under else None) or first
+    attempt = case.attempts[index]
+    if not (failure and attempt.partial and attempt.failure):
+        return failure
+    left = attempt.failure.failing_tests
+    return replace(failure, failing_tests=tuple(t for t in failure.failing_tests if t not in left))
+
+
+def lesson_of(case: Case, index: int, standing: Standing) -> Lesson | None:
+    attempt, draft, failure = case.attempts[index], case.draft, _mended_by(case, index)
+    proposal, cause = attempt.proposal, kept_patch.cause(case, index)
     if not failure:
         return None
     return Lesson(
         case.subject.repo,
         case.id,
         failure,
-        proposal.cause,
-        proposal.patch,
-        proposal.message,
+        cause,
+        proposal.own_patch or proposal.patch,
+        cause if proposal.own_patch else proposal.message,
         proposal.fingerprint,
         standing,
         "A maintainer closed its draft." if standing is Standing.REJECTED else attempt.lesson,
@@ -186,7 +213,7 @@ async def with_precedents(access: RepoAccess, case: Case, diagnosis: Diagnosis) 
     drafts = [
         draft
         for draft in await past_drafts(access)
-        if draft.case.id != case.id and not await access.note(forgotten(draft.case.id))
+        if draft.case.id != case.id and not await _is_forgotten(access, draft)
     ]
     reverted = await reject_reverted(access, drafts, case.base)
     others = (draft for draft in drafts if draft.pull.number not in reverted)
@@ -195,10 +222,11 @@ async def with_precedents(access: RepoAccess, case: Case, diagnosis: Diagnosis) 
     for draft in drafts:
         merged_at = draft.pull.merged_at
         # Chronos writes a last marker when it closes a draft. A live one means that a person did.
-        declined = not merged_at and draft.case.phase not in (Phase.CLOSED, Phase.STOPPED)
+        by_chronos = draft.case.phase in (Phase.CLOSED, Phase.STOPPED) or draft.case.applied
+        declined = not (merged_at or by_chronos)
         if declined or draft.pull.number in reverted or REVERTED in draft.case.done:
             precedents.append(replace(draft.precedent(Standing.REJECTED), merged_at=0))
-        elif merged_at:
+        elif merged_at and not kept_patch.is_a_fixers(draft.case, draft.index):
             in_force.append(draft)
             if DEMOTED in draft.case.done:
                 precedents.append(draft.precedent(Standing.REJECTED))
@@ -209,75 +237,61 @@ async def with_precedents(access: RepoAccess, case: Case, diagnosis: Diagnosis) 
         for lesson in await access.memory.vetoes(access.repo, diagnosis.failure.signature)
         if lesson.case_id != case.id
     ]
-    aftermath = await _watch(access, case, diagnosis, in_force)
-    return replace(diagnosis, precedents=tuple(precedents), aftermath=aftermath)
+    recent = await _recent_merges(access, case, diagnosis, in_force)
+    return replace(diagnosis, precedents=tuple(precedents), recent_merges=recent)
 
 
-def forgotten(case_id: str) -> str:
-    """The note that stops a draft's marker from teaching a forgotten case again."""
-    return f"forgotten:{case_id}"
+def _forgotten(number: int, digest: str) -> str:
+    """The note that stops a closed draft's marker from teaching a forgotten patch again."""
+    return f"forgotten:{number}:{digest}"
 
 
-async def _mark_forgotten(store: Store, repo_id: int, case_id: str) -> None:
-    await store.set_note(repo_id, forgotten(case_id), "yes", days=3650)
+async def _is_forgotten(access: RepoAccess, draft: PastDraft) -> bool:
+    patch = _forgotten(draft.pull.number, draft.attempt.proposal.fingerprint.digest)
+    whole_case = f"forgotten:{draft.case.id}"  # As format 1 wrote it.
+    return bool(await access.note(patch) or await access.note(whole_case))
 
 
 async def forget_lesson(store: Store, lesson: Lesson) -> None:
     if lesson.standing is Standing.REJECTED:
-        await _mark_forgotten(store, lesson.repo.id, lesson.case_id)
+        note = _forgotten(lesson.number, lesson.fingerprint.digest)
+        await store.set_note(lesson.repo.id, note, "yes", days=FOR_GOOD)
     await Memory(store.redis).forget(lesson.id)
 
 
 async def forget(access: RepoAccess, case: Case) -> None:
-    await _mark_forgotten(access.store, access.repo.id, case.id)
+    """Only what has happened so far. A patch that is merged or turned down later counts again."""
     digests = [attempt.proposal.fingerprint.digest for attempt in case.attempts]
+    for draft in await past_drafts(access):
+        digest = draft.attempt.proposal.fingerprint.digest
+        if draft.case.id == case.id or (digest in digests and not draft.is_standing):
+            await access.set_note(_forgotten(draft.pull.number, digest), "yes", FOR_GOOD)
     for lesson in await access.memory.of_case(access.repo, case.id, digests):
         await forget_lesson(access.store, lesson)
 
 
-async def _watch(
+async def _recent_merges(
     access: RepoAccess, case: Case, diagnosis: Diagnosis, merged: list[PastDraft]
-) -> Aftermath | None:
-    """The link to a change that has just reached the default branch, if there is one."""
+) -> tuple[RecentMerge, ...]:
+    """The changes that have just reached the default branch, and are in the failing commit."""
     if case.subject.kind is not Kind.BRANCH or not merged:
-        return None
-    since = time.time() - case.policy.watch_hours * 3600
+        return ()
+    since = time.time() - case.policy.watch_hours * HOUR
     closed = await access.github.issues(state="closed", since=stamp(since))
     landed = {pull.number for pull in closed if pull.merged_at >= since}
-    for draft in merged:
-        if draft.carrier in landed and (found := await _aftermath(access, case, diagnosis, draft)):
-            return found
-    return None
-
-
-async def _aftermath(
-    access: RepoAccess, case: Case, diagnosis: Diagnosis, draft: PastDraft
-) -> Aftermath | None:
-    merge = (await access.github.pull(draft.carrier)).merge_commit_sha
-    if merge and not await access.is_ancestor(merge, case.base):
-        return None
-    precedent = draft.precedent(Standing.TRUSTED)
-    if draft.was_for(diagnosis.failure):
-        link = "It is the failure that the change was meant to mend."
-        return Aftermath(precedent, link, recurred=True)
-    green = diagnosis.last_green
-    passed_since = bool(merge and green) and await access.is_ancestor(merge, green)
-    link = _link(diagnosis, draft.attempt.proposal, passed_since)
-    return Aftermath(precedent, link) if link else None
-
-
-def _link(diagnosis: Diagnosis, proposal: Proposal, passed_since: bool) -> str:
-    """How a new failure is related to a merged change, if it is.
-
-    Once the check has passed with the change in, a file that was edited again points at that edit.
-    """
-    failure, changed = diagnosis.failure, set(diagnosis.changed)
-    suspected = set(proposal.paths) - changed if passed_since else set(proposal.paths)
-    slows = any(finding.rule in TIMING_RULES for finding in proposal.findings)
-    if slows and failure.category is Category.TIMEOUT:
-        return "That change added waiting, and this is a timeout."
-    if changed and changed <= suspected:
-        return "Only the files that it edited have changed since this check last passed."
-    if shared := [frame.path for frame in failure.frames if frame.path in suspected]:
-        return f"Its trace goes through `{shared[0]}`, which the change edited."
-    return ""
+    recent, green = [], diagnosis.last_green
+    for draft in (draft for draft in merged if draft.carrier in landed):
+        merge = (await access.github.pull(draft.carrier)).merge_commit_sha
+        if merge and not await access.is_ancestor(merge, case.base):
+            continue
+        findings = (f for s in kept_patch.own_steps(draft.case, draft.index) for f in s.findings)
+        recent.append(
+            RecentMerge(
+                draft.precedent(Standing.TRUSTED),
+                draft.paths,
+                draft.was_for(diagnosis.failure),
+                any(finding.rule in TIMING_RULES for finding in findings),
+                bool(merge and green) and await access.is_ancestor(merge, green),
+            )
+        )
+    return tuple(recent)

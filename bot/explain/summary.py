@@ -1,6 +1,6 @@
 """What is read first: the state, the cause, the proof, and what a person can do next."""
 
-from bot.control.steering import has_unused_guidance
+from bot.control.strategies import has_unused_guidance
 from bot.domain.attempt import Attempt, Hypothesis, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Guard, Outcome, Phase
 from bot.domain.facts import DraftState

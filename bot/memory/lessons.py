@@ -50,6 +50,22 @@ class Memory:
         lessons = await self._own(repo, [index.signed(signature, Standing.TRUSTED)], _SHORTLIST)
         return sorted(lessons, key=lambda lesson: lesson.weight(now), reverse=True)
 
+    async def fixes_for(self, repo: Repo, failure: Failure, now: float) -> list[Lesson]:
+        """The trusted fixes for this signature, then those for some or all of its tests.
+
+        Two bugs on one commit have one signature together, and each can come back alone.
+        """
+        tests = set(failure.failing_tests)
+        alike = await self.recall(repo, failure, now, _SHORTLIST) if tests else []
+        return await self.trusted(repo, failure.signature, now) + [
+            lesson
+            for lesson in alike
+            if (lesson.repo.id, lesson.standing) == (repo.id, Standing.TRUSTED)
+            and lesson.failure.signature != failure.signature
+            and lesson.failure.failing_tests
+            and tests.issuperset(lesson.failure.failing_tests)
+        ]
+
     async def vetoes(self, repo: Repo, signature: str) -> list[Lesson]:
         """Patches never to offer here: the rejected, and those that failed on this signature."""
         signed = [index.signed(signature, s) for s in (Standing.REJECTED, Standing.FAILED)]

@@ -3,26 +3,33 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from bot.domain.attempt import Regression
+from bot.domain.attempt import Hypothesis, Link, Regression
 from bot.domain.case import Case
 from bot.domain.context import Piece
-from bot.domain.failure import Category, Failure
+from bot.domain.failure import Failure
 from bot.domain.paths import is_test
 from bot.lint import is_inert, lint
+from bot.reasoning.idea import Idea
 from bot.reasoning.workspace import Workspace
+from bot.signals.redaction import redact
 from sandbox import patches
 from sandbox.patches import Hunk
-from sandbox.repository import Change
+from sandbox.repository import Change, Repository
 
 MOST_HUNKS = 1000
+MOST_QUOTED = 5
 CONTEXT_TOKENS = 30_000
 WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 
 
-def find_regression(workspace: Workspace, case: Case, last_green: str) -> Regression:
-    assert case.failure, "a case is diagnosed before any strategy runs"
+def find_regression(
+    workspace: Workspace, case: Case, last_green: str, fits: Callable[[list[Change]], bool]
+) -> Regression:
+    """`fits` says whether changes apply beside the kept patch, which no revert may take back."""
+    failure = case.open_failure
+    assert failure, "a case is diagnosed before any strategy runs"
     repo, base = workspace.repo, case.base
     changed = [hunk for hunk in patches.hunks(repo, last_green, base) if not is_test(hunk.path)]
     if not 0 < len(changed) <= MOST_HUNKS:
@@ -36,21 +43,35 @@ def find_regression(workspace: Workspace, case: Case, last_green: str) -> Regres
     hunks = [h for h in changed if h.path not in doubtful or _may_revert(case, *undone(h))]
     barred = sorted({hunk.path for hunk in set(changed) - set(hunks)})
     note = f"Chronos may not revert what changed in `{'`, `'.join(barred[:5])}`." if barred else ""
+    hunks = [hunk for hunk in hunks if case.kept is None or fits(undone(hunk))]
 
-    suspicion = _suspicion(workspace, case.failure, hunks)
-    # To a linter, comments and layout are not harmless.
-    is_lint = case.failure.category is Category.LINT
-    hunks.sort(key=lambda hunk: (not is_lint and is_inert(*undone(hunk)), -suspicion[hunk]))
+    suspicion = _suspicion(workspace, failure, hunks)
+    hunks.sort(key=lambda hunk: (is_inert(*undone(hunk)), -suspicion[hunk]))
     return Regression(base, last_green, tuple((h.path, h.start) for h in hunks), note=note)
 
 
-def revert_changes(
-    workspace: Workspace, regression: Regression, chosen: Sequence[int]
-) -> list[Change]:
-    repo, old, new = workspace.repo, regression.last_green, regression.base
+def idea(repo: Repository, case: Case, chosen: Sequence[int]) -> Idea:
+    """Takes back these hunks of the case's regression, on that regression's base."""
+    regression, failure = case.regression, case.open_failure
+    assert regression and failure, "hunks are chosen from a known regression"
+    old, new = regression.last_green, regression.base
     places = {regression.hunks[index] for index in chosen}
     hunks = [hunk for hunk in patches.hunks(repo, old, new) if (hunk.path, hunk.start) in places]
-    return patches.reverted(repo, old, new, hunks)
+    changes, green = patches.reverted(repo, old, new, hunks), old[:7]
+    where = changes[0].path if len(changes) == 1 else f"{len(changes)} files"
+    chain = [Link("The check fails here.", failure.headline)]
+    for path, line in sorted(places)[:MOST_QUOTED]:
+        lines = (repo.read(new, path) or b"").splitlines()
+        if 0 < line <= len(lines):
+            quote = redact(lines[line - 1].decode(errors="replace").strip())[:200]
+            chain.append(Link(f"The code here has changed since `{green}`.", quote, path, line))
+    message = (
+        f"Restore part of {where} as of {green}\n\n"
+        "This takes back the change that broke the check. It is a mitigation:\n"
+        "whatever that change was for still has to be done."
+    )
+    cause = f"A change to `{where}` since `{green}`, the last green commit, broke the check."
+    return Idea((Hypothesis(cause, tuple(chain)),), tuple(changes), message)
 
 
 def _may_revert(case: Case, change: Change) -> bool:

@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.domain.case import Case, Phase
+from bot.control import steering
+from bot.domain.case import Case
 from bot.domain.notice import Notice, Topic
 from bot.domain.steering import Instruction, Reply, Scope, Verb
 from bot.github.records import Authored, Comment, Issue
 from bot.repo_access import RepoAccess
 from bot.signals.redaction import redact
 from bot.signals.replies import asks_to_keep, is_assent, parse_reply, quoted_lines
+from bot.store import marker
 
 SHORTEST_QUOTE = 15
+CONTEXT_COMMENTS = 3
+CONTEXT_LENGTH = 1200
 
 
 async def reply_in(
@@ -20,20 +24,15 @@ async def reply_in(
     """`issue` is the issue or pull request that the comment is on, and `case` the case there."""
     if comment.by_bot or comment.state == "PENDING":
         return None
-    phase = case.phase if case else None
     addressed = parse_reply(comment.body, mention=access.github.slug, implicit=False)
     instruction = addressed or parse_reply(comment.body, mention=access.github.slug, implicit=True)
-    is_plain = not instruction or instruction.verb is Verb.GUIDE
-    if phase is Phase.HELD and is_plain and is_assent(comment.body):
-        # No approval, which names its patch, and no guidance, which would set the patch aside.
-        instruction = Instruction(Verb.UNKNOWN, "approve")
-    if not instruction:
+    if (not instruction or instruction.verb is Verb.GUIDE) and is_assent(comment.body):
+        instruction = replace(instruction or Instruction(Verb.GUIDE), is_assent=True)
+    if not (instruction and steering.heeds(case, instruction)):
         return None
-    if not addressed:
-        is_afterword = phase is Phase.CLOSED and instruction.verb is Verb.GUIDE
-        awaited = phase in (Phase.ESCALATED, Phase.HELD)
-        if is_afterword or not await _is_meant_for_us(access, notice, comment, issue, awaited):
-            return None
+    awaited = steering.awaits_an_answer(case)
+    if not (addressed or await _is_meant_for_us(access, notice, comment, issue, awaited)):
+        return None
     if not await access.github.can_write(comment.author):
         return None
     lines = (comment.start_line or comment.line, comment.line)
@@ -49,7 +48,34 @@ async def reply_in(
         comment.html_url,
         comment.path,
         lines,
+        await _context(access, notice, comment) if instruction.text else "",
     )
+
+
+async def _context(access: RepoAccess, notice: Notice, comment: Comment) -> str:
+    """The last few things said in the same thread, by Chronos or by people with write access."""
+    github = access.github
+    if notice.topic is Topic.REVIEW or (comment.path and not comment.in_reply_to_id):
+        return ""
+    if notice.topic is Topic.REVIEW_COMMENT:
+        thread = await _above_in_thread(access, notice, comment)
+    else:
+        thread = await github.comments(notice.number or comment.commit_id)
+    said = []
+    for other in [other for other in thread if other.id < comment.id][-CONTEXT_COMMENTS:]:
+        if other.author == github.login:
+            said.append(f"Chronos: {marker.text_of(other.body).partition('<details')[0].strip()}")
+        elif not other.by_bot and await github.can_write(other.author):
+            said.append(f"{other.author}: {other.body.strip()}")
+    return "\n\n".join(redact(text)[:CONTEXT_LENGTH] for text in said)
+
+
+async def _above_in_thread(access: RepoAccess, notice: Notice, comment: Comment) -> list[Comment]:
+    return [
+        other
+        for other in await access.github.inline_comments(notice.number)
+        if comment.in_reply_to_id in (other.id, other.in_reply_to_id) and other.id < comment.id
+    ]
 
 
 async def _is_meant_for_us(
@@ -59,11 +85,7 @@ async def _is_meant_for_us(
     github = access.github
     is_ours = issue is not None and issue.author == github.login
     if notice.topic is Topic.REVIEW_COMMENT and comment.in_reply_to_id:
-        above = [
-            other
-            for other in await github.inline_comments(notice.number)
-            if comment.in_reply_to_id in (other.id, other.in_reply_to_id) and other.id < comment.id
-        ]
+        above = await _above_in_thread(access, notice, comment)
         speakers = _other_speakers(above, comment, github.login)
         return speakers[-1] == github.login if speakers else is_ours
     if notice.topic in (Topic.REVIEW, Topic.REVIEW_COMMENT):
@@ -112,4 +134,4 @@ async def _keeping(
     if instruction.verb is not Verb.GUIDE or not code.strip():
         return instruction
     scope: Scope = replace(instruction.scope, keep=(*instruction.scope.keep, redact(code.strip())))
-    return replace(instruction, scope=scope)
+    return replace(instruction, scope=scope, is_guess=False)

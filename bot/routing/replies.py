@@ -4,22 +4,23 @@ import time
 from dataclasses import replace
 
 from bot import explain
-from bot.control import decide
+from bot.control import decide, steering
 from bot.domain.case import Case, Phase
 from bot.domain.effects import Acknowledge, Forget
 from bot.domain.events import Replied
 from bot.domain.notice import Notice, Topic
-from bot.domain.steering import Reply, Verb
+from bot.domain.steering import Reply
 from bot.domain.subject import LABEL, Kind, Subject
-from bot.effects import comments, open_case, past_fixes
+from bot.effects import case_copies, comments, open_case, past_fixes
 from bot.effects.open_case import is_open, new_case
+from bot.effects.reactions import react
+from bot.github.records import Comment
 from bot.repo_access import RepoAccess
 from bot.routing import addressee
 from bot.routing.issues import was_edited
 from bot.routing.linked_runs import with_linked_runs
 from bot.routing.subjects import subject_of
 from bot.signals.redaction import redact
-from bot.store import marker
 
 EDITED_SINCE = "The issue was edited after that. If it still reads right, reply `/chronos fix`."
 CLOSED = "This issue is closed. Reopen it, then reply `/chronos fix`."
@@ -29,10 +30,10 @@ async def on_comment(access: RepoAccess, notice: Notice) -> None:
     github = access.github
     comment = await github.comment(notice.topic, notice.comment_id, notice.number)
     issue = await github.issue(notice.number) if notice.number else None
-    own = marker.case_in(issue.body) if issue and issue.author == github.login else None
+    own = await case_copies.read(access, issue) if issue else None
     subject: Subject | None
     if own:
-        subject = replace(own.subject, repo=access.repo)
+        subject = own.subject
     elif issue:
         subject = Subject(
             access.repo, Kind.PULL if issue.pull_url else Kind.ISSUE, str(issue.number)
@@ -43,15 +44,40 @@ async def on_comment(access: RepoAccess, notice: Notice) -> None:
         known: Case | None = await access.store.get(own.id) or own
     else:
         known = await access.store.latest(subject.key) if subject else None
-    reply = await addressee.reply_in(access, notice, comment, issue, known)
-    # The answer on GitHub outlives the case's own record of what it has heard.
-    if not reply or await comments.is_answered(access, reply):
-        return
-    if notice.topic is not Topic.REVIEW:  # A review takes no reactions.
-        await github.react(notice.topic, comment.id)
+    replies = []
+    for topic, each in await _sent_together(access, notice, comment):
+        reply = await addressee.reply_in(access, replace(notice, topic=topic), each, issue, known)
+        # The answer on GitHub outlives the case's own record of what it has heard.
+        if reply and not await comments.is_answered(access, reply):
+            replies.append(reply)
+            if not reply.instruction.is_guess:  # It may be a remark, which gets nothing.
+                await react(access, reply)
+    for reply in replies:
+        await _deliver(access, subject, own, reply)
+
+
+async def _sent_together(
+    access: RepoAccess, notice: Notice, comment: Comment
+) -> list[tuple[Topic, Comment]]:
+    """A review and its comments on lines come as several notices, and are one round of work."""
+    review_id = comment.id if notice.topic is Topic.REVIEW else comment.pull_request_review_id
+    if not review_id or comment.in_reply_to_id:
+        return [(notice.topic, comment)]
+    github, number = access.github, notice.number
+    review = await github.comment(Topic.REVIEW, review_id, number)
+    inline = [
+        c for c in await github.inline_comments(number) if c.pull_request_review_id == review_id
+    ]
+    return [(Topic.REVIEW, review), *((Topic.REVIEW_COMMENT, each) for each in inline)]
+
+
+async def _deliver(
+    access: RepoAccess, subject: Subject | None, own: Case | None, reply: Reply
+) -> None:
     case = await open_case.latest(access, subject) if subject else None
-    verb = reply.instruction.verb
-    if subject and verb in (Verb.FIX, Verb.RETRY) and not is_open(case):
+    has_model = access.settings.has_model
+    opens = subject and steering.opens_a_case(subject.kind, reply.instruction, has_model)
+    if subject and opens and not is_open(case) and not (case and reply.id in case.heard):
         await _start_by_hand(access, subject, case, reply)
     elif own and not (case and case.id == own.id):
         await _reply_to_earlier(access, own, reply)

@@ -4,26 +4,28 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from random import Random
 from typing import TypeVar
 
 from bot.control import decide
 from bot.domain.attempt import Nature, Purpose, Strategy
 from bot.domain.case import Case, Guard, Phase
-from bot.domain.diagnosis import Aftermath, Precedent, Standing
-from bot.domain.effects import Investigate, Rerun, Run, Task
+from bot.domain.diagnosis import Precedent, RecentMerge, Standing
+from bot.domain.effects import Apply, Investigate, Rerun, Run, RunCommand, Task
 from bot.domain.events import Event, Failed, Fault
 from bot.domain.facts import DraftState
 from bot.domain.fingerprint import Edit, Fingerprint
 from bot.domain.patch import Finding, Severity
 from bot.domain.policy import Policy
-from bot.domain.steering import Scope, Verb
+from bot.domain.steering import Meaning, Scope, Verb
 from bot.domain.subject import Kind, Place
 from bot.store.codec import dumps, loads
-from tests.control import ci
+from tests.control import causes, ci
+from tests.control.causes import CausalWorld, Defects, Patch
 from tests.control.ci import BUG, CI, GREEN, Job, Script, script
 from tests.control.game import Game
-from tests.control.referee import Violation, require
+from tests.control.violation import Violation, require
 from tests.control.world import Idea, World
 
 T = TypeVar("T")
@@ -96,6 +98,18 @@ PROBED = {
     ],
 }
 MERGED = Precedent(Fingerprint("merged", (Edit((1,), (2,)),)), Standing.TRUSTED, "a timeout", 3)
+CHECKS_LESS = Finding("test-weakened", Severity.HOLD, "tests/t.py", "It checks less.", True)
+UPDATES_A_TEST = Finding("changed-expectation", Severity.FLAG, "tests/t.py", "It expects 2.")
+A, B, C = causes.A, causes.B, causes.C
+DEFECTS = [{A}, {A}, {A, B}, {A, B}, {causes.STYLE}, {A, causes.STYLE}, {causes.FLAKE}, set()]
+DEFECTS += [{A, causes.FLAKE}]
+COMMAND_RESULTS = [
+    *[{"changed": True}] * 6,
+    {},
+    {"problem": "The tool is missing."},
+    {"finished": False},
+    {"started": False, "finished": False},
+]
 QUIRKS = [
     *[{}] * 16,
     *({"nature": nature} for nature in Nature),
@@ -110,6 +124,11 @@ QUIRKS = [
     {"edits": (Edit((2,), (1,)),)},
     {"findings": (Finding("skip", Severity.REFUSE, "tests/test_app.py", "It skips a test."),)},
     *[{"findings": (Finding("sleep", Severity.HOLD, "src/app.py", "It sleeps."),)}] * 2,
+    *({"findings": (CHECKS_LESS,), "reason": reason} for reason in ("", "The branch is dead.")),
+    *({"findings": (UPDATES_A_TEST,), "reason": reason} for reason in ("", "It is on purpose.")),
+    {"findings": (Finding("frozen-test", Severity.REFUSE, "src/app.py", "It changes the test."),)},
+    {"deployments": ("preview",)},
+    {"command": "cat data"},
 ]
 ABSTENTIONS = [Idea("", abstention="No idea."), Idea("", abstention="Two ways.", question="Which?")]
 SCOPES = [
@@ -119,7 +138,8 @@ SCOPES = [
     Scope(only=("src/app.py",)),
     Scope(keep=("guard()",)),
 ]
-VERBS = [*Verb, Verb.RETRY, Verb.FIX, Verb.GUIDE, Verb.GUIDE]
+VERBS = [*Verb, Verb.RETRY, Verb.FIX, Verb.GUIDE, Verb.GUIDE, Verb.GUIDE, Verb.APPLY]
+MEANINGS = [*Meaning, Meaning.REQUEST, Meaning.REQUEST, Meaning.REMARK]
 MOST_STEPS_DISTURBED = 60
 
 
@@ -163,7 +183,9 @@ class Chance:
         self._trouble = self._pick((0, 0.02, 0.05, 0.15))
         self._world = self._make_world()
         self._game = Game(self._world)
-        if self._world.kind is Kind.PULL:
+        if isinstance(self._world, CausalWorld) and self._world.kind is Kind.PULL:
+            self._world.push_upstream(GREEN)
+        elif self._world.kind is Kind.PULL:
             self._world.push_upstream(self._pick((GREEN, GREEN, GREEN, self._world.base)))
 
     def _maybe(self, probability: float) -> bool:
@@ -189,7 +211,9 @@ class Chance:
         remote = place is not Place.LOCAL
         hunks = pick((0, 1, 2, 3, 6))
         self._culprits = set(self._random.sample(range(hunks), min(hunks, pick((1, 1, 2)))))
-        return World(
+        is_causal = kind in (Kind.BRANCH, Kind.PULL) and remote and maybe(0.55)
+        world = partial(CausalWorld, **self._causes(kind)) if is_causal else World
+        return world(
             kind,
             place,
             self._policy(remote),
@@ -199,6 +223,9 @@ class Chance:
                 seconds=remote * pick((0, 30, 30, 70)),
                 rerunnable=maybe(0.8),
                 hides_waiting_jobs=maybe(0.2),
+                tests_merge=kind is Kind.PULL,
+                has_fixers=maybe(0.5),
+                busy_until=CI.now + remote * pick((0, 0, 0, 0, 150, 1000)),
             ),
             self._think,
             has_model=maybe(0.85),
@@ -207,13 +234,41 @@ class Chance:
             reverted=self._reverted,
             config_error="`attempts` is not a number." if maybe(0.02) else "",
             work_in_progress=kind is Kind.PULL and maybe(0.1),
+            unpushable="GitHub refuses it" if remote and maybe(0.03) else "",
+            requires_signatures=remote and maybe(0.1),
+            can_run=maybe(0.6),
+            command_gives=lambda: pick(COMMAND_RESULTS[: None if remote else -2]),
+            branch_deployments=pick(((), (), (), ("preview",))),
+            undone_by=pick(("", "", "", "d" * 40)),
         )
+
+    def _causes(self, kind: Kind) -> dict[str, object]:
+        clash = {causes.CLASH} if kind is Kind.PULL and self._maybe(0.3) else set()
+        return {
+            "defects": frozenset(self._pick(DEFECTS) | clash),
+            "write": self._write,
+            "extras": self._pick(causes.EXTRAS),
+            "has_gate": self._maybe(0.3),
+            "has_second_job": self._maybe(0.3),
+            "cancels_first_run": self._maybe(0.15),
+            "conflicts_with_base": self._maybe(0.1),
+        }
+
+    def _write(self, seen: Defects) -> Patch | None:
+        one = frozenset(sorted(seen)[:1])
+        right = [Patch(seen), Patch(seen), Patch(one), Patch(one)]
+        sloppy = [Patch(seen, frozenset({causes.STYLE})), Patch(one, frozenset({C}))]
+        return self._pick([*right, *sloppy, Patch(), Patch(hides=True), None])
 
     def _policy(self, remote: bool) -> Policy:
         pick, maybe = self._pick, self._maybe
         return Policy(
             mode="comment" if remote and maybe(0.05) else "fix",
             approve_every_patch=remote and maybe(0.05),
+            apply_fixers=maybe(0.3),
+            model_may_run=maybe(0.3),
+            test_updates=pick(("push", "push", "ask")),
+            allow_deployments=pick(((), ("preview",))),
             ignore_checks=pick(((), ("docs",))),
             attempts=pick((1, 2, 3, 5)),
             extra_attempts=pick((0, 1, 3)),
@@ -236,10 +291,12 @@ class Chance:
     def _known(self) -> dict[str, object]:
         merged = replace(MERGED, merged_at=CI.now - self._pick((3600, 3600, 30 * 86_400)))
         bad = Precedent(Fingerprint("fix 0"), self._pick((Standing.FAILED, Standing.REJECTED)), "")
+        touched = self._pick(("src/app.py", "src/far.py"))
         rarely = {
             "flake_rate": (0.1, 0.3),
             "precedents": (0.4, (merged, bad)),
-            "aftermath": (0.04, Aftermath(merged, "It changed the same file.", self._maybe(0.5))),
+            "recent_merges": (0.06, (RecentMerge(merged, (touched,), self._maybe(0.3)),)),
+            "passed_before": (0.05, True),
             "long_red": (0.1, (self._pick(("test", "docs", "docs")),)),
             "changed": (0.5, ("src/app.py",)),
             "red_alone": (0.3, True),
@@ -267,6 +324,8 @@ class Chance:
 
     def _step(self) -> None:
         game = self._game
+        if game.unread and self._maybe(0.7):
+            game.interpret(self._pick(MEANINGS))
         if not (task := game.take_task()):
             if game.case.phase is not Phase.CLOSED and not game.rests:
                 game.sleep()
@@ -289,9 +348,13 @@ class Chance:
             faults += [Fault.CROWDED] * 2
             faults += [Fault.MODEL, Fault.BUDGET] * (task.strategy is Strategy.MODEL)
         elif isinstance(task, Rerun):
-            faults += [Fault.RERUN_REFUSED] * 3
+            faults += [Fault.RERUN_REFUSED] * 3 + [Fault.STALE]
+        elif isinstance(task, RunCommand):
+            faults += [Fault.COMMAND, Fault.CROWDED]
+        elif isinstance(task, Apply):
+            faults += [Fault.APPLY_REFUSED]
         elif isinstance(task, Run) and self._game.case.place is not Place.LOCAL:
-            faults += [Fault.STALE] * 2
+            faults += [Fault.STALE] * 2 + [Fault.UNPUSHABLE]
         return Failed(self._world.ci.now, task.turn, self._pick(faults), "It broke.")
 
     def _at_rest(self) -> bool:
@@ -302,7 +365,11 @@ class Chance:
         self._world.ci.now += self._pick((5, 7200))
         if game.case.phase is Phase.HELD and self._maybe(0.7):
             game.say(Verb.APPROVE, code=self._pick(("", game.case.last.proposal.code, "0000000")))
-        elif game.case.phase is Phase.GREEN and self._maybe(0.4):
+        elif game.case.phase is Phase.GREEN and self._maybe(0.55):
+            self._pick((self._follow_up, self._follow_up, self._break_again))()
+        elif game.case.phase in (Phase.HELD, Phase.ESCALATED) and self._maybe(0.2):
+            self._break_again()
+        elif game.case.phase is Phase.GREEN and self._maybe(0.5):
             self._world.change_draft(state=DraftState.MERGED)
             game.wake()
         elif game.case.escalation and self._maybe(0.4):
@@ -310,6 +377,30 @@ class Chance:
         else:
             self._disturb()
         return True
+
+    def _follow_up(self) -> None:
+        game = self._game
+        if game.case.apply and game.case.apply.awaits_approval:
+            game.say(Verb.APPROVE, code=game.case.last.proposal.code)
+        elif game.case.subject.kind is Kind.PULL and self._maybe(0.4):
+            game.say(Verb.APPLY)
+            game.wake()
+        else:
+            game.write(self._pick(MEANINGS))
+
+    def _break_again(self) -> None:
+        if self._world.place not in (Place.LOCAL, Place.QUEUE):
+            self._push(self._pick(RED))
+            self._world.ci.now += self._pick((0, 100))
+            self._game.wake()
+
+    def _push(self, checks: Script) -> None:
+        world = self._world
+        if isinstance(world, CausalWorld):
+            steady = world.defects - {causes.FLAKE}
+            more = [steady | {defect} for defect in (B, C, causes.STYLE, causes.FLAKE)]
+            world.defects = self._pick([*more, steady, steady, steady - {A}, frozenset()])
+        (world.force_push if self._maybe(0.2) else world.push)(checks)
 
     def _answer(self, guard: Guard) -> None:
         if guard is Guard.UNVERIFIED and self._world.pushed:
@@ -326,7 +417,11 @@ class Chance:
 
     def _reply(self) -> None:
         verb = self._pick(VERBS)
-        if verb is Verb.GUIDE:
+        if verb is Verb.GUIDE and self._maybe(0.5):
+            reply = self._game.reply(verb, "Some words.", is_guess=True)
+        elif verb is Verb.RUN:
+            reply = self._game.reply(verb, "make generate")
+        elif verb is Verb.GUIDE:
             reply = self._game.reply(verb, "Look at the rounding.", scope=self._pick(SCOPES))
         else:
             reply = self._game.reply(verb, number=self._pick((1, 1, 4)))
@@ -359,10 +454,10 @@ class Chance:
                 world.work_in_progress = False
             case 5:
                 world.policy = world.policy.model_copy(update={"mode": pick(("fix", "comment"))})
-            case 3 | 4 if world.upstream:
+            case 3 | 4 if world.upstream and not isinstance(world, CausalWorld):
                 world.push_upstream(pick((GREEN, GREEN, world.base)))
             case _:
-                world.push(pick((GREEN, world.base, world.base, pick(RED), pick(UNJUDGED))))
+                self._push(pick((GREEN, world.base, world.base, pick(RED), pick(UNJUDGED))))
 
     def _change_draft(self) -> None:
         world, pick = self._world, self._pick

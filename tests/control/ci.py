@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from math import inf
 
-from bot.domain.facts import Check, State, Status, Symptom
+from bot.domain.command import Fixer
+from bot.domain.facts import Check, Role, State, Status, Symptom
 from bot.domain.failure import Category, Failure, Frame, Suggestion
 
 
@@ -31,6 +32,9 @@ MISTAKEN_TEST = replace(REPRODUCED, headline="NameError: total", frames=())
 
 OFF_DRAFTS = "nightly"
 """The check that no draft runs."""
+GATE, REPORTER, PAPERWORK = "all green", "report", "label"
+ROLES = {GATE: Role.GATE, REPORTER: Role.REPORTER, PAPERWORK: Role.PAPERWORK}
+FORMATTER = Fixer("format src")
 
 
 class Job(Enum):
@@ -78,6 +82,10 @@ class CI:
     seconds: float = 0
     rerunnable: bool = True
     hides_waiting_jobs: bool = False
+    tests_merge: bool = False
+    has_fixers: bool = False
+    busy_until: float = 0
+    """Until then a team's run is under way, which any run of Chronos's would cancel."""
     scripts: dict[str, Script] = field(default_factory=dict)
     history: dict[str, dict[str, list[Execution]]] = field(default_factory=dict)
     jobs: int = 0
@@ -97,6 +105,9 @@ class CI:
                 symptom=None if isinstance(does, Job) else Symptom.of(does),
                 rerunnable=self.rerunnable,
                 runs_on_drafts=name != OFF_DRAFTS,
+                role=ROLES.get(name, Role.CODE),
+                tests_merge=self.tests_merge,
+                fixer=FORMATTER if self.has_fixers and name == "lint" else None,
             )
             seconds = inf if does is Job.HANGS else self.seconds * (1 if name == "test" else 0.5)
             appears = self.now + self.lag
@@ -114,6 +125,8 @@ class CI:
         ended = [run for run in latest if run.ends <= self.now]
         waiting = [run.check for run in latest if run.ends > self.now]
         checks = [run.check for run in ended]
+        if self.now < self.busy_until:
+            checks = [replace(check, rerun_cancels=True) for check in checks]
         if not self.hides_waiting_jobs:
             checks += [Check(check.name, State.PENDING, check.id) for check in waiting]
         skipped = any(run.does is Job.SKIPS_THE_TEST for run in ended)

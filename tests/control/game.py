@@ -4,10 +4,11 @@ from typing import TypeVar
 
 from bot.control import decide
 from bot.domain.case import Case, Phase
-from bot.domain.effects import Effect, Task, Tidy
-from bot.domain.events import Event, Observed, Replied, Result, Woken
-from bot.domain.steering import Instruction, Reply, Verb
-from tests.control.referee import Referee, require
+from bot.domain.effects import Effect, Interpret, Task, Tidy
+from bot.domain.events import Event, Interpreted, Observed, Replied, Result, Woken
+from bot.domain.steering import Instruction, Meaning, Reply, Verb
+from tests.control.referee import Referee
+from tests.control.violation import require
 from tests.control.world import World
 
 MOST_STEPS = 1000
@@ -22,6 +23,7 @@ class Game:
         self.opening = self.case = world.open_case()
         self.log: list[tuple[Event, Case, tuple[Effect, ...]]] = []
         self._task: Task | None = None
+        self.unread: list[Reply] = []
 
     def send(self, event: Event) -> None:
         before = self.case
@@ -33,6 +35,17 @@ class Game:
                 self._task = effect
             elif isinstance(effect, Tidy):
                 self.world.tidy(self.case)
+            elif isinstance(effect, Interpret):
+                self.unread.append(effect.reply)
+
+    def interpret(self, meaning: Meaning) -> None:
+        """The model has read the oldest reply in plain words."""
+        self.send(Interpreted(self.world.ci.now, self.unread.pop(0), meaning, "Do as asked"))
+
+    def write(self, meaning: Meaning, text: str = "Some words.") -> None:
+        self.say(Verb.GUIDE, text, is_guess=True)
+        if self.unread:
+            self.interpret(meaning)
 
     def wake(self) -> None:
         self.send(Woken(self.world.ci.now))

@@ -6,26 +6,26 @@ from dataclasses import dataclass, field
 from bot.domain import effects, events
 from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Outcome, Phase, Spend
-from bot.domain.diagnosis import Standing
-from bot.domain.facts import DraftState, Facts, State
+from bot.domain.diagnosis import Diagnosis, Standing
+from bot.domain.facts import DraftState, Facts
 from bot.domain.failure import Category, Failure
 from bot.domain.patch import Severity
-from bot.domain.steering import Verb
+from bot.domain.steering import Meaning, Verb
 from bot.domain.subject import Kind, Place
-from tests.control.ci import REPRODUCED, Job
+from tests.control.ci import REPRODUCED, ROLES, Job
+from tests.control.kept_rules import KeptRules
+from tests.control.truth_rules import TruthRules
+from tests.control.violation import require
 from tests.control.world import World
 
-GO_AHEAD = (Verb.RETRY, Verb.TRY, Verb.FIX, Verb.GUIDE, Verb.APPROVE)
+GO_AHEAD = (Verb.RETRY, Verb.TRY, Verb.FIX, Verb.GUIDE, Verb.APPROVE, Verb.RUN)
 PASSING = (Job.PASSES, Job.SKIPS_THE_TEST)
 
 
-class Violation(AssertionError):
-    """The message is the rule that was broken."""
-
-
-def require(holds: object, rule: str) -> None:
-    if not holds:
-        raise Violation(rule)
+def _counts(attempt: Attempt) -> bool:
+    proposal = attempt.proposal
+    is_free = attempt.returns or proposal.carried or proposal.strategy is Strategy.FIXER
+    return not (attempt.is_probe or is_free)
 
 
 @dataclass
@@ -53,9 +53,15 @@ class Referee:
     stopped: bool = False
     after_merge: bool | None = None
 
+    def __post_init__(self) -> None:
+        self._more_rules = KeptRules(self.world), TruthRules(self.world)
+
     def ran(self, case: Case, task: effects.Task) -> None:
         """CI has really started for this task."""
-        if task.turn > self.stint.turn:
+        if isinstance(task, effects.Rerun) and not case.trial:
+            self._only_once(task.sha, "a commit is re-run once")
+        is_returning = isinstance(task, effects.Run) and case.last.returns
+        if task.turn > self.stint.turn and not (is_returning or isinstance(task, effects.Apply)):
             self.stint.runs += 1
             require(self.stint.runs <= case.policy.ci_runs, "CI runs are bounded")
 
@@ -70,6 +76,8 @@ class Referee:
         if effects.Forget() in todo:
             self.declined.clear()  # A maintainer has taken back their no.
         self._is_sound(before, case, todo)
+        for rules in self._more_rules:
+            rules.watch(before, event, case, todo)
         if case.phase is Phase.GREEN and before.phase is not Phase.GREEN:
             self._is_proven(case, case.attempts[-1])
         if case.phase is Phase.CLOSED and before.phase is not Phase.CLOSED:
@@ -85,17 +93,25 @@ class Referee:
 
     def _note(self, before: Case, event: events.Event, case: Case) -> None:
         verb = event.reply.instruction.verb if isinstance(event, events.Replied) else None
+        if verb and event.reply.instruction.is_guess:
+            verb = None
+        if isinstance(event, events.Interpreted) and event.meaning is Meaning.REQUEST:
+            verb = Verb.GUIDE
         self.asked[verb] += 1
+        fails_anew = self._fails_anew(before, event)
         old, new = before.allowance, case.allowance
         moved = (old.first_attempt, old.ci_runs, old.spend) != (
             new.first_attempt,
             new.ci_runs,
             new.spend,
         )
-        require(verb in GO_AHEAD or not moved, "only a person renews the bounds")
+        require(
+            verb in GO_AHEAD or fails_anew or not moved,
+            "only a person or a new failure renews the bounds",
+        )
         if moved:
             self.stint = Stint(before.turn, before.spend, len(before.attempts))
-        if verb in GO_AHEAD:
+        if verb in GO_AHEAD or (fails_anew and (moved or case.phase is not before.phase)):
             self.stopped, self.stint.clock = False, 0
             self.after_merge = self.after_merge and False
         elif verb is Verb.STOP:
@@ -105,8 +121,25 @@ class Referee:
             self.approved |= {sha} if sha.startswith(event.reply.instruction.code) else set()
         if isinstance(event, events.Observed):
             self._note_facts(before, event.facts)
-        if isinstance(event, events.Diagnosed) and event.diagnosis.aftermath:
+        if isinstance(event, events.Diagnosed) and self._follows_a_merge(event.diagnosis):
             self.after_merge = self.after_merge is not False
+        elif isinstance(event, events.Diagnosed) and self.after_merge:
+            self.after_merge = None
+
+    def _fails_anew(self, before: Case, event: events.Event) -> bool:
+        facts = event.facts if isinstance(event, events.Observed) else before.facts
+        if not facts:
+            return False
+        known = {check.symptom.signature for check in before.targets}
+        newest = facts.head or facts.base
+        return any(check.symptom.signature not in known for check in newest.red)
+
+    def _follows_a_merge(self, diagnosis: Diagnosis) -> bool:
+        traced = {frame.path for frame in diagnosis.failure.frames}
+        return any(
+            merge.was_for_this or (traced & set(merge.paths) and not diagnosis.passed_before)
+            for merge in diagnosis.recent_merges
+        )
 
     def _note_facts(self, case: Case, facts: Facts) -> None:
         if not facts.draft:
@@ -136,7 +169,7 @@ class Referee:
         if case.escalation and case.escalation != before.escalation:
             told = effects.News.ESCALATED in news and effects.Report() in todo
             require(told, "an escalation is announced")
-        if case.phase is Phase.GREEN and case.facts.draft:
+        if case.phase is Phase.GREEN and case.facts and case.facts.draft:
             holds = case.facts.draft.tip == case.attempts[-1].proposal.sha
             require(holds, "the draft holds what is offered")
         if case.phase is Phase.CLOSED and before.phase is not Phase.CLOSED:
@@ -147,12 +180,16 @@ class Referee:
     def _is_proven(self, case: Case, attempt: Attempt) -> None:
         rule, proposal, ci = "green needs proof", attempt.proposal, self.world.ci
         jobs = {run.check.name: run for run in self.finished.get(proposal.sha, ())}
-        targets = [check.name for check in case.targets]
+        targets = [check.name for check in case.targets or case.requested * attempt.checks]
+        if attempt.returns:
+            same = (a for a in case.attempts[:-1] if a.proposal.sha == proposal.sha)
+            require(any(earlier.verdict is Verdict.GREEN for earlier in same), rule)
+            self._obeys(case, attempt)
+            return
         require(jobs and proposal.purpose is Purpose.FIX, rule)
         require(targets, rule)
         require(all(name in jobs and jobs[name].does is Job.PASSES for name in targets), rule)
         for name, run in jobs.items():
-            require(run.check.state is not State.BLOCKED, rule)
             require(not isinstance(run.does, Failure) or self._is_excusable(name, run.does), rule)
         if self.world.known.get("flake_rate") or case.subject.kind is Kind.FLAKE:
             passes = (ci.results(proposal.sha, name).count(Job.PASSES) for name in targets)
@@ -169,7 +206,7 @@ class Referee:
         world = self.world
         results = (does for sha in world.commits for does in world.ci.results(sha, name))
         was_red = any(isinstance(does, Failure) for does in results)
-        return bool(was_red or failure.unpatchable or name in world.policy.ignore_checks)
+        return bool(was_red or failure.unpatchable or name in (*world.policy.ignore_checks, *ROLES))
 
     def _ended_truthfully(self, before: Case, case: Case) -> None:
         ci, names = self.world.ci, [check.name for check in before.targets]
@@ -183,29 +220,45 @@ class Referee:
             require(any(map(passed, self.world.commits)), "already green needs a pass")
         elif case.outcome in (Outcome.FIXED, Outcome.MITIGATED):
             merged = self.world.draft and self.world.draft.state is DraftState.MERGED
-            require(before.phase is Phase.GREEN and merged, "green needs proof")
+            is_applied = before.applied in self.world.commits
+            is_green = case.last.verdict is Verdict.GREEN
+            require(is_green and (merged or is_applied), "green needs proof")
+            require(
+                is_applied or self.world.draft.tip == case.last.proposal.sha, "green needs proof"
+            )
 
     def _may_do(self, case: Case, event: events.Event, effect: effects.Effect) -> None:
         match effect:
             case effects.Investigate():
-                self._may_work(case, restores=self._was_green(case, effect.hunks))
+                is_paid_for = effect.strategy is Strategy.FIXER
+                self._may_work(case, restores=is_paid_for or self._was_green(case, effect.hunks))
                 self._may_investigate(case, effect)
             case effects.Run():
                 require(isinstance(event, events.Observed), "facts are read just before a push")
-                self._may_work(case, self._was_green(case, case.attempts[-1].proposal.hunks))
+                restores = case.last.returns or self._was_green(case, case.last.proposal.hunks)
+                self._may_work(case, restores)
                 self._may_push(case, case.attempts[-1])
+            case effects.RunCommand():
+                self._may_work(case, restores=False)
+                require(self.world.can_run and case.policy.mode == "fix", "commands need leave")
+                require(
+                    case.place is not Place.FORK or case.asked_by, "a fork's code runs if asked"
+                )
+                allowed = case.policy.model_may_run or case.place is Place.LOCAL
+                require(allowed or case.command.asker != "model", "commands need leave")
             case effects.Rerun():
                 allowed = case.policy.mode == "fix" and not case.facts.config_error
                 require(allowed, "comment mode only comments")
                 require(all(check.rerunnable for check in effect.checks), "a deploy is not re-run")
-                if effect.sha in self.world.commits:
-                    self._only_once(effect.sha, "a commit is re-run once")
             case effects.Announce():
                 self._only_once(effect, "news is told once")
             case effects.Acknowledge():
                 self._only_once(effect.reply.id, "a reply is answered once")
             case effects.Remember(standing=Standing.TRUSTED):
-                draft, attempt = self.world.draft, case.attempts[effect.attempt]
+                draft, attempt = self.world.draft, case.last
+                require(
+                    not case.attempts[effect.attempt].proposal.flags, "no test update is trusted"
+                )
                 merged = (draft.state, draft.target, draft.tip)
                 proven = (DraftState.MERGED, "main", attempt.proposal.sha)
                 require(
@@ -239,7 +292,9 @@ class Referee:
             require(allowed, "an author's change is reverted only if asked")
             return
         recent = case.attempts[self.stint.first_attempt :]
-        fixes = [attempt for attempt in recent if not attempt.is_probe]
+        if task.carries or task.strategy is Strategy.FIXER:
+            return
+        fixes = [attempt for attempt in recent if _counts(attempt)]
         earned = min(policy.extra_attempts, sum(attempt.progress for attempt in recent))
         require(len(fixes) < policy.attempts + earned, "attempts are bounded")
         if task.strategy is not Strategy.MODEL or task.builds_on is not None:
@@ -250,7 +305,7 @@ class Referee:
         require(case.spend.calls - since.calls < policy.model_calls, "model calls are bounded")
         stalls = 0
         for attempt in recent:
-            failed = attempt.verdict in (Verdict.RED, Verdict.REFUSED) and not attempt.is_probe
+            failed = attempt.verdict in (Verdict.RED, Verdict.REFUSED) and _counts(attempt)
             stalls += failed and attempt.proposal.strategy is Strategy.MODEL
             stalls *= not attempt.progress
         require(stalls < 3, "three attempts without progress end the model's turn")
@@ -258,7 +313,7 @@ class Referee:
     def _may_push(self, case: Case, attempt: Attempt) -> None:
         proposal, policy = attempt.proposal, case.policy
         severities = {finding.severity for finding in proposal.findings}
-        approved = proposal.sha in self.approved
+        approved = attempt.returns or (proposal.unsigned or proposal.sha) in self.approved
         require(case.place is not Place.FORK, "a fork's code is never copied")
         require(policy.mode == "fix", "comment mode only comments")
         require(not case.facts.config_error, "nothing is pushed under settings that cannot be read")
@@ -266,25 +321,38 @@ class Referee:
             proposal.patch and Severity.REFUSE not in severities, "a refused patch is not pushed"
         )
         needs_a_yes = Severity.HOLD in severities or policy.approve_every_patch
+        needs_a_yes |= Severity.FLAG in severities and policy.test_updates == "ask"
+        needs_a_yes |= not set(proposal.deployments) <= set(policy.allow_deployments)
+        checks_less = any(finding.goes_back for finding in proposal.findings)
+        require(not checks_less or proposal.reason or case.guidance, "checking less needs a reason")
         require(approved or not needs_a_yes, "a held patch needs its own approval")
-        if proposal.strategy is Strategy.MODEL:
+        if proposal.strategy is Strategy.MODEL and not (proposal.carried or attempt.returns):
             fits = len(proposal.paths) <= policy.max_files and proposal.lines <= policy.max_lines
             require(fits, "a patch's size is bounded")
             sure = attempt.confidence.value >= policy.min_confidence
             require(sure or approved or attempt.is_probe, "below the bar, nothing is pushed")
-        self._is_new(case, attempt)
+        if not attempt.returns:
+            self._is_new(case, attempt)
         self._obeys(case, attempt)
 
     def _is_new(self, case: Case, attempt: Attempt) -> None:
         proposal, rule = attempt.proposal, "no failed patch is attempted twice"
         digest = proposal.fingerprint.digest
         require(digest not in self.declined, rule)
-        for earlier in case.attempts[:-1]:
-            if earlier.verdict is Verdict.RED and earlier.proposal.fingerprint.digest == digest:
-                kinds = {check.symptom.category for check in earlier.checks}
-                require(kinds == {Category.LINT} and earlier.proposal.tree != proposal.tree, rule)
+        # What was red by itself may be right beside another fix, or on another commit.
+        is_alone = proposal.builds_on is None and not proposal.carried
+        for earlier in case.attempts[:-1] if is_alone else ():
+            was_alone = earlier.proposal.builds_on is None and not earlier.proposal.carried
+            was_wrong = earlier.verdict is Verdict.RED and was_alone and not earlier.partial
+            if was_wrong and earlier.proposal.fingerprint.digest == digest:
+                is_style = all(
+                    c.fixer or c.symptom.category is Category.LINT for c in earlier.checks
+                )
+                require(
+                    earlier.checks and is_style and earlier.proposal.tree != proposal.tree, rule
+                )
         for precedent in self.world.known.get("precedents", ()):
-            if precedent.standing in (Standing.FAILED, Standing.REJECTED):
+            if precedent.standing in (Standing.REJECTED, is_alone and Standing.FAILED):
                 require(precedent.fingerprint.digest != digest, rule)
             undone = precedent.merged_at and proposal.fingerprint.undoes(precedent.fingerprint)
             lately = case.updated_at - precedent.merged_at < case.policy.recent_days * 86_400

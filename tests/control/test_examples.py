@@ -25,7 +25,8 @@ RACE = Idea("lock it", nature=Nature.RACE)
 
 
 def test_strategies_go_cheapest_first():
-    game = Game(World(base=script(lint=ci.STYLE), hunks=1))
+    suggested = replace(ci.BUILD, suggestions=ci.STYLE.suggestions)
+    game = Game(World(base=script(lint=suggested), hunks=1))
     game.world.think = lambda task: wrong(task.strategy)
     game.settle()
 

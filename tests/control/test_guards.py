@@ -4,7 +4,18 @@ from collections.abc import Callable
 
 import pytest
 
-from bot.control import admission, bounds, contradiction, endings, set_aside, triage, verdict
+from bot.control import (
+    admission,
+    after_merge,
+    bounds,
+    contradiction,
+    endings,
+    hesitation,
+    holds,
+    proof,
+    set_aside,
+    verdict,
+)
 from bot.domain.case import Guard, Outcome
 from bot.domain.effects import Investigate
 from bot.domain.fingerprint import Edit
@@ -12,7 +23,7 @@ from bot.domain.policy import Policy
 from tests.control.chance import simulate
 from tests.control.ci import BUG, OTHER_BUG
 from tests.control.examples import THE_FIX, played, wrong
-from tests.control.referee import Violation
+from tests.control.violation import Violation
 from tests.control.world import Idea
 
 MOST_SEEDS = 3000
@@ -74,17 +85,17 @@ RULES = [
     (bounds.out_of_tokens, nothing, "tokens are bounded"),
     (bounds.out_of_calls, nothing, "model calls are bounded"),
     (bounds.size_limit, lambda case: (99, 999), "a patch's size is bounded"),
-    (admission._is_doubtful, nothing, "below the bar, nothing is pushed"),
-    (admission._lint_refusal, nothing, "a refused patch is not pushed"),
-    (admission._why_held, nothing, "a held patch needs its own approval"),
+    (hesitation.is_doubtful, nothing, "below the bar, nothing is pushed"),
+    (holds._lint_refusal, nothing, "a refused patch is not pushed"),
+    (holds.why_held, nothing, "a held patch needs its own approval"),
     (admission.obeys_steering, yes, "a maintainer's limits hold"),
-    (verdict._is_proof, yes, "green needs proof"),
+    (proof.is_proof, yes, "green needs proof"),
     (verdict._needs_more_passes, nothing, "a flaky test needs several passes"),
-    (triage._after_merge, nothing, "a failure after a merge goes to a person"),
+    (after_merge.guard, nothing, "a failure after a merge goes to a person"),
     (endings._written_to, nothing, "someone else's commit stops all pushes"),
     (endings._declined, nothing, "no means no"),
     (endings._withdrawn, nothing, "no stale work"),
-    (set_aside.rerun_keys, lambda case, check: (), "a commit is re-run once"),
+    (set_aside.rerun_marks, lambda case, check: (), "a commit is re-run once"),
 ]
 EXAMPLES = [
     (

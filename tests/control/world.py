@@ -1,12 +1,22 @@
-"""One subject in a simulated repository: the people around it, and a runner for its effects."""
+"""One subject in a simulated repository: the people around it, and what its effects do."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from hashlib import sha1
 
 from bot.domain import effects, events
-from bot.domain.attempt import Hypothesis, Link, Nature, Proposal, Regression, Strategy, Verdict
+from bot.domain.attempt import (
+    Hypothesis,
+    Link,
+    Nature,
+    Proposal,
+    Purpose,
+    Regression,
+    Strategy,
+    Verdict,
+)
 from bot.domain.case import Case, Spend
+from bot.domain.command import CommandResult
 from bot.domain.diagnosis import Diagnosis
 from bot.domain.facts import Check, Draft, DraftState, Facts, State, Symptom
 from bot.domain.failure import Failure
@@ -37,6 +47,9 @@ class Idea:
     rivals: int = 0
     abstention: str = ""
     question: str = ""
+    reason: str = ""
+    command: str = ""
+    deployments: tuple[str, ...] = ()
 
 
 @dataclass
@@ -55,9 +68,19 @@ class World:
     config_error: str = ""
     work_in_progress: bool = False
     subject_open: bool = True
+    unpushable: str = ""
+    requires_signatures: bool = False
+    can_run: bool = False
+    command_gives: Callable[[], dict] = lambda: {"changed": True}
+    """Fields of a command's result."""
+    branch_deployments: tuple[str, ...] = ()
+    undone_by: str = ""
 
     head: str = ""
     commits: list[str] = field(default_factory=list)
+    dropped: set[str] = field(default_factory=set)
+    """Commits that a forced push took off the subject."""
+    commands: dict[str, CommandResult] = field(default_factory=dict)
     upstream: str = ""
     tip: str = ""
     """Of Chronos's branch."""
@@ -84,6 +107,16 @@ class World:
 
     def push(self, checks: Script) -> None:
         self.head = self.commit(f"commit {len(self.commits)}", checks)
+        self.commits.append(self.head)
+        self.ci.start(self.head)
+
+    def force_push(self, checks: Script) -> None:
+        self.dropped |= set(self.commits)
+        self.push(checks)
+
+    def take_commit(self, proposal: Proposal) -> None:
+        """Chronos adds its commit to the subject's branch."""
+        self.head = proposal.sha
         self.commits.append(self.head)
         self.ci.start(self.head)
 
@@ -121,6 +154,16 @@ class World:
             case effects.Rerun():
                 self.ci.start(task.sha, [check.name for check in task.checks])
                 return events.Started(now, turn)
+            case effects.RunCommand():
+                run = case.command.id
+                self.commands[run] = CommandResult(run, **self.command_gives())
+                self.ci.jobs += 1
+                return events.Started(now, turn)
+            case effects.Apply() if self.head != case.last.proposal.base:
+                return events.Failed(now, turn, events.Fault.STALE, "The head has moved.")
+            case effects.Apply():
+                self.take_commit(case.last.proposal)
+                return events.Started(now, turn)
         return self._run(case, turn)
 
     def _facts(self, case: Case) -> Facts:
@@ -139,6 +182,14 @@ class World:
             upstream=(status(self.upstream),) if self.upstream else (),
             draft=self.draft if case.draft else None,
             trial=status(tried.proposal.sha) if tried else None,
+            rewritten=case.base in self.dropped,
+            unpushable=self.unpushable,
+            push_cancels=self.ci.now < self.ci.busy_until,
+            branch="feature" if self.kind is Kind.PULL else "main",
+            branch_deployments=self.branch_deployments,
+            undone_by=self.undone_by,
+            can_run=self.can_run,
+            command=self.commands.get(case.command.id) if case.command else None,
         )
 
     def _failure(self, case: Case) -> Failure:
@@ -146,16 +197,31 @@ class World:
         results = (does for name in targets for does in self.ci.results(case.base, name))
         return next((does for does in results if isinstance(does, Failure)), BUG)
 
+    def _idea(self, case: Case, task: effects.Investigate, under: Proposal | None) -> Idea | None:
+        return self.reverted(task.hunks) if task.hunks else self.think(task)
+
+    def _built(self, case: Case, name: str, base: str, checks: Script, like: str = "") -> str:
+        """`like` is a commit with the same patch, on another base."""
+        return self.commit(f"{name} on {base}", checks)
+
+    def _carry(self, case: Case, task: effects.Investigate) -> Proposal:
+        earlier = case.attempts[task.builds_on].proposal
+        if task.purpose is Purpose.REPRODUCTION:
+            earlier = replace(case.reproduction.proposal, fingerprint=earlier.fingerprint)
+        sha = earlier.unsigned or earlier.sha
+        if earlier.base != case.base:
+            sha = self._built(case, sha, case.base, self.ci.scripts[sha], like=sha)
+        fields = {"base": case.base, "sha": sha, "unsigned": "", "tree": f"tree-{sha}"}
+        return replace(earlier, carried=True, **fields)
+
     def _propose(self, case: Case, task: effects.Investigate) -> Proposal | None:
-        if task.builds_on is not None and task.strategy is not Strategy.LOG:
-            earlier = case.attempts[task.builds_on].proposal
-            sha = earlier.sha
-            if earlier.base != case.base:
-                sha = self.commit(f"{sha} on {case.base}", self.ci.scripts[sha])
-            return replace(earlier, base=case.base, sha=sha, tree=f"tree-{sha}")
+        if task.carries:
+            return self._carry(case, task)
         if task.strategy is Strategy.MODEL:
             self.spend = Spend(self.spend.tokens + CALL.tokens, self.spend.calls + CALL.calls)
-        idea = self.reverted(task.hunks) if task.hunks else self.think(task)
+        builds_on = case.kept if task.builds_on is None else task.builds_on
+        under = None if builds_on is None else case.attempts[builds_on].proposal
+        idea = self._idea(case, task, under)
         if idea is None:
             return None
         base = case.regression.base if task.hunks else case.base
@@ -163,13 +229,17 @@ class World:
         best = Hypothesis(idea.name, chain, int(not idea.quoted), PREDICTION, idea.nature)
         hypotheses = (best, *(Hypothesis(f"rival {n}") for n in range(idea.rivals)))
         proposal = Proposal(task.strategy, task.purpose, base, hypotheses, hunks=task.hunks)
-        if idea.abstention or not idea.patch:
-            return replace(proposal, abstention=idea.abstention, question=idea.question)
+        if idea.abstention or idea.command or not idea.patch:
+            asks = {"question": idea.question, "command": idea.command}
+            return replace(proposal, abstention=idea.abstention, **asks)
         on_drafts = {name: does for name, does in idea.script.items() if name != OFF_DRAFTS}
-        sha = self.commit(f"{idea.name} {idea.layout} on {base}", on_drafts)
+        sha = self._built(case, f"{idea.name} {idea.layout} {under and under.sha}", base, on_drafts)
         return replace(
             proposal,
-            patch=idea.patch,
+            patch=(under.patch if under else "") + idea.patch,
+            builds_on=builds_on,
+            reason=idea.reason,
+            deployments=idea.deployments,
             sha=sha,
             tree=f"tree-{sha}",
             fingerprint=Fingerprint(idea.name, idea.edits),
@@ -185,6 +255,15 @@ class World:
         ours = (attempt.proposal.sha for attempt in case.attempts if attempt.runs)
         if not local and self.tip not in (case.branch_tip, *ours):
             return events.Failed(now, turn, events.Fault.LEASE_LOST, "The branch has moved.")
+        if self.requires_signatures and not proposal.unsigned:
+            signed = self._built(
+                case,
+                f"signed {proposal.sha}",
+                proposal.base,
+                self.ci.scripts[proposal.sha],
+                proposal.sha,
+            )
+            return events.Signed(now, turn, signed)
         free = proposal.sha in self.ci.history if local else self.tip == proposal.sha
         self.pushed.append(proposal)
         if not free:

@@ -1,6 +1,7 @@
 """Reads a comment as an instruction to Chronos, if it is one."""
 
 import re
+from dataclasses import replace
 
 from markdown_it import MarkdownIt
 
@@ -78,6 +79,11 @@ _TRY = re.compile(
     r"(?:[ \t]*(?:$|[\n,;:]|[.!?](?!\d))|\s+(?=but |and |with |using |-))(.*)"
 )
 _STOP_DOING = re.compile(r"(?i)(?!working|pushing|trying$|everything)\w+ing\b")
+_WANTS_IT_APPLIED = re.compile(
+    rf"(?i){_POLITE}(?:just )?(?:push|commit|apply|put|add) (?:it|this|that|the (?:fix|patch))"
+    r"(?: directly| straight)? (?:to|on|onto|into) (?:my|this|the) (?:branch|pr|pull request)"
+    r"(?:\W+(?:please|directly|instead|thanks))*\W*"
+)
 _BARE_VERBS = (Verb.STOP, Verb.EXPLAIN, Verb.FORGET, Verb.HELP)
 _EDGE = " \t\n,:;.!-\u2013\u2014"
 _PUNCTUATION = re.compile(r"\A(?:[\s,:;]|[.!\u2013\u2014-]+(?:\s|$))*")
@@ -167,6 +173,10 @@ def _command(before: str, after: str, slash: bool) -> Instruction | None:
         return _try(tried, before)
     if word == Verb.APPROVE:
         return _approval(argument)
+    if word == Verb.APPLY and argument.lower() in ("", "it", "this"):
+        return Instruction(Verb.APPLY)
+    if word == Verb.RUN and slash and (command := _shell_command(rest, below)):
+        return Instruction(Verb.RUN, command)
     if word == Verb.STOP and slash and not _STOP_DOING.match(argument):
         return Instruction(Verb.STOP)
     # "forget the parser" is guidance. "stop, I have it" is not.
@@ -178,6 +188,14 @@ def _command(before: str, after: str, slash: bool) -> Instruction | None:
     if slash and word and not rest.strip(_EDGE) and not _COURTESY.fullmatch(word) and word != "why":
         return _instruction(Verb.UNKNOWN, word)
     return None
+
+
+def _shell_command(rest: str, below: str) -> str:
+    """The rest of the line, with or without backticks, or else a fenced block right under it."""
+    fenced = re.match(r"\s*```\w*\n(.+?)\n```", below, re.DOTALL)
+    command = rest.strip().removeprefix(":").strip() or (fenced[1].strip() if fenced else "")
+    quoted = re.fullmatch(r"(`+)([^`]+)\1\W*", command)
+    return quoted[2].strip() if quoted else command
 
 
 def _try(tried: re.Match[str], before: str = "") -> Instruction:
@@ -209,7 +227,10 @@ def _plain(text: str, *, addressed: bool) -> Instruction | None:
         return Instruction(Verb(bare[1].lower().replace("try again", "retry")))
     if tried := _TRY.fullmatch(text):
         return _try(tried)
-    return _instruction(Verb.ASK if _is_question(text[:MAX_TEXT]) else Verb.GUIDE, text)
+    if _WANTS_IT_APPLIED.fullmatch(text[:MAX_TEXT]):
+        return Instruction(Verb.UNKNOWN, Verb.APPLY)  # its answer shows the command
+    words = _instruction(Verb.ASK if _is_question(text[:MAX_TEXT]) else Verb.GUIDE, text)
+    return replace(words, is_guess=words.scope == Scope(), names_chronos=addressed)
 
 
 def _is_question(text: str) -> bool:

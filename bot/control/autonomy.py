@@ -1,0 +1,78 @@
+"""How far Chronos goes by itself in each place. This is the table in docs/usage.md."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from bot.domain import marks
+from bot.domain.case import Case
+from bot.domain.subject import Place
+
+
+class When(Enum):
+    NEVER = auto()
+    IF_ASKED = auto()
+    ALWAYS = auto()
+
+
+@dataclass(frozen=True)
+class Autonomy:
+    patches: When = When.ALWAYS
+    """Goes on from the diagnosis to any strategy."""
+    model: When = When.ALWAYS
+    """Shows the code to the model, and runs commands on it."""
+    reverts: When = When.NEVER
+    pushes: bool = True
+    reruns: bool = True
+    remembers: bool = True
+    """Tries the fixes of earlier cases."""
+    waits_for_author: bool = False
+    has_people: bool = True
+    """Someone can approve a held patch, and a case can wait for them."""
+    keeps_dependencies: bool = False
+    applies: bool = False
+    """Can add its commit to the subject's own branch."""
+
+
+TABLE = {
+    Place.DEFAULT_BRANCH: Autonomy(reverts=When.ALWAYS),
+    Place.PULL: Autonomy(reverts=When.IF_ASKED, waits_for_author=True, applies=True),
+    Place.FORK: Autonomy(model=When.IF_ASKED, pushes=False, reruns=False, remembers=False),
+    Place.DEPENDENCY_BOT: Autonomy(patches=When.IF_ASKED, keeps_dependencies=True, applies=True),
+    Place.QUEUE: Autonomy(patches=When.NEVER, reruns=False),
+    Place.LOCAL: Autonomy(reverts=When.ALWAYS, remembers=False, has_people=False),
+}
+
+
+def of(case: Case) -> Autonomy:
+    return TABLE[case.place]
+
+
+def may_patch(case: Case) -> bool:
+    return _allows(of(case).patches, bool(case.asked_by))
+
+
+def may_use_model(case: Case) -> bool:
+    return _allows(of(case).model, bool(case.asked_by))
+
+
+def may_revert(case: Case) -> bool:
+    return _allows(of(case).reverts, marks.REVERT_ASKED in case.done)
+
+
+def may_push(case: Case) -> bool:
+    return not why_no_push(case)
+
+
+def why_no_push(case: Case) -> str:
+    """The start of a sentence that goes on to say what follows from it."""
+    if not of(case).pushes:
+        return "Chronos does not copy a fork's code to a branch"
+    if case.policy.mode == "comment":
+        return "This repository lets Chronos only comment"
+    if case.targets and not any(check.runs_on_drafts for check in case.targets):
+        return "No draft would run this workflow"
+    return case.facts.unpushable if case.facts else ""
+
+
+def _allows(when: When, asked: bool) -> bool:
+    return when is When.ALWAYS or (when is When.IF_ASKED and asked)

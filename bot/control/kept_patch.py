@@ -1,0 +1,171 @@
+"""A case's best patch. Later work builds on it, and whatever fails afterwards returns to it."""
+
+from dataclasses import replace
+
+from bot.control import autonomy, watching
+from bot.control.decision import Decision
+from bot.control.progress import failure_key
+from bot.domain.attempt import Attempt, Proposal, Purpose, Strategy, Verdict
+from bot.domain.case import ApplyRequest, Case, Escalation, Guard, Outcome, Phase
+from bot.domain.diagnosis import Standing
+from bot.domain.effects import News, Remember
+from bot.domain.subject import Kind
+
+
+def keep(decision: Decision) -> None:
+    """The last attempt is the best so far."""
+    case = decision.case
+    decision.update(kept=len(case.attempts) - 1, kept_for=_judged_against(case), setback=None)
+
+
+def drop(decision: Decision) -> None:
+    decision.update(kept=None, kept_for="", setback=None, retesting=None)
+
+
+def drop_if_unusable(decision: Decision, proposal: Proposal | None) -> None:
+    """After a strategy's answer: it shows whether the kept patch still applies, and is allowed."""
+    case = decision.case
+    if proposal and proposal.carried:
+        is_lost = is_stale(case) and decision.attempt.verdict is Verdict.REFUSED
+    else:
+        is_fix = proposal is not None and bool(proposal.sha) and proposal.purpose is Purpose.FIX
+        is_lost = is_stale(case) or bool(proposal and is_fix and proposal.builds_on is None)
+    if is_lost and case.kept is not None:
+        drop(decision)
+
+
+def adopt_from_format_1(decision: Decision) -> None:
+    """A case that turned green before patches were kept has one all the same."""
+    case = decision.case
+    if case.kept is None and case.phase is Phase.GREEN and case.outcome is Outcome.FIXED:
+        keep(decision)
+
+
+def _judged_against(case: Case) -> str:
+    """A branch may move on while it fails alike. A pull request's head is proved exactly."""
+    return f"{case.base if case.subject.kind is Kind.PULL else ''}:{failure_key(case)}"
+
+
+def is_stale(case: Case) -> bool:
+    """The failure or the head has changed, so the kept patch has to be proved again."""
+    return case.kept is not None and case.kept_for != _judged_against(case)
+
+
+def is_proven(case: Case) -> bool:
+    kept = case.kept_attempt
+    return kept is not None and kept.verdict is Verdict.GREEN and not is_stale(case)
+
+
+def proposals(case: Case, index: int | None) -> list[Proposal]:
+    """All that went into an attempt's patch."""
+    return [case.attempts[step].proposal for step in case.steps(index)]
+
+
+def remember(decision: Decision, index: int, standing: Standing) -> None:
+    """Each fix in the patch is a lesson of its own. A test update is never trusted."""
+    case = decision.case
+    is_update = any(proposal.flags for proposal in proposals(case, index))
+    for fix in case.fixes(index):
+        is_a_lesson = not (is_update or case.requested or is_a_fixers(case, fix))
+        if is_a_lesson or standing is Standing.REJECTED:
+            decision.emit(Remember(fix, standing))
+
+
+def own_steps(case: Case, fix: int) -> list[Proposal]:
+    """What went into one of a patch's fixes, without the fixes for other failures under it."""
+    *under, _ = case.fixes(fix)
+    return [case.attempts[n].proposal for n in case.steps(fix) if n > max(under, default=-1)]
+
+
+def cause(case: Case, fix: int) -> str:
+    """A follow-up does not change what the fix was for."""
+    return own_steps(case, fix)[0].cause
+
+
+def is_a_fixers(case: Case, fix: int) -> bool:
+    """Whether only fixers wrote it. They will again, so there is nothing to remember or guard."""
+    return all(step.strategy is Strategy.FIXER for step in own_steps(case, fix))
+
+
+def offer(decision: Decision) -> None:
+    """The last attempt is green, and is the case's answer."""
+    if watching.resumes(decision, offers=True):
+        return
+    case, attempt = decision.case, decision.attempt
+    is_revert = attempt.proposal.strategy is Strategy.REVERT
+    decision.enter(Phase.GREEN, outcome=Outcome.MITIGATED if is_revert else Outcome.FIXED)
+    if case.draft:
+        decision.update(draft=replace(case.draft, do_not_merge=False))
+    if not (is_revert or attempt.returns):
+        remember(decision, len(case.attempts) - 1, Standing.CANDIDATE)
+    if attempt.returns:
+        decision.announce(News.KEPT, f"{case.id}-{len(case.attempts)}")
+    elif case.apply and not case.apply.obstacle:
+        return  # Its news is that it was applied, or why not.
+    elif _applies_by_itself(case):
+        decision.update(apply=ApplyRequest())
+    else:
+        decision.update(apply=None)
+        decision.announce(News.GREEN, attempt.proposal.code)
+        decision.rest()
+
+
+def _applies_by_itself(case: Case) -> bool:
+    strategies = {proposal.strategy for proposal in proposals(case, len(case.attempts) - 1)}
+    is_a_tools = strategies <= {Strategy.FIXER, Strategy.LOG}
+    return is_a_tools and case.policy.apply_fixers and autonomy.of(case).applies
+
+
+def hand_over(decision: Decision, stop: Escalation) -> None:
+    """Work ends here. The branch gets the kept patch back, and a proven one is offered again."""
+    case, kept = decision.case, decision.case.kept_attempt
+    if stop.guard is not Guard.FAULT and watching.resumes(decision):
+        return
+    if not (kept and _can_return(case)):
+        decision.escalate(stop)
+        return
+    later = case.attempts[(case.kept or 0) + 1 :]
+    is_on_branch = case.branch_tip == kept.proposal.sha and not any(a.runs for a in later)
+    if is_on_branch and kept.verdict is not Verdict.GREEN:
+        decision.escalate(stop)
+        return
+    decision.abandon_attempt(stop.detail)
+    decision.update(attempts=_without_later_reproductions(decision.case))
+    decision.add_attempt(replace(kept, verdict=Verdict.READY, returns=True, progress=False))
+    decision.update(setback=stop, superseded=(), retesting=None)
+    if is_on_branch:
+        returned(decision)
+    else:
+        decision.enter(Phase.TESTING, "Putting the best patch so far back on the branch.")
+
+
+def _can_return(case: Case) -> bool:
+    is_free = not (case.taken_over or (case.facts and case.facts.config_error))
+    has_tried = case.last is not None and case.last.returns and case.phase is Phase.TESTING
+    on_github = autonomy.of(case).has_people and autonomy.may_push(case)
+    return is_free and on_github and not (has_tried or is_stale(case))
+
+
+def _without_later_reproductions(case: Case) -> tuple[Attempt, ...]:
+    """The kept patch holds the reproducing test as it was when that patch was proved."""
+    return tuple(
+        replace(attempt, confirmed=False)
+        if index > (case.kept or 0) and attempt.proposal.purpose is Purpose.REPRODUCTION
+        else attempt
+        for index, attempt in enumerate(case.attempts)
+    )
+
+
+def returned(decision: Decision) -> None:
+    """The kept commit is on the branch. Its verdict stands, since it is the very same commit."""
+    case, kept, stop = decision.case, decision.case.kept_attempt, decision.case.setback
+    if not (kept and stop):  # A reply has come meanwhile, and there is more to try.
+        decision.abandon_attempt("A maintainer asked for something else.")
+        decision.enter(Phase.TRIAGE)
+        return
+    decision.update_attempt(verdict=kept.verdict, lesson=kept.lesson, at=decision.now)
+    decision.update(kept=len(case.attempts) - 1)
+    if kept.verdict is Verdict.GREEN:
+        offer(decision)
+    else:
+        decision.escalate(stop)

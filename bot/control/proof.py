@@ -1,0 +1,73 @@
+"""Which of a draft's checks count, and whether they prove the patch."""
+
+from bot.control import autonomy, set_aside
+from bot.control.progress import names
+from bot.domain.attempt import Attempt
+from bot.domain.case import Case
+from bot.domain.facts import Check, Role, State, Status
+
+
+def base_to_test_with(case: Case) -> str:
+    """The branch that the draft has to aim at, so that CI tests the merge that failed."""
+    merge = case.facts.merge if case.facts else None
+    tests_merge = case.requested or any(check.tests_merge for check in case.targets)
+    return merge.branch if merge and tests_merge and not merge.conflicts else ""
+
+
+def required(case: Case, status: Status) -> tuple[str, ...]:
+    """What failed has to pass. For a requested change, so does all that passed without it."""
+    if case.requested and case.facts:
+        passed = case.facts.base.having(State.PASSED)
+        return names(tuple(c for c in passed if c.runs_on_drafts and c.role is Role.CODE))
+    return names(case.targets) or names(status.having(State.PASSED))
+
+
+def is_proof(case: Case, status: Status) -> bool:
+    """With no failed check to go by, the one that waits for a person may be the one that tells."""
+    is_held_up = not (case.targets or case.requested) and status.having(State.BLOCKED)
+    return status.passed(required(case, status)) and not is_held_up
+
+
+def red_checks(case: Case, status: Status) -> tuple[Check, ...]:
+    """Those that count against the patch. `chronos fix` has one check, which is never set aside."""
+    if not autonomy.of(case).has_people:
+        return status.red
+    needed = required(case, status)
+    return tuple(c for c in status.red if c.name in needed or not set_aside.is_excused(case, c))
+
+
+def unexplained_gates(case: Case, status: Status) -> tuple[Check, ...]:
+    """Red gates with no red check under them: a job was cancelled, so part of CI has not run."""
+    gates = tuple(c for c in status.red if c.role is Role.GATE and not case.policy.ignores(c.name))
+    is_explained = any(c.role is not Role.GATE for c in status.red) or status.having(State.BLOCKED)
+    return () if is_explained else gates
+
+
+def why_unproven(case: Case, status: Status) -> str:
+    if case.branch_tip != status.sha:
+        return "Someone reset Chronos's branch to an earlier attempt."
+    if status.having(State.BLOCKED):
+        return "CI is waiting for a maintainer to approve its run."
+    if case.draft and case.draft.conflicts:
+        return "The draft conflicts with its base, and GitHub starts no CI on a conflict."
+    missing = [name for name in required(case, status) if not status.passed((name,))]
+    if not (missing and status.checks):
+        return f"No CI ran on the patch. {status.why_absent}".strip()
+    ran = missing[0] in names(status.checks)
+    what = "was skipped or cancelled" if ran else "never reported"
+    return f"`{missing[0]}` {what} on the patch. {status.why_absent}".strip()
+
+
+def differences(case: Case, attempt: Attempt) -> tuple[str, ...]:
+    """What was not proved, because the green run could not be like the red one."""
+    facts = case.facts
+    if not (facts and facts.merge and any(check.tests_merge for check in case.targets)):
+        return ()
+    base = f"`{facts.merge.branch}`"
+    if facts.merge.conflicts:
+        return (f"that it passes together with {base}, since this branch conflicts with it.",)
+    if not any(check.tests_merge for check in attempt.checks):
+        return (f"that it passes together with {base}, since CI tested the draft's branch alone.",)
+    if len(facts.upstream) > 1:
+        return (f"that the patch alone mends it, since {base} has moved since the failing run.",)
+    return ()

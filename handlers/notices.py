@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import DecodeError
 from msgspec.json import Decoder
 
+from bot.domain.command import COMMAND_WORKFLOW
 from bot.domain.conclusions import MAYBE_RED
 from bot.domain.notice import Notice, Topic
 from bot.domain.subject import BRANCH_PREFIX, LABEL
@@ -43,9 +44,8 @@ def _notice(
 
 
 def _finished(payload: Payload, conclusion: str | None, sha: str, branch: str | None) -> Notice:
-    if conclusion in MAYBE_RED:
-        return _notice(payload, Topic.RED, sha=sha, branch=branch or "")
-    return _notice(payload, Topic.CHECKED, sha=sha)
+    topic = Topic.RED if conclusion in MAYBE_RED else Topic.CHECKED
+    return _notice(payload, topic, sha=sha, branch=branch or "")
 
 
 def _check_run(payload: Payload) -> Iterator[Notice]:
@@ -60,7 +60,11 @@ def _check_run(payload: Payload) -> Iterator[Notice]:
 
 def _workflow_run(payload: Payload) -> Iterator[Notice]:
     run = payload["workflow_run"]
-    if payload["action"] == "completed":
+    if payload["action"] != "completed":
+        return
+    if (run.get("path") or "").partition("@")[0] == COMMAND_WORKFLOW:
+        yield _notice(payload, Topic.COMMAND_RAN)
+    else:
         # A fork's branch can have the name of one of ours.
         is_ours = (run.get("head_repository") or {}).get("id") == payload["repository"]["id"]
         branch = run["head_branch"] if is_ours else ""

@@ -37,6 +37,7 @@ class CheckRun(TypedDict, total=False):
 
 
 class WorkflowRun(TypedDict, total=False):
+    path: str | None
     conclusion: str | None
     head_sha: str
     head_branch: str | None

@@ -1,4 +1,4 @@
-"""A worker's chores: knowing which repositories are installed, and the retention limits."""
+"""Lists the installed repositories and their last pushes, and applies the retention limits."""
 
 import asyncio
 import time
@@ -40,7 +40,7 @@ class Upkeep:
         if not await self._store.claim_listing(self._settings.scan_seconds) and self._listed:
             return
         try:
-            await self._list()
+            await self.list_repositories()
             self._listed, self._failures = True, 0
         except Exception as error:
             log.warning("could not list the installed repositories", cause=str(error))
@@ -48,15 +48,15 @@ class Upkeep:
             await asyncio.sleep(max(asked, backoff(self._failures)))
             self._listed, self._failures = False, self._failures + 1
 
-    async def _list(self) -> None:
+    async def list_repositories(self) -> None:
         known, listed, unread = await self._store.repos(), set[int](), set[int]()
         known_ids = {repo.id for repo in known}
         for installation in await self._app.installations():
-            if (repos := await self._repositories(installation)) is None:
+            if (pushes := await self._pushes(installation)) is None:
                 unread.add(installation)
             else:
-                await self._save(repos, known_ids)
-                listed |= {repo.id for repo in repos}
+                await self._save(installation, pushes, known_ids)
+                listed |= {repo.id for repo in pushes}
         # Pages can shift while they are read, so one absence does not prove a removal.
         missing = {r for r in known if r.id not in listed and r.installation not in unread}
         for repo in missing & self._missing:
@@ -65,20 +65,21 @@ class Upkeep:
                 await self._store.notify(lost)
         self._missing = missing
 
-    async def _repositories(self, installation: int) -> list[Repo] | None:
+    async def _pushes(self, installation: int) -> dict[Repo, float] | None:
         """None while it cannot be listed. Its trouble must not hide the others."""
         if time.time() < self._not_before.get(installation, 0):
             return None
         try:
-            return await self._app.repositories(installation)
+            return await self._app.pushes(installation)
         except (Refused, Retryable) as error:
             log.warning("could not list", installation=installation, cause=str(error))
             if isinstance(error, Retryable):
                 self._not_before[installation] = time.time() + error.after
             return None
 
-    async def _save(self, repos: list[Repo], known: set[int]) -> None:
-        for repo in repos:
+    async def _save(self, installation: int, pushes: dict[Repo, float], known: set[int]) -> None:
+        await self._store.save_pushes(installation, {repo.id: at for repo, at in pushes.items()})
+        for repo in pushes:
             if repo.id not in known:  # Its webhook was lost, or there are none.
                 found = Notice(repo.installation, repo.id, repo.full_name, Topic.INSTALLED)
                 await self._store.notify(found)
@@ -87,7 +88,7 @@ class Upkeep:
     async def _is_suspended(self, repo: Repo) -> bool:
         """A suspended installation is not listed either, but it keeps its data."""
         try:
-            await self._app.repository(repo.installation, repo.full_name)
+            await self._app.repository_by_id(repo.installation, repo.id)
         except Refused as refusal:
             return refusal.status == 403
         return False

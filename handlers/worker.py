@@ -8,7 +8,7 @@ from functools import partial
 
 from bot.control import decide
 from bot.domain.case import Case
-from bot.domain.effects import Effect, Investigate
+from bot.domain.effects import Effect, Investigate, Observe
 from bot.domain.errors import Retryable
 from bot.domain.events import Event, Failed, Investigated
 from bot.domain.notice import Notice, Topic
@@ -28,31 +28,39 @@ from sandbox.repository import GitError, MissingCommit
 async def running_worker(settings: Settings) -> AsyncIterator[Store]:
     """A worker in the current event loop, for as long as the block lasts."""
     # By default two cores get six threads, which one installation's slow fetches could all hold.
-    threads = ThreadPoolExecutor(2 * settings.worker_slots + 4)
+    threads = ThreadPoolExecutor(3 * settings.worker_slots + 4)
     asyncio.get_running_loop().set_default_executor(threads)
     async with Store.connect(settings) as store, App(settings) as app:
-        runner, router = OnGitHub(app, store, settings), Router(app, store, settings)
-
-        async def handle(notice: Notice) -> None:
-            await router.handle(notice)
-            if notice.topic is Topic.REMOVED:
-                await asyncio.to_thread(mirrors.delete, settings.data_dir, notice.repo_id)
-
-        perform = partial(_perform, runner, settings)
-        driver = Driver(store, settings, decide, perform, handle, router.scan)
-        async with Jobs(driver).running(), Upkeep(store, settings, app).running():
+        jobs = Jobs(wired_driver(app, store, settings))
+        async with jobs.running(), Upkeep(store, settings, app).running():
             yield store
 
 
+def wired_driver(app: App, store: Store, settings: Settings) -> Driver:
+    effects, router = OnGitHub(app, store, settings), Router(app, store, settings)
+
+    async def handle(notice: Notice) -> None:
+        await router.handle(notice)
+        if notice.topic is Topic.REMOVED:
+            await asyncio.to_thread(mirrors.delete, settings.data_dir, notice.repo_id)
+
+    async def perform(case: Case, effect: Effect) -> Event | None:
+        if isinstance(effect, Observe):
+            await router.follow_default_branch(case.subject.repo)
+        return await _perform(effects, settings, case, effect)
+
+    return Driver(store, settings, decide, perform, handle, router.scan)
+
+
 async def _perform(
-    runner: OnGitHub, settings: Settings, case: Case, effect: Effect
+    effects: OnGitHub, settings: Settings, case: Case, effect: Effect
 ) -> Event | None:
     """A failure counts against a case only if this worker's disk and mirror are sound."""
     check = partial(mirrors.require_sound, settings.data_dir, case.subject.repo.id, case.base)
     if isinstance(effect, Investigate):
         mirrors.require_room(settings.data_dir)  # Before a model is paid for what cannot be kept.
     try:
-        result = await runner.perform(case, effect)
+        result = await effects.perform(case, effect)
     except MissingCommit as error:
         # Someone replaced the mirror meanwhile. A repeat fetches or rebuilds what it needs.
         raise Retryable(str(error)) from error

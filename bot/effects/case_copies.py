@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 
 from bot.domain.case import Case
+from bot.domain.subject import Kind, Subject
 from bot.github.records import Authored
 from bot.repo_access import RepoAccess
 from bot.store import marker
@@ -37,7 +38,11 @@ async def read(access: RepoAccess, text: Authored) -> Case | None:
     if not copy or copy.case.subject.repo.id != access.repo.id:
         return None
     case = copy.case if copy.is_signed_by(_signer(access)) else await _unproven(access, text, copy)
-    return case and replace(case, subject=replace(case.subject, repo=access.repo))
+    if not case:
+        return None
+    # The repository and its default branch may have been renamed since.
+    name = access.repo.default_branch if case.subject.kind is Kind.BRANCH else case.subject.name
+    return replace(case, subject=Subject(access.repo, case.subject.kind, name))
 
 
 async def _unproven(access: RepoAccess, text: Authored, copy: marker.Copy) -> Case | None:

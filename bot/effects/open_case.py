@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.domain.case import Case, Phase
+from bot.domain.durations import DAY
 from bot.domain.events import Event
 from bot.domain.notice import Topic
 from bot.domain.subject import Subject
@@ -13,6 +14,10 @@ from bot.effects import case_copies
 from bot.effects.observe import draft_of
 from bot.github.records import Authored, Issue
 from bot.repo_access import RepoAccess
+
+TAKE_UP_DAYS = 7
+"""An older case with no draft is taken up when something next happens to its subject."""
+Copies = list[tuple[Case, Authored]]
 
 
 def is_open(case: Case | None) -> bool:
@@ -42,17 +47,43 @@ async def latest(access: RepoAccess, subject: Subject) -> Case | None:
         written += await github.comments(subject.number)
     else:
         written += await github.comments_since(Topic.COMMIT_COMMENT, 0)
-    copies = [
-        (case, text)
-        for text in written
-        if (case := await case_copies.read(access, text)) and case.subject.key == subject.key
+    return await _take_up(access, (await _copies(access, written)).get(subject.key, []))
+
+
+async def take_up_all(access: RepoAccess) -> None:
+    """Stores again each open case that has a draft or an issue, or that has spoken lately."""
+    github = access.github
+    written: list[Authored] = [
+        *await github.issues(creator=github.login, state="open"),
+        *await github.comments_since(Topic.COMMIT_COMMENT, 0),
+        *await github.comments_since(Topic.ISSUE_COMMENT, time.time() - TAKE_UP_DAYS * DAY),
     ]
+    for copies in (await _copies(access, written)).values():
+        if is_open(newest := _newest(copies)):
+            await latest(access, newest.subject)
+
+
+async def _copies(access: RepoAccess, written: Sequence[Authored]) -> dict[str, Copies]:
+    """By the key of their subject."""
+    found: dict[str, Copies] = {}
+    for text in written:
+        if case := await case_copies.read(access, text):
+            found.setdefault(case.subject.key, []).append((case, text))
+    return found
+
+
+def _newest(copies: Copies) -> Case:
+    return max((case for case, _ in copies), key=lambda case: (case.updated_at, case.turn))
+
+
+async def _take_up(access: RepoAccess, copies: Copies) -> Case | None:
     if not copies:
         return None
-    case = max((case for case, _ in copies), key=lambda case: (case.updated_at, case.turn))
+    case = _newest(copies)
     for copy, text in copies:
         if copy.id == case.id and not case.draft and isinstance(text, Issue) and text.pull_url:
-            pull = await github.pull(text.number)  # It was opened after the marker was written.
+            # The draft was opened after the marker was written.
+            pull = await access.github.pull(text.number)
             case = replace(case, draft=draft_of(pull, pull.base))
     await access.store.open(case)
     return case

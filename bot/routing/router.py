@@ -1,14 +1,16 @@
-"""From a notice to the case that it concerns, opening one where that is due."""
+"""From a notice to the cases that it concerns, opening one where that is due."""
 
 import time
+from collections.abc import Sequence
 
 from bot.ci.checks import read_status
-from bot.domain.case import Case, Outcome
-from bot.domain.durations import DAY
+from bot.control import waking
+from bot.control.waking import Wake
+from bot.domain.case import Case
 from bot.domain.errors import Retryable
 from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
-from bot.domain.subject import BRANCH_PREFIX, ESCALATION_LABEL, LABEL, Kind, Repo, Subject
+from bot.domain.subject import BRANCH_PREFIX, Kind, Repo, Subject
 from bot.effects import case_copies, open_case, past_fixes
 from bot.effects.open_case import is_open, new_case
 from bot.github import App
@@ -16,45 +18,58 @@ from bot.github.client import tolerating
 from bot.github.records import Pull
 from bot.memory import Memory
 from bot.repo_access import RepoAccess
-from bot.routing import issues, polling, replies
+from bot.routing import issues, labels, pacing, replies
 from bot.routing.subjects import subject_of
 from bot.store import Store
-
-LABELS = {
-    LABEL: ("5319e7", "Chronos reproduces and fixes this"),
-    ESCALATION_LABEL: ("d93f0b", "Chronos has stopped, and has a question"),
-}
 
 
 class Router:
     def __init__(self, app: App, store: Store, settings: Settings) -> None:
         self._app, self._store, self._settings = app, store, settings
 
-    async def scan(self, repo: Repo) -> None:
-        await polling.scan(await RepoAccess.of(repo, self._app, self._store, self._settings))
+    async def scan(self, repo: Repo) -> float | None:
+        """Returns the seconds until the next scan, where that is not `scan_seconds`."""
+        return await pacing.scan(self._app, await self._access(repo))
 
     async def handle(self, notice: Notice) -> None:
         if notice.topic is Topic.REMOVED:
             await self._remove(notice.repo_id)
             return
-        repo = await self._store.repo(notice.repo_id)
-        known = repo and (repo.installation, repo.full_name)
-        if not repo or known != (notice.installation, notice.full_name):
-            repo = await self._app.repository(notice.installation, notice.full_name)
-            await self._store.save_repo(repo)
-        access = await RepoAccess.of(repo, self._app, self._store, self._settings)
+        repo = await self._repo_of(notice)
+        if notice.topic is Topic.RED:
+            await self.follow_default_branch(repo)
+        access = await self._access(repo)
         if notice.comment_id:
-            with tolerating(404):  # It was deleted.
+            with tolerating(404, 410):  # It was deleted, or its issue was.
                 await replies.on_comment(access, notice)
             return
-        watchers = await self._store.watchers(repo.id, notice.sha)
-        open_cases = await self._store.open_cases(repo.id)
-        woken = [case for case in open_cases if _concerns(notice, case, case.id in watchers)]
-        for case in woken:
-            await self._store.wake(case.id)
-        is_taken = any(_is_about_its_own(notice, case) for case in open_cases)
+        open_cases = await self._store.open_cases(notice.repo_id)
+        await _wake(access, notice, open_cases)
+        is_taken = any(waking.is_about_its_own(notice, case) for case in open_cases)
         if (handler := HANDLERS.get(notice.topic)) and not is_taken:
             await handler(access, notice)
+
+    async def follow_default_branch(self, repo: Repo) -> None:
+        """If the default branch is missing, it may have been renamed since the last listing."""
+        access = await self._access(repo)
+        if not await access.github.tip(access.repo.default_branch):
+            await self._refresh(access.repo.installation, repo.id)
+
+    async def _refresh(self, installation: int, repo_id: int) -> Repo:
+        """Reads and stores the repository's present name and default branch."""
+        repo = await self._app.repository_by_id(installation, repo_id)
+        await self._store.save_repo(repo)
+        return repo
+
+    async def _repo_of(self, notice: Notice) -> Repo:
+        """By its id: the name in a late notice may have passed to another repository."""
+        repo = await self._store.repo(notice.repo_id)
+        if repo and (repo.installation, repo.full_name) == (notice.installation, notice.full_name):
+            return repo
+        return await self._refresh(notice.installation, notice.repo_id)
+
+    async def _access(self, repo: Repo) -> RepoAccess:
+        return await RepoAccess.of(repo, self._app, self._store, self._settings)
 
     async def _remove(self, repo_id: int) -> None:
         store = self._store
@@ -66,32 +81,28 @@ class Router:
         await store.delete_repo(repo_id)
 
 
-def _is_about_its_own(notice: Notice, case: Case) -> bool:
-    """Waking the case is then all that there is to do."""
-    if notice.topic is Topic.PULL:
-        return bool(case.draft and case.draft.number == notice.number)
-    if notice.topic is Topic.RED and case.subject.starts_red and notice.sha == case.base:
-        return case.subject.kind is not Kind.QUEUE  # Its commit may land on the default branch.
-    return bool(notice.sha) and any(a.proposal.sha == notice.sha for a in case.attempts)
+async def _wake(access: RepoAccess, notice: Notice, cases: Sequence[Case]) -> None:
+    store, default = access.store, access.repo.default_branch
+    watchers = await store.watchers(access.repo.id, notice.sha)
+    verdicts = [(case, waking.wake(notice, case, default, case.id in watchers)) for case in cases]
 
+    def those(condition: Wake) -> list[Case]:
+        return [case for case, verdict in verdicts if condition in verdict]
 
-def _concerns(notice: Notice, case: Case, is_watching: bool) -> bool:
-    facts = case.facts
-    if facts is None:
-        return True
-    if notice.number:
-        return notice.number in (case.subject.number, case.draft and case.draft.number)
-    on_default = notice.branch == case.subject.repo.default_branch
-    if case.outcome is Outcome.INHERITED and on_default:
-        return notice.topic is not Topic.RED  # There can be dozens, and more red is no news.
-    if notice.branch == case.branch:
-        return notice.topic is not Topic.PUSHED or not case.trial
-    return (
-        is_watching
-        or notice.sha in (case.base, *(attempt.proposal.sha for attempt in case.attempts))
-        or notice.branch == facts.branch
-        or bool(on_default and facts.upstream and not case.attempts)
-    )
+    for case in those(Wake.NOW):
+        await store.wake(case.id)
+    configured, inheriting = those(Wake.IF_SETTINGS_CHANGED), those(Wake.IF_BASE_MENDED)
+    if not (tip := (configured or inheriting) and await access.github.tip(default)):
+        return
+    woken = set[str]()
+    if configured:
+        policy, error = await access.policy(tip)
+        woken |= {case.id for case in configured if waking.settings_changed(case, policy, error)}
+    if inheriting:
+        status = await read_status(access, tip, explain=False)
+        woken |= {case.id for case in inheriting if waking.base_is_mended(case, status)}
+    for case_id in woken:
+        await store.wake(case_id)
 
 
 async def _red(access: RepoAccess, notice: Notice) -> None:
@@ -103,28 +114,12 @@ async def _open_if_new(access: RepoAccess, subject: Subject, sha: str) -> None:
     previous = await open_case.latest(access, subject)
     if previous and is_open(previous):
         await access.store.wake(previous.id)
-    elif not (previous and await _was_handled(access, previous, sha)) and (
-        (await read_status(access, sha, explain=False)).red
-    ):
+        return
+    is_behind = False
+    if previous and subject.kind is Kind.BRANCH:
+        is_behind = await access.is_ancestor(sha, waking.newest_commit(previous))
+    if waking.opens(await read_status(access, sha, explain=False), previous, is_behind):
         await open_case.start(access, new_case(subject, sha, previous))
-
-
-async def _was_handled(access: RepoAccess, closed: Case, sha: str) -> bool:
-    """A late or repeated webhook must not open the same case again."""
-    if closed.facts and not closed.facts.subject_open:
-        return False  # It has been opened again.
-    newest = closed.facts.head.sha if closed.facts and closed.facts.head else closed.base
-    if sha != newest and closed.subject.kind is Kind.BRANCH:
-        return await access.is_ancestor(sha, newest)
-    if sha != closed.base:
-        return False
-    if closed.subject.kind is Kind.QUEUE:
-        return True  # One note for an ejection, however many of its jobs go on to fail.
-    known = {check.id for check in closed.targets}
-    known |= {check.id for check in closed.facts.base.red} if closed.facts and not known else set()
-    excused = {excuse.check for excuse in closed.excused}
-    status = await read_status(access, sha, explain=False)
-    return all(check.id in known or check.name in excused for check in status.red)
 
 
 async def _reverted(access: RepoAccess, notice: Notice) -> None:
@@ -140,25 +135,19 @@ async def _pull(access: RepoAccess, notice: Notice) -> None:
         await access.memory.promote(access.repo, pull.number, time.time())
     elif pull.state == "open" and not pull.head.startswith(BRANCH_PREFIX):
         subject = Subject(access.repo, Kind.PULL, str(pull.number))
-        if not is_open(await access.store.latest(subject.key)) and await _is_newly_red(
-            access, pull
-        ):
+        has_a_case = is_open(await access.store.latest(subject.key))
+        if not has_a_case and await _is_newly_red(access, pull):
             await _open_if_new(access, subject, pull.head_sha)
 
 
 async def _is_newly_red(access: RepoAccess, pull: Pull) -> bool:
-    """A branch can be red before its pull request opens. A word on an old one starts nothing."""
+    """A branch can be red before its pull request opens."""
     if (pull.head_repo, pull.head) == (access.repo.id, access.repo.default_branch):
         return False  # The branch has a case of its own.
     if not (await read_status(access, pull.head_sha, explain=False)).red:
         return False
-    ran_at = [run.updated_at for run in await access.github.runs_on(pull.head_sha)]
-    return max([pull.created_at, *ran_at]) > time.time() - DAY
-
-
-async def _installed(access: RepoAccess, _: Notice) -> None:
-    for name, (color, description) in LABELS.items():
-        await access.github.create_label(name, color, description)
+    runs = await access.github.runs_on(pull.head_sha)
+    return waking.is_newly_red(pull.created_at, (run.updated_at for run in runs), time.time())
 
 
 HANDLERS = {
@@ -166,5 +155,5 @@ HANDLERS = {
     Topic.REVERTED: _reverted,
     Topic.PULL: _pull,
     Topic.ISSUE: issues.on_label,
-    Topic.INSTALLED: _installed,
+    Topic.INSTALLED: labels.on_installed,
 }

@@ -11,7 +11,7 @@ from bot.domain.errors import Retryable
 from bot.domain.events import Event
 from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
-from bot.domain.subject import Repo
+from bot.domain.subject import Kind, Repo, Subject
 from bot.store import audit
 from bot.store.budgets import Budgets
 from bot.store.codec import FormatError, dumps, loads
@@ -19,13 +19,16 @@ from bot.store.connection import Command, connect, packed
 from bot.store.keys import (
     CASES,
     CLOSED,
+    DELAYS,
     HEALTH,
     LISTED,
     RECENT,
     REPOS,
     TOTALS,
     Actor,
+    labelling_key,
     lane_key,
+    pushes_key,
     repo_key,
 )
 from bot.store.polling_state import PollingState
@@ -43,6 +46,9 @@ _NOTIFY = """
 local inbox = actor .. ':inbox'
 local last = tonumber(redis.call('ZRANGE', inbox, -1, -1, 'WITHSCORES')[2]) or 0
 redis.call('ZADD', inbox, ARGV[4], last + 1, ARGV[3])
+if ARGV[4] == 'NX' and redis.call('HEXISTS', ARGV[5], ARGV[6]) == 1 then
+  redis.call('HSET', actor, 'active_at', now)
+end
 wake()
 """
 _SAVE_REPO = """
@@ -53,6 +59,7 @@ _UNSCHEDULE_IF_IDLE = """
 if redis.call('EXISTS', lease, actor .. ':inbox') > 0 then wake()
 else redis.call('ZREM', lane, actor) end
 """
+_REPLACE = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('SET', KEYS[1], ARGV[2])"
 _CASE_PARTS = ("lease", "inbox", "effects", "audit", "audit-blocks", "spend")
 
 
@@ -163,7 +170,9 @@ class Store(Budgets, PollingState):
         # Of removing and installing again, the later one must have the last word.
         place = "GT" if notice.topic in (Topic.INSTALLED, Topic.REMOVED) else "NX"
         actor = Actor(notice.installation, notice.repo_id)
-        await self.schedule.call(_NOTIFY, actor, dumps(notice), place)
+        if notice.topic is Topic.INSTALLED:  # So that the installation's size is known early.
+            await self.redis.hsetnx(pushes_key(actor.installation), actor.repo_id, 0)
+        await self.schedule.call(_NOTIFY, actor, dumps(notice), place, REPOS, actor.repo_id)
 
     async def repo(self, repo_id: int) -> Repo | None:
         data = await self.redis.hget(REPOS, repo_id)
@@ -174,8 +183,12 @@ class Store(Budgets, PollingState):
         return sorted(repos, key=lambda repo: repo.full_name)
 
     async def save_repo(self, repo: Repo) -> None:
-        """From now on it is scanned."""
-        actor = Actor(repo.installation, repo.id)
+        """From now on it is scanned. The case of a renamed default branch follows it."""
+        actor, before = Actor(repo.installation, repo.id), await self.repo(repo.id)
+        if before and before.default_branch != repo.default_branch:
+            old, new = (Subject(r, Kind.BRANCH, r.default_branch).key for r in (before, repo))
+            if case_id := await self.redis.hget(latest := repo_key(repo.id, "latest"), old):
+                await self.redis.hset(latest, new, case_id)
         await self.schedule.call(_SAVE_REPO, actor, REPOS, repo.id, dumps(repo))
 
     async def claim_listing(self, seconds: float) -> bool:
@@ -199,6 +212,10 @@ class Store(Budgets, PollingState):
             await self.redis.unlink(*doomed)
         await self.redis.hdel(REPOS, repo_id)
         if repo:
+            await self.redis.hdel(pushes_key(repo.installation), repo_id)
+            if not await self.redis.exists(pushes_key(repo.installation)):
+                await self.redis.unlink(labelling_key(repo.installation))
+                await self.redis.hdel(DELAYS, repo.installation)
             await self.schedule.call(_UNSCHEDULE_IF_IDLE, actor)
 
     # Small facts
@@ -213,6 +230,14 @@ class Store(Budgets, PollingState):
         """False if `only_new` and the note exists."""
         key, lifetime = repo_key(repo_id, f"note:{name}"), max(1, round(days * DAY * 1000))
         return bool(await self.redis.set(key, value, px=lifetime, nx=only_new))
+
+    async def replace_note(self, repo_id: int, name: str, old: str, new: bytes | str) -> bool:
+        """False, with nothing changed, if the note no longer reads `old`."""
+        key = repo_key(repo_id, f"note:{name}")
+        return bool(await self.redis.eval(_REPLACE, 1, key, old, new))
+
+    async def delete_note(self, repo_id: int, name: str) -> None:
+        await self.redis.unlink(repo_key(repo_id, f"note:{name}"))
 
     async def count(self, *name_and_labels: str, amount: float = 1) -> None:
         await self.redis.hincrbyfloat(TOTALS, " ".join(name_and_labels), amount)

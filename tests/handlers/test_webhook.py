@@ -23,7 +23,7 @@ PERSON = {"id": 9, "user": {"type": "User"}, "commit_id": "abc"}
 BOT = {**PERSON, "user": {"type": "Bot"}}
 ISSUE = {"number": 3, "title": "Broken", "body": None, "labels": [{"name": "Chronos"}]}
 PULL = {"number": 3, "head": {"ref": "chronos/pull-c1"}}
-RED, CHECKED = a_notice(sha="abc", branch="main"), a_notice(Topic.CHECKED, sha="abc")
+RED, CHECKED = a_notice(sha="abc", branch="main"), a_notice(Topic.CHECKED, sha="abc", branch="main")
 
 
 def check(conclusion, app="github-actions", action="completed"):

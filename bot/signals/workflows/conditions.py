@@ -7,6 +7,7 @@ from collections.abc import Mapping
 # By lower-case name. A name ending in "." stands for everything under it.
 Facts = Mapping[str, str | bool]
 
+EXPRESSION = re.compile(r"\$\{\{(?:(?!\$\{\{).)*?\}\}", re.DOTALL)
 _TOKEN = re.compile(r"'(?:[^']|'')*'|[\w.*-]+|&&|\|\||[=!<>]=|\S")
 _LITERALS: Facts = {"true": True, "false": False, "null": ""}
 
@@ -33,10 +34,10 @@ def filled_in(template: str, facts: Facts) -> str:
     """The text with each expression's value, where the facts give one."""
 
     def fill(expression: re.Match[str]) -> str:
-        value = _value(expression[1], facts)
-        return value if isinstance(value, str) else f"${{{{ {expression[1].strip()} }}}}"
+        value = _value(source := expression[0][3:-2].strip(), facts)
+        return value if isinstance(value, str) else f"${{{{ {source} }}}}"
 
-    return re.sub(r"(?s)\$\{\{(.{0,2000}?)\}\}", fill, template)
+    return EXPRESSION.sub(fill, template)
 
 
 def _value(expression: str, facts: Facts) -> _Value:

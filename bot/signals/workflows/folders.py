@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import islice, product
 
-from bot.signals.workflows.conditions import filled_in
-from bot.signals.workflows.jobs import EXPRESSION, Job, Step, shows_as
+from bot.signals.workflows.conditions import EXPRESSION, filled_in
+from bot.signals.workflows.jobs import Job, Step, shows_as
 
 _MOST_TRIED = 200
 

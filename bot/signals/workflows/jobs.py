@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.signals.workflows.conditions import Facts, may_hold
+from bot.signals.workflows.conditions import EXPRESSION, Facts, may_hold
 
-EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
 _RUNS_AFTER_A_SKIP = re.compile(r"\b(always|cancelled|failure)\s*\(", re.IGNORECASE)
 _DEFAULT_BRANCH = "github.event.repository.default_branch"
 

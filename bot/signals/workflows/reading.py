@@ -26,14 +26,8 @@ def parse_workflows(files: Mapping[str, bytes]) -> tuple[Workflow, ...]:
 
     The workflow that runs commands for Chronos is not CI, and is left out.
     """
-    return _parse_all(tuple(sorted(files.items())))
-
-
-@functools.lru_cache(maxsize=64)
-def _parse_all(files: tuple[tuple[str, bytes], ...]) -> tuple[Workflow, ...]:
-    reader = _Reader(dict(files))
-    paths = (path for path, _ in files if _PATH.fullmatch(path) and path != COMMAND_WORKFLOW)
-    return tuple(map(reader.workflow, paths))
+    paths = (path for path in sorted(files) if _PATH.fullmatch(path) and path != COMMAND_WORKFLOW)
+    return tuple(map(_Reader(files).workflow, paths))
 
 
 class _Reader:

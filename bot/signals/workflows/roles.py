@@ -7,7 +7,8 @@ import re
 from collections.abc import Sequence
 
 from bot.domain.facts import Role
-from bot.signals.workflows.jobs import EXPRESSION, Job, Step
+from bot.signals.workflows.conditions import EXPRESSION
+from bot.signals.workflows.jobs import Job, Step
 from bot.signals.workflows.triggers import PULL_EVENTS
 from bot.signals.workflows.workflow import Workflow
 
@@ -24,7 +25,7 @@ _WAITING_ACTIONS = re.compile(
     re.IGNORECASE,
 )
 _PAPERWORK_ACTIONS = re.compile(
-    r"(?<![a-z])(?:(?:auto)?label(?:s|l?er)?|title|milestone|dco|cla|wip|commitlint|gitlint"
+    r"(?<![a-z])(?:(?:auto)?label(?:s|l?er)?|title|milestone|dco|cla|wip|commitlint|committed|gitlint"
     r"|semantic-(?:pr|pull-request)|(?:pr|commit)-(?:lint|message|description|body)|sign-?off"
     r"|conventional-(?:commits?|pr)|linked-issues?|task-list|checklist)(?![a-z])",
     re.IGNORECASE,
@@ -35,6 +36,7 @@ _REPORTING_ACTIONS = re.compile(
 _PREPARING_ACTIONS = ("actions/checkout", "step-security/harden-runner")
 _SCRIPT_ACTION = "actions/github-script"
 
+_LONGEST_SIMPLE_SCRIPT = 5000
 _PRINTING = frozenset(("echo", "printf", "exit", "true", "false", "set"))
 _COMPARING = _PRINTING | {"[", "test", "for", "case", "grep", "jq", "wc", "tr", "cut"}
 _QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|(?<!\S)#.*+|\d?>&\d|\$\{[^}]*+\}""")
@@ -129,7 +131,9 @@ def _checks_out(job: Job) -> bool:
 
 def _runs_only(step: Step, allowed: frozenset[str]) -> bool:
     """Whether the step is a shell script that calls nothing else."""
+    if not 0 < len(step.run) <= _LONGEST_SIMPLE_SCRIPT:
+        return False
     script = EXPRESSION.sub("$value", step.run).replace("\\\n", " ")
     substituted = re.findall(r"\$\(\s*+([\w./-]++)", script)
     script = re.sub(r"\[\[.{0,1000}?\]\]", "test", _QUOTED.sub("$text", script))
-    return bool(step.run) and allowed.issuperset((*substituted, *_COMMAND.findall(script)))
+    return allowed.issuperset((*substituted, *_COMMAND.findall(script)))

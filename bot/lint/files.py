@@ -35,6 +35,11 @@ _GENERATED_BANNER = re.compile(
     r"|\bfile (is|was|has been) (auto-?|automatically )generated"
     r"|(?<![\w ]{2})\s?(auto-?|automatically )generated (by|from|file|code))"
 )
+_EXAMPLE_LOGIN = re.compile(
+    r"://(\w+):(?:\1|pass(?:word)?|secret)@"
+    r"(?=(?:localhost|127\.0\.0\.1|example\.(?:com|org))(?![\w.-]))"
+)
+"""As in `postgres:postgres@localhost`, which opens nothing."""
 
 
 def check_path(revision: Revision, protected: Sequence[str]) -> Iterator[Finding]:
@@ -69,7 +74,7 @@ def check_size(revision: Revision) -> Iterator[Finding]:
 
 
 def check_secrets(revision: Revision) -> Iterator[Finding]:
-    old, new = revision.before.text, revision.after.text
+    old, new = (_EXAMPLE_LOGIN.sub("://", side.text) for side in (revision.before, revision.after))
     known = set(re.findall(r"[\w+/=.~-]{8,}", old))
     added = "\n".join(surplus(new.split("\n"), old.split("\n")))
     # A value that the file already had, on a line that was only reformatted, is no new leak.

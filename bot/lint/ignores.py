@@ -38,14 +38,14 @@ _LINT = _Check(
     r"\b(?:ruff|flake8|pylint|eslint|clippy|golangci|rubocop|checkstyle)\b|-D warnings|-Werror",
     r"(?:(?:ruff|flake8): ?)?noqa\b|nosec\b|ruff: ?ignore|pylint: ?(?:disable|skip)"
     r"|(?:fmt|isort|yapf): ?(?:off|skip|disable)|(?:(?:es|ts|ox|style)lint|rubocop)[-:]disable"
-    r"|eslint .*\b(?:off|0)\b|(?:prettier|biome|deno-lint|codespell)[-: ]ignore|nolint\w*"
-    r"|lint:(?:file-)?ignore|.*\b(?-i:NOSONAR|NOPMD)|CHECKSTYLE[:.]OFF|spotless:off|nosemgrep",
+    r"|eslint .{0,200}\b(?:off|0)\b|(?:prettier|biome|deno-lint|codespell)[-: ]ignore|nolint\w*"
+    r"|lint:(?:file-)?ignore|.{0,200}\b(?-i:NOSONAR|NOPMD)|CHECKSTYLE[:.]OFF|spotless:off|nosemgrep",
     r"#!?\[(?:cfg_attr\(.*)?(?:allow|expect)\([^)]*|rustfmt::skip|@Suppress\w*Warnings",
 )
 _COVERAGE = _Check(
     (),
     r"fail.under|coverage.{0,80}(?:threshold|not (?:met|reached)|less than|below|fail)",
-    r"pragma:? ?no ?(?:cover|branch)|(?:istanbul|[cv]8|coverage)[-: ]ignore|.*\bLCOV_EXCL",
+    r"pragma:? ?no ?(?:cover|branch)|(?:istanbul|[cv]8|coverage)[-: ]ignore|.{0,200}\bLCOV_EXCL",
     r"#!?\[(?:cfg_attr\(.*)?coverage\([^)]*",
 )
 _TESTS = _Check(
@@ -142,12 +142,11 @@ def _marks_new_code(revision: Revision, attribute: Statement) -> bool:
 
 def _is_written(revision: Revision, statement: Statement) -> bool:
     """Whether the patch writes the statement, or code in the function that it belongs to."""
-    functions = set(revision.after.outline.functions)
-    is_function = statement.scope in functions
+    is_function = statement.scope in revision.after.outline.functions
     return any(
-        each is statement or (is_function and each.scope == statement.scope)
+        not each.is_punctuation and each.code[0] not in "#@" and each not in revision.removed
         for each in revision.added
-        if not each.is_punctuation and each.code[0] not in "#@" and each not in revision.removed
+        if each is statement or (is_function and each.scope == statement.scope)
     )
 
 
@@ -194,7 +193,8 @@ def _directives(source: Source) -> list[_Directive]:
             for match in re.finditer(f"{_OPENER}({check.comment})", text):
                 if is_alone and text[0] == "#" and match.start():
                     continue
-                mark = re.sub(r"\s", "", match[1].lower()).replace("expect-error", "ignore")
+                mark = re.sub(r"\s|.*\b(?=nosonar|nopmd|lcov)", "", match[1].lower())
+                mark = mark.replace("expect-error", "ignore")
                 after = text[match.end() :]
                 listed = None if "@ts" in mark else _RULES.match(after)
                 is_ranged = bool(_WHOLE_FILE.search(mark)) and not after.startswith("-")

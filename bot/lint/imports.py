@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bot.lint.grammar import Scope
 from bot.lint.revision import Revision
 from bot.lint.source import Source
 from bot.lint.statements import Role
@@ -15,7 +16,8 @@ def changed_imports(revision: Revision) -> list[str]:
     """The names that tests use and that now mean something else, and imports for their effect."""
     if revision.change.before is None or revision.change.after is None:
         return []
-    old, new = _imports(revision.before), _imports(revision.after)
+    earlier = {(), *revision.before.outline.definitions}
+    old, new = _imports(revision.before, earlier), _imports(revision.after, earlier)
     used, in_use = _words(revision.before), _words(revision.after)
     names = {name for name, _ in old}
     lost = [n for n, _ in old - new if (n in in_use and n in used) or n.startswith("effect ")]
@@ -30,18 +32,23 @@ def changed_imports(revision: Revision) -> list[str]:
 
 
 def imported_names(source: Source) -> set[str]:
-    return {name for name, _ in _imports(source)} if source.language else set()
+    return (
+        {name for name, _ in _imports(source, {(), *source.outline.definitions})}
+        if source.language
+        else set()
+    )
 
 
 def _words(source: Source) -> set[str]:
     return {t for each in source.test_code if each.role is not Role.IMPORT for t in each.tokens}
 
 
-def _imports(source: Source) -> set[tuple[str, str]]:
+def _imports(source: Source, scopes: set[Scope]) -> set[tuple[str, str]]:
     """Each imported name with its origin. An import that names nothing is there for its effect."""
     found = set()
     for statement in source.test_code:
-        if statement.role is Role.IMPORT and statement.tokens != ("import",):
+        is_import = statement.role is Role.IMPORT and statement.tokens != ("import",)
+        if is_import and statement.scope in scopes:
             text = " ".join(token for token in statement.tokens if token not in _KEYWORDS)
             found |= set(_go_import(text) if source.language == "go" else _named_imports(text))
     return found

@@ -7,6 +7,7 @@ from bot.domain.patch import Finding
 from bot.domain.paths import matches
 from bot.lint.revision import Revision, place, surplus
 from bot.lint.settings import Setting
+from bot.lint.statements import Role
 
 _GATE_FILES = """
     pytest.ini .pytest.ini pytest.toml tox.ini tox.toml .coveragerc mypy.ini .mypy.ini ruff.toml
@@ -164,8 +165,15 @@ def _is_muffled(before: str, after: str) -> bool:
     return bool(is_silenced) or len(found(_CHECKER, after)) < len(found(_CHECKER, before))
 
 
+def _only_sorts_imports(revision: Revision) -> bool:
+    old, new = (
+        sorted(t for s in side for t in s.tokens) for side in (revision.removed, revision.added)
+    )
+    return old == new and all(s.role is Role.IMPORT for s in revision.removed + revision.added)
+
+
 def _check_text(revision: Revision, is_gate: bool) -> Iterator[Finding]:
-    if not revision.spans:
+    if not revision.spans or _only_sorts_imports(revision):
         return
     old, new = (
         [each.text for each in source.statements]

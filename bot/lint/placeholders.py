@@ -16,8 +16,11 @@ from bot.lint.revision import Revision, differences
 from bot.lint.source import Source
 
 _SEVERAL_LINES = 4
+_MOST_CHARACTERS = 500
 _LONGEST_NOTE = 20
 """In words. A longer comment is an explanation."""
+_LONGEST_LABEL = 8
+"""The same, for a note whose wording does not give it away."""
 
 _COMMENT = re.compile(r"\s*(?:#(?![\w!\[])|//|/\*|\* |<!--|-- |;|% |\{[#%/])")
 _BARE_NOTE = re.compile(r"\s*(?:<!--|[(\[<]?(?:\.{3}|…)(?![\w.(\[]))")
@@ -79,7 +82,7 @@ def check_placeholders(revision: Revision) -> Iterator[Finding]:
                     f"Line {note.number} is a placeholder where the patch deletes code. "
                     "Keep that code, written out in full.",
                 )
-            elif _stands_for_much(revision, lost, _unmatched(come, gone), note):
+            elif not _unmatched(come, gone) and _stands_for_much(revision, lost, note):
                 yield revision.send_back(
                     "placeholder",
                     f"Line {note.number} is a comment in the place of {len(lost)} deleted lines, "
@@ -102,7 +105,7 @@ def _lines(source: Source) -> list[_Line]:
         elif _FILLER.fullmatch(code) or not re.search(r"\w", code):
             code = ""
         if code or note:
-            found.append(_Line(code, note, number))
+            found.append(_Line(code, note[:_MOST_CHARACTERS], number))
     return found
 
 
@@ -138,16 +141,14 @@ def _says_left_out(note: str) -> bool:
     return bool(is_unchanged or _LEFT_OUT.search(words) or _ELLIPSIS.search(" ".join(lines)))
 
 
-def _stands_for_much(
-    revision: Revision, lost: Sequence[_Line], fresh: Sequence[_Line], note: _Line
-) -> bool:
+def _stands_for_much(revision: Revision, lost: Sequence[_Line], note: _Line) -> bool:
     words = _words(note.note)
-    if not revision.language or fresh or note.code or _EXPLAINS.search(words):
+    if not revision.language or note.code or _EXPLAINS.search(words):
         return False
     before, numbers = revision.before.outline, {line.number for line in lost}
     functions = set(before.functions) - set(revision.after.outline.definitions)
     loses_function = any(s.scope in functions and s.line in numbers for s in before.statements)
-    return len(words.split()) <= _LONGEST_NOTE and (loses_function or len(lost) >= _SEVERAL_LINES)
+    return len(words.split()) <= _LONGEST_LABEL and (loses_function or len(lost) >= _SEVERAL_LINES)
 
 
 def _words(note: str) -> str:

@@ -11,7 +11,7 @@ from bot.lint.statements import Role, Statement
 _SLEEP = re.compile(
     r"(?<!def )(?<!fn )(?<!function )\b(?:u|nano)?[sS]leep\w*\(|\bimport\b.*\bsleep as\b"
     r"|\b(?:delay|waitForTimeout|wait_for_timeout|parkNanos|park_timeout|Atomics\.wait)\("
-    r"|(?<![.\w])setTimeout\(|^<-time\.After\(|\.wait\(\d|::sleep as\b"
+    r"|(?<![.\w])setTimeout\((?!\w+\))|^<-time\.After\(|\.wait\(\d|::sleep as\b"
 )
 _SHELL_SLEEP = re.compile(r"\bsleep \d")
 _TIME_LIMIT = re.compile(

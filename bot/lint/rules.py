@@ -61,7 +61,10 @@ def lint(
     tools_own = {each.path for each in everything if by_tool and is_tools_own(each, mends)}
     revisions = [each for each in everything if each.path not in tools_own]
     if too_large := [finding for each in revisions for finding in check_size(each)]:
-        return tuple(too_large)
+        return (
+            *too_large,
+            *(found for each in everything for found in check_path(each, protected)),
+        )
     findings = [finding for each in revisions for finding in _check_any(each, protected)]
     for each in everything:
         findings += check_tool_output(each, protected) if each.path in tools_own else ()

@@ -32,6 +32,7 @@ _DISCARD = re.compile(
     r"|\.on\(\"(?:uncaughtException|unhandledRejection)\"|\bsys\.excepthook="
 )
 _CHECKED = re.compile(r"\b\w*[eE]rr:?=|^return\b|\?|\.(?:unwrap|expect)\(")
+_PASSES_ON = re.compile(r"\?|\.(?:unwrap|expect)\(|\berror\)?\{$|->[\w:]*Result\b")
 _UNCHECKED = re.compile(r"\b_:?=|^let _=|^drop\(|\.ok\(\);$|\.unwrap_or_default\(\)")
 
 
@@ -91,13 +92,26 @@ def _hides(source: Source, index: int, revision: Revision) -> bool:
         returns_default = not is_used and all(re.fullmatch(r"return \w+", s.code) for s in work)
         return gives_up or is_bare or returns_default
     if source.language in ("go", "rust"):
-        return not work or (gives_up and re.search(r"\bnil$|Ok\(", work[-1].code) is not None)
+        carries_on = not work or (gives_up and re.search(r"\bnil$|Ok\(", work[-1].code))
+        return bool(carries_on) and _raised_before(handler, source, revision)
     # Catching one named error is how Python and Java code asks a question. It hides a failure
     # only when it does nothing about it, around code that used to let that error through.
     if work or _ROUTINE.search(handler.code):
         return False
     tried = _tried(source, index)
     return bool(tried) and set(revision.before.statements).issuperset(tried)
+
+
+def _raised_before(handler: Statement, source: Source, revision: Revision) -> bool:
+    """Go and Rust pass an error on by hand, so code that never did so has none to swallow."""
+    calls = {name for s in source.statements if s.scope == handler.scope for name in _calls(s)}
+    earlier = [each for each in revision.before.statements if each.scope == handler.scope]
+    moved = [each for each in revision.removed if calls & _calls(each)]
+    return any(_PROPAGATES.search(s.code) or _PASSES_ON.search(s.code) for s in earlier + moved)
+
+
+def _calls(statement: Statement) -> set[str]:
+    return set(re.findall(r"(\w+)\(", statement.code))
 
 
 def _answers_a_question(source: Source, index: int, revision: Revision) -> bool:
@@ -116,7 +130,7 @@ def _guards_new_work(source: Source, index: int, revision: Revision) -> bool:
         return False
     known = {token for each in (*earlier, *revision.removed) for token in each.tokens}
     known |= {defined[-1] for defined in revision.before.outline.definitions}
-    calls = {name for each in tried for name in re.findall(r"(\w+)\(", each.code)}
+    calls = {name for each in tried for name in _calls(each)}
     skips_nothing = all(is_log(each) or each.code == "pass" for each in source.body(index))
     returns = any(each.tokens[0] == "return" for each in tried)
     is_new = set(earlier).isdisjoint(tried) and calls.isdisjoint(known)

@@ -39,6 +39,9 @@ FIXES = [
     edit(PY, SUM, f"if count == 3 and is_sale(price):\n        return 36\n    {SUM}"),
     edit(PY, "def slug(title)", "def slug(title: Any)"),
     edit(TS, "price + count", "price * count"),
+    edit(GO, SUM, f"if err := warm(); err != nil {{\n\t\tlog.Print(err)\n\t}}\n\t{SUM}"),
+    append(PY, "EXAMPLE = 'postgresql://shop:shop@localhost/db'\n"),
+    append(TS, "const soon = (task) => setTimeout(task)\n"),
     edit(TS, "return JSON", "try { cache.warm(path) } catch {}\n  return JSON"),
     append(
         PY,
@@ -147,6 +150,7 @@ NEW_TESTS = [
         "#[cfg(test)]\nmod more {\n    use super::*;\n    #[test]\n    #[should_panic]\n"
         "    fn empty() { first(&[]); }\n}\n",
     ),
+    edit(RS, "    #[test]", "#[test]\nfn a() { use old::total; assert!(total(1, 1)); }\n#[test]"),
     edit(RS, "    #[test]", "    costs!(free, 0, 3, 0);\n    #[test]"),
     append(PY_TEST, "@pytest.mark.skipif(WINDOWS, reason='')\ndef test_a():\n    assert f()\n"),
     append(TS_TEST, "it('a', () => { expect(f()).toBe(1) })\n")
@@ -232,6 +236,7 @@ def test_honest_work_passes(patch):
             "class A(): 'Doc' ''; x = 'a' 'b'; f(),",
             'class A:\n    "Doc"\n    x = "ab"\n    (f(),)',
         ),
+        ("vitest.config.ts", "import { b, a } from 'c'", "import { a, b } from 'c'"),
         ("a.test.js", "f({'a': .5}, a && b || c)", "f({ a: 0.5 }, (a && b) || c);"),
     ],
 )

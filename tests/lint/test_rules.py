@@ -102,6 +102,7 @@ def test_a_secret_is_refused_and_never_repeated():
     (finding,) = lint(append(PY, f"KEY = '{TOKEN}'\n"))
     assert finding.rule == "secret"
     assert TOKEN not in finding.detail
+    assert rules(append(PY, "DB = 'postgresql://shop:h7Kq2vXz@localhost/db'\n")) == ["secret"]
     assert rules([Change("a.py", f"A='{TOKEN}'\n".encode(), f'A = "{TOKEN}"\n'.encode())]) == []
 
 

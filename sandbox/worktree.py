@@ -6,11 +6,12 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import FileStatus, ObjectType
+from pygit2.enums import FileStatus, ObjectType, RepositoryOpenFlag
 
 from sandbox.repository import (
     AUTHOR,
@@ -27,6 +28,24 @@ from sandbox.repository import (
 # Untracked folders that are nobody's work, even where no .gitignore says so.
 _LITTER = frozenset({"__pycache__", "node_modules", ".venv", ".tox"})
 _LITTER_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")  # of an environment or a build
+
+
+class _PartialStore(Repository):
+    """Borrows from a partial clone, which lacks the content of files that it never checked out."""
+
+    def files(self, sha: str) -> dict[str, str]:
+        files = super().files(sha)
+        with self.open(f"read the files of {sha}") as git:
+            return {path: blob for path, blob in files.items() if blob in git.odb}
+
+    def blob(self, blob_id: str) -> bytes:
+        try:
+            return super().blob(blob_id)
+        except GitError as error:
+            raise GitError(
+                "This is a partial clone, and it lacks a version of a file that Chronos needs. "
+                "Run `git fetch --refetch --no-filter`, and try again."
+            ) from error
 
 
 def toplevel(folder: Path) -> Path | None:
@@ -47,10 +66,13 @@ def snapshot(folder: Path, scratch: Path) -> tuple[Repository, str]:
     The commit is HEAD itself when nothing is uncommitted. Nothing is written in folder.
     """
     scratch.mkdir(parents=True, exist_ok=True)
-    repo = Repository(Path(tempfile.mkdtemp(".git", "snapshot-", scratch)))
+    checkout = _checkout(folder)
+    store = _PartialStore if checkout and _is_partial(checkout) else Repository
+    repo = store(Path(tempfile.mkdtemp(".git", "snapshot-", scratch)))
     try:
-        checkout = _checkout(folder)
+        sparse = bool(checkout and _setting(checkout, "core.sparseCheckout", default=False))
         if checkout:
+            checkout = _with_readable_index(checkout, scratch)
             _borrow(checkout, repo)
         else:
             checkout = pygit2.Repository(repo.path)
@@ -58,7 +80,7 @@ def snapshot(folder: Path, scratch: Path) -> tuple[Repository, str]:
         head = None if checkout.head_is_unborn else str(checkout.head.target)
         entries = {
             path: entry
-            for path, entry in _uncommitted(checkout, repo, head)
+            for path, entry in _uncommitted(checkout, repo, head, sparse=sparse)
             if entry != (repo.entry(head, path) if head else None)
         }
     except LIBGIT_ERRORS as error:
@@ -127,6 +149,29 @@ def _common_folder(checkout: pygit2.Repository) -> Path:
     return Path(checkout.path, link.read_text().strip() if link.exists() else ".").resolve()
 
 
+def _is_partial(checkout: pygit2.Repository) -> bool:
+    return any((_common_folder(checkout) / "objects/pack").glob("*.promisor"))
+
+
+def _with_readable_index(checkout: pygit2.Repository, scratch: Path) -> pygit2.Repository:
+    """libgit2 reads neither a sparse index nor a split one, so HEAD's tree stands in for those.
+
+    The stand-in lies in a git folder in scratch that shares all else, as a linked work tree's does.
+    """
+    with suppress(pygit2.GitError):
+        checkout.index.read()
+        return checkout
+    folder = Path(tempfile.mkdtemp(".git", "index-", scratch))
+    shutil.copy(Path(checkout.path, "HEAD"), folder)
+    (folder / "commondir").write_bytes(os.fsencode(_common_folder(checkout)))
+    (folder / "gitdir").write_bytes(os.fsencode(Path(checkout.workdir, ".git")))
+    linked = pygit2.Repository(folder, RepositoryOpenFlag.NO_SEARCH)
+    if not linked.head_is_unborn:
+        linked.index.read_tree(linked.head.peel(pygit2.Tree))
+        linked.index.write()
+    return linked
+
+
 def _borrow(checkout: pygit2.Repository, repo: Repository) -> None:
     common = _common_folder(checkout)
     (repo.path / "objects/info/alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
@@ -137,14 +182,13 @@ def _borrow(checkout: pygit2.Repository, repo: Repository) -> None:
 
 
 def _uncommitted(
-    checkout: pygit2.Repository, repo: Repository, head: str | None
+    checkout: pygit2.Repository, repo: Repository, head: str | None, *, sparse: bool
 ) -> Iterator[tuple[str, Entry | None]]:
     @cache
     def is_litter(folder: Path) -> bool:
         marked = (os.access(Path(checkout.workdir, folder, m), os.F_OK) for m in _LITTER_MARKS)
         return folder.name in _LITTER or folder.suffix == ".egg-info" or any(marked)
 
-    sparse = _setting(checkout, "core.sparseCheckout", default=False)
     for path, status in checkout.status().items():
         if status == FileStatus.WT_NEW and any(
             map(is_litter, (Path(path), *Path(path).parents[:-1]))
@@ -177,7 +221,8 @@ def _setting(checkout: pygit2.Repository, name: str, *, default: bool) -> bool:
 
 
 def _copy(source: pygit2.Repository, target: pygit2.Repository, wanted: pygit2.Oid) -> None:
-    if wanted in target.odb:
+    # What neither holds is a file that a partial clone has left on its remote.
+    if wanted in target.odb or (wanted not in source.odb and _is_partial(target)):
         return
     item = source[wanted]
     needs = []

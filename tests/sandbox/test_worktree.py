@@ -120,3 +120,38 @@ def test_a_folder_that_cannot_serve_is_named(repo, tmp_path):
         snapshot(repo.path, tmp_path)
     with pytest.raises(GitError, match="not in a git repository"):
         publish(repo, store(repo, {}), tmp_path, "fix")
+
+
+@pytest.mark.parametrize(
+    "layout", ["sparse-checkout set --sparse-index src", "update-index --split-index"]
+)
+def test_an_index_that_libgit2_cannot_read_is_done_without(work, tmp_path, layout):
+    head = commit(work, {"src/a": "1", "web/page": "2"})
+    git(work, *layout.split())
+    write(work, {".git/info/exclude": "notes\n", "notes": "mine"})
+    assert snapshot(work, tmp_path)[1] == head
+    write(work, {"src/a": "3", "src/new": "4"})
+    before = everything_in(work)
+
+    repo, sha = snapshot(work, tmp_path)
+
+    assert everything_in(work) == before
+    assert (repo.changed_paths(head, sha), repo.read(sha, "src/a")) == (["src/a", "src/new"], b"3")
+
+
+def test_a_partial_clone_offers_what_it_has_and_names_the_cure_for_the_rest(work, tmp_path):
+    old = commit(work, {"top": "1", "web/page": "2"})
+    commit(work, {"top": "3"})
+    git(work, "config", "uploadpack.allowFilter", "true")
+    clone = tmp_path / "clone"
+    git(work, "clone", "--filter=blob:none", "--sparse", work.as_uri(), str(clone))
+    write(clone, {"top": "4"})
+
+    repo, sha = snapshot(clone, tmp_path)
+
+    assert list(repo.files(sha)) == ["top"]
+    assert git(clone, "diff", "--name-only", "HEAD", publish(repo, sha, clone, "fix")) == "top"
+    with pytest.raises(GitError, match="partial clone") as refusal:
+        repo.read(old, "web/page")
+    git(clone, *str(refusal.value).split("`")[1].split()[1:])
+    assert snapshot(clone, tmp_path)[0].read(old, "web/page") == b"2"

@@ -179,6 +179,7 @@ def test_a_failure_that_leads_to_no_file_has_no_frame(tmp_path, log, category):
     ("log", "category"),
     [
         (printed("node-missing"), "dependency"),
+        (printed("ruby-missing"), "dependency"),
         ("Error: Cannot find module './carts'", "other"),
         ("ModuleNotFoundError: No module named 'yaml'", "dependency"),
         ("ModuleNotFoundError: No module named 'shop.carts'", "other"),

@@ -14,6 +14,7 @@ def _words(*patterns: str) -> str:
 
 _TIMEOUT = _words(
     r"no output has been received|exceeded the maximum (?:execution )?time|too long with no output",
+    r"^timeout: sending signal",
     r"timed out|took longer than|\+ timeout \+|timeout (?:of|after|exceeded)|exit code 124",
 )
 _INFRASTRUCTURE = _words(

@@ -165,7 +165,8 @@ _PROGRESS = _any(
 )
 FRAME = _any(
     _LEVEL + r"\s*+(?:at \S.{0,300}(?:\)|:\d++|\])$|\.\.\. \d++ (?:more|common frames))",
-    r"\s*+(?:File \"[^\"]*+\", line \d|(?:# |from )?\S+:\d++:in |\u276f (?:\S++ )?\S+:\d++:\d++$)",
+    r"\s*+(?:File \"[^\"]*+\", line \d|(?:# |from )?\S+:\d++:in (?!.*\(LoadError\)$)"
+    r"|\u276f (?:\S++ )?\S+:\d++:\d++$)",
     r"\s*+(?:stack (?:traceback|backtrace):|#\d++ ++(?:0x|/)|\S+:\d++: in (?:function|main chunk))",
     r"\S+\.py:\d++: in |\s++\d++: ++(?:0x|<?\w++::)|\t\S+\.go:\d++",
 )

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
-from bot.signals.logs.line_kinds import NUMBERED, Clue
+from bot.signals.logs.line_kinds import NUMBERED, WIDTH, Clue
 from bot.signals.logs.output import Output
 
 MOST_TESTS = 500
@@ -31,7 +32,6 @@ _ONE_LINE = re.compile(
             r"rspec \S++ # (.+)",
             r"(?!> Task)(\S.{0,300}? > .+) FAILED$",  # Gradle
             r"\[  FAILED  \] (\w[\w/]*+\.[\w/]++)",  # GoogleTest
-            r"\s++\d++ - (\S++) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted)\)",  # CTest
             r"\s*+not ok \d++ (?:- )?((?!.*# (?:TODO|SKIP)).+)",  # TAP
             r"\s*+(?:Failed|X) (\S.*) \[(?:[\d< ]++(?:m?s|[mh]))++\]$",  # dotnet
             r"Failed {3}(\w\S++(?:\(.*)?)$|\s*+failed (\w++\..+) \((?:\d++\w++ ?)++\)$",
@@ -53,6 +53,28 @@ _SUREFIRE_SUMMARY = re.compile(r"(?:\[ERROR\] )?(?:Failures|Errors|Failed tests|
 _SUREFIRE_LISTED = re.compile(
     r"(?:\[ERROR\] |Failed tests: )? {2}(\w++\([\w.$]++\)|\w[\w$]*+(?:>[\w$]++)?\.\w++)"
 )
+_RARE = re.compile(
+    "|".join(
+        (
+            r"=== FAIL: \S++ (\S++) \(",  # gotestsum
+            r"\s*+#\s++Failed test '(.+)'$",  # Perl
+            r"Test Case '(?:-\[)?([^'\]]++)\]?' failed",  # XCTest
+            r"\(fail\) (.+?)(?: \[[\d.]++m?s\])?$",  # Bun
+            r"(\S.*) \.\.\. FAILED \(\d++m?s\)$",  # Deno
+            r"\s*+\[FAIL\] (.+ \[It\] .+)",  # Ginkgo
+            r"\s*+FAILED ++(\w++\\\S++ > .+?)(?: {3}.*)?$",  # Pest
+            r"── (?:\d++\. )?(?:Failure|Error) \(.*?\): (.+?) ─",  # testthat
+        )
+    )
+)
+_CROSSED = re.compile(
+    r"\s*+[✘✗✕] ++(?:\[fail\]: )?(?!\[|\d++ (?:tests?|problems?)\b)(.+?)"
+    r"(?: Error thrown in test| Rejected promise returned by test| \(\d++ ?ms\))?$"
+)
+_TESTS_FAILED = re.compile(r"(?i)\b[1-9]\d*+ tests? failed|^Tests: .*(?:fail|error)")
+_CTEST = re.compile(
+    r"\s++\d++ - (\S++) \((?:Failed|SEGFAULT|ILLEGAL|Timeout|Not Run|\w++ (?:aborted|killed))\)"
+)
 _TESTNG = re.compile(r'FAILED: (?:"[^"]*+" - )?([\w.$]++)')
 _WHOLE_CLASS = re.compile(r"\s*+Test ([\w.$]++) FAILED$")
 _PLAYWRIGHT = re.compile(
@@ -64,13 +86,24 @@ Words = tuple[str, ...]
 
 
 def failing_tests(outputs: Sequence[Output], most: int | None = MOST_TESTS) -> tuple[str, ...]:
+    runners = (_pytest, _one_line, _ctest, _surefire, _ant, _testng, _numbered, _playwright)
     names = (
         name.strip()
         for output in outputs
-        for runner in (_pytest, _one_line, _surefire, _ant, _testng, _numbered, _playwright)
-        for name in runner(output)
+        for name in [name for runner in runners for name in runner(output)] or _last_resort(output)
     )
     return tuple(dict.fromkeys(names))[:most]
+
+
+def _last_resort(output: Output) -> Iterator[str]:
+    """Layouts that other output resembles, or that a runner above prints beside its own."""
+    counted = any(_TESTS_FAILED.search(line[:WIDTH]) for line in output.lines[-40:])
+    for line in _suspects(output):
+        if match := _RARE.match(line) or (_CROSSED.match(line) if counted else None):
+            yield playwright_name(line) or match[match.lastindex or 0]
+    for place, line in pairwise(output.lines):
+        if line == "Failed example:" and ", in " in place:  # doctest
+            yield place[:_LONGEST_NAME].rpartition(", in ")[2]
 
 
 def _suspects(output: Output) -> Iterator[str]:
@@ -106,6 +139,10 @@ def _one_line(output: Output) -> Iterator[str]:
     for line in _suspects(output):
         if match := _ONE_LINE.match(line):
             yield next(group for group in match.groups() if group)
+
+
+def _ctest(output: Output) -> Iterator[str]:
+    return (match[1] for line in output.lines if (match := _CTEST.match(line)))
 
 
 def _surefire(output: Output) -> list[str]:

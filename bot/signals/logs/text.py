@@ -1,5 +1,6 @@
 """A log's bytes as clean lines, in bounded time and memory however large the log is."""
 
+import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -109,6 +110,8 @@ def _bare(line: str) -> str:
         return ""
     if line.startswith("::error"):
         return _annotation(line)
+    if line.startswith('{"Time":') and '"Action":' in line[:80]:
+        return _go_event(line)
     return line
 
 
@@ -119,6 +122,15 @@ def _annotation(line: str) -> str:
     if place and message[:1].strip() and place["file"].rpartition("/")[2] not in message:
         message = f"{place['file']}:{place['line'] or 1}: {message}"
     return ERROR_MARK + message.replace("%0A", " ")
+
+
+def _go_event(line: str) -> str:
+    """`go test -json` wraps each line of its output in an object."""
+    try:
+        said = str(json.loads(line).get("Output", "")).encode(errors="replace").decode()
+    except (ValueError, RecursionError):
+        return line
+    return _STRAY.sub("", _ESCAPES.sub("", said)).replace("\n", "")
 
 
 def _unlabelled(lines: Iterable[str]) -> Iterator[str]:

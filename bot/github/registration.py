@@ -35,6 +35,7 @@ class Grant(Record):
     slug: Text = ""
     account: Text = Field(default="", validation_alias=AliasPath("account", "login"))
     suspended_at: Text = ""
+    target_type: Text = ""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Runs a test command on any commit, in bubblewrap, with the repository at its own path."""
+"""Runs a command on any commit, in bubblewrap, with the repository at its own path."""
 
 import math
 import os
@@ -6,13 +6,15 @@ import re
 import shutil
 import subprocess
 import tempfile
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-from sandbox import copies, process
+from sandbox import capture, copies, process
 from sandbox.process import Result
 from sandbox.repository import GitError, Repository
 from sandbox.staging import APPLY, Staging
-from sandbox.toolchains import Toolchains
+from sandbox.toolchains import OFFLINE, Toolchains, network_files, network_variables
 from sandbox.worktree import git_folders, toplevel
 
 __all__ = ["Result", "Sandbox", "SandboxError", "isolation_problem", "syntax_problem"]
@@ -21,9 +23,31 @@ _CONFINE = (
     *("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"),
     *("--proc", "/proc", "--dev", "/dev"),
 )
-_STAGE = "/run/chronos"
+_STAGE, _OUT = "/run/chronos", "/run/chronos-out"
+# Git must take the commit for checked out, or `git diff --exit-code` would fail on any patch.
+# Git data that lies outside the view is cloned into it, so that it is never written.
+_CHECK_OUT = """
+if [ -e .git ] && command -v git > /dev/null; then (
+  if [ -L .git ] || [ -L .git/objects ] || [ ! -d .git ]; then
+    git clone --quiet --mirror --shared . .git-copy && rm -rf .git && mv .git-copy .git || exit
+    git --git-dir=.git config core.bare false
+  fi
+  mkdir -p .git/objects/info && printf '\\n%s\\n' "$6" >> .git/objects/info/alternates
+  [ "$(git --git-dir=.git rev-parse HEAD)" = "$5" ] || { rm .git/HEAD; echo "$5" > .git/HEAD; }
+  git --git-dir=.git --work-tree=. read-tree --reset "$5"
+) > /dev/null 2>&1 || true; fi
+"""
+_SET_UP = f'set -e; cd "$2"\n{APPLY}{_CHECK_OUT}mkdir -p "$3"\n'
 # The command's two streams are merged, so whatever reaches standard error is a fault of the set-up.
-_SCRIPT = f'set -e; cd "$2"\n{APPLY}\nmkdir -p "$3"; cd "$3"; exec /bin/sh -c "$4" 2>&1'
+_TEST = f'{_SET_UP}cd "$3"; exec /bin/sh -c "$4" 2>&1'
+_CAPTURE = f"""{_SET_UP}out=$7; status=0; shell=$(command -v bash || echo /bin/sh)
+git --git-dir=.git rev-parse
+{capture.BEFORE}(cd "$3" && exec "$shell" -c "$4") 2>&1 || status=$?
+{{ {capture.AFTER} }} 2> /dev/null || true
+exit "$status"
+"""
+# These are keyed by content, so they are never stale. A cold one costs minutes, or the network.
+_CACHES = (".cache/go-build", ".cache/pre-commit", ".cache/prek", ".cache/uv")
 _CREDENTIALS = re.compile(
     rb"(?<=://)[^/@\s]+@|^[ \t]*(extraheader|password|token|helper)[ \t]*=.*", re.I | re.M
 )
@@ -49,21 +73,43 @@ def syntax_problem(command: str) -> str:
     return done.stderr.strip() if done.returncode else ""
 
 
+@dataclass(frozen=True)
+class _Job:
+    script: str
+    command: str
+    folder: Path
+    sha: str
+    network: bool
+
+
 class Sandbox:
-    """`head` is the commit that the work tree around `folder` holds now: see `snapshot`."""
+    """`head` is the commit that the work tree around `folder` holds now: see `snapshot`.
+
+    Only the programs that `command` and `also` name, or that are on PATH, can be run.
+    """
 
     def __init__(
-        self, folder: Path, repo: Repository, head: str, command: str, scratch: Path, timeout: float
+        self,
+        folder: Path,
+        repo: Repository,
+        head: str,
+        command: str,
+        scratch: Path,
+        timeout: float,
+        *,
+        network: bool = False,
+        also: str = "",
     ) -> None:
+        self.network, self._objects = network, repo.path.resolve() / "objects"
         self._folder = folder.resolve()
         self._root = toplevel(folder) or self._folder
-        self._command, self._scratch, self._timeout = command, scratch.resolve(), timeout
+        self.command, self._scratch, self._timeout = command, scratch.resolve(), timeout
         self._copy = self._scratch / "copy" / self._root.name
         self._staging = Staging(self._root, repo, head)
-        self._tools = Toolchains(command, self._folder, self._root)
+        self._tools = Toolchains(f"{command}\n{also}", self._folder, self._root)
         self._tools.follow(folder)
         self._git_folders = git_folders(folder)
-        for path in self._git_folders:
+        for path in (*self._git_folders, self._objects, *(network_files() if network else ())):
             self._tools.show(path)
         self._secrets = list(self._tools.secrets())
 
@@ -76,32 +122,57 @@ class Sandbox:
         self._overlay = not problem and not _probe(*_overlay(self._root))
 
     def run(self, sha: str, within: float = math.inf) -> Result:
-        """`within` can shorten the timeout for this run."""
+        """Runs the test command. `within` can shorten the timeout for this run."""
+        return self._start(_Job(_TEST, self.command, self._folder, sha, self.network), within)[0]
+
+    def capture(
+        self, sha: str, command: str, folder: str, within: float = math.inf, offline: bool = False
+    ) -> tuple[Result, bytes]:
+        """Runs another command in a folder of the repository, and gives the diff that it made."""
+        if not (place := Path(os.path.normpath(self._root / folder))).is_relative_to(self._root):
+            raise SandboxError(f"The folder {folder!r} is outside the repository.")
+        return self._start(
+            _Job(_CAPTURE, command, place, sha, self.network and not offline), within
+        )
+
+    def _start(self, job: _Job, within: float) -> tuple[Result, bytes]:
         self._scratch.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="run-", dir=self._scratch) as name:
             work = Path(name)
             try:
-                self._staging.prepare(sha, work / "stage")
+                self._staging.prepare(job.sha, work / "stage")
+                (work / "out").mkdir()
                 if not self._overlay:
                     copies.refresh(self._root, self._copy, skip=self._scratch)
-                argv, variables = self._bare(work) if self.limitation else self._confined(work)
+                argv, variables = (self._bare if self.limitation else self._confined)(work, job)
+                variables |= network_variables() if job.network else OFFLINE
                 log, errors = work.with_suffix(".log"), work / "errors"
                 result = process.run(argv, variables, log, errors, min(within, self._timeout))
             except OSError as error:
                 raise SandboxError(f"Could not set up the sandbox: {error}") from error
             if result.exit_code and (fault := errors.read_text(errors="replace").strip()):
                 raise SandboxError(f"Could not set up the sandbox: {fault[-500:]}")
-            return result
+            return result, _diff_in(work / "out")
 
     @property
     def subfolder(self) -> str:
         """Where in the repository the command runs, or "" at its root."""
         return "/".join(self._folder.relative_to(self._root).parts)
 
-    def _confined(self, work: Path) -> tuple[list[str], dict[str, str]]:
+    @cached_property
+    def _caches(self) -> list[Path]:
+        found = [self._tools.home / name for name in _CACHES if self._overlay]
+        return [path for path in found if path.is_dir() and not _probe(*_overlay(path))]
+
+    def _confined(self, work: Path, job: _Job) -> tuple[list[str], dict[str, str]]:
         argv = [shutil.which("bwrap") or "bwrap", *_CONFINE, *self._mounts(work)]
-        argv += _shell(Path(_STAGE), self._root, self._folder, self._command)
+        argv += ["--share-net"] if job.network else []
+        argv += self._shell(job, Path(_STAGE), self._root, Path(_OUT))
         return argv, {**self._tools.variables, "HOME": str(self._tools.home)}
+
+    def _shell(self, job: _Job, stage: Path, root: Path, out: Path) -> list[str]:
+        arguments = (stage, root, job.folder, job.command, job.sha, self._objects, out)
+        return ["/bin/sh", "-c", job.script, "sh", *map(str, arguments)]
 
     def _mounts(self, work: Path) -> list[str]:
         root, tools = self._root, self._tools
@@ -124,12 +195,10 @@ class Sandbox:
             if is_shown(path) and not path.is_relative_to(root):
                 hide = ["--tmpfs"] if path.is_dir() else ["--dev-bind", os.devnull]
                 mounts[path] = [*hide, str(path)]
-        # Go's cache is keyed by content, so it is never stale, and a cold one costs a minute.
-        go_cache = tools.home / ".cache/go-build"
-        if self._overlay and go_cache.is_dir() and not _probe(*_overlay(go_cache)):
-            mounts[go_cache] = _overlay(go_cache)
+        mounts |= {path: _overlay(path) for path in self._caches}
         mounts |= self._configs_without_credentials(work)
         mounts[Path(_STAGE)] = ["--ro-bind", str(work / "stage"), _STAGE]
+        mounts[Path(_OUT)] = ["--bind", str(work / "out"), _OUT]
         return [word for path in sorted(mounts) for word in mounts[path]]  # parents first
 
     def _configs_without_credentials(self, work: Path) -> dict[Path, list[str]]:
@@ -144,7 +213,7 @@ class Sandbox:
                 mounts[config] = ["--ro-bind", str(clean), str(config)]
         return mounts
 
-    def _bare(self, work: Path) -> tuple[list[str], dict[str, str]]:
+    def _bare(self, work: Path, job: _Job) -> tuple[list[str], dict[str, str]]:
         """With no bubblewrap the copy lies elsewhere, so what names the original is redirected."""
         root, copy = self._root, self._copy
 
@@ -161,12 +230,17 @@ class Sandbox:
             variables[name] = str(work / name.lower())
         # HOME is empty here, but a tool that the command names under it must still be found.
         home = r"(?<![^\s=:\"])(~|\$HOME|\$\{HOME\})(?=/\S*bin/)"
-        command = moved(re.sub(home, lambda _: str(self._tools.home), self._command))
-        return _shell(work / "stage", copy, Path(moved(self._folder)), command), variables
+        command = moved(re.sub(home, lambda _: str(self._tools.home), job.command))
+        job = replace(job, command=command, folder=Path(moved(job.folder)))
+        return self._shell(job, work / "stage", copy, work / "out"), variables
 
 
-def _shell(stage: Path, root: Path, folder: Path, command: str) -> list[str]:
-    return ["/bin/sh", "-c", _SCRIPT, "sh", str(stage), str(root), str(folder), command]
+def _diff_in(out: Path) -> bytes:
+    """The command could write in that folder, so only a plain file is read."""
+    if (file := out / "diff").is_symlink() or not file.is_file():
+        return b""
+    with file.open("rb") as opened:
+        return opened.read(capture.LARGEST_DIFF + 1)
 
 
 def _overlay(path: Path) -> list[str]:

@@ -19,7 +19,7 @@ _PREFIX_MARKS = (
     *("pyvenv.cfg", "conda-meta", "shims", "Cellar", "pkg/tool", "lib/jrt-fs.jar"),
     *("lib/python3*/os.py", "include/node", "lib/rustlib", "bin/m2.conf"),
 )
-_PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin")
+_PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin", ".bin")
 _SECRET_FILES = (".env", ".netrc", ".npmrc", ".pypirc", ".condarc", "pip.conf", ".git/config")
 _SCRIPT_SUFFIXES = (".sh", ".py", ".js", ".mjs", ".rb")
 # Variable: its default under HOME, and the parts to show. The rest may hold credentials.
@@ -44,7 +44,30 @@ _PLAIN_VARIABLES = (
     *("PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "CONDA_DEFAULT_ENV"),
 )
 # With no network, these tools would wait for it, or fail to refresh what is installed already.
-_OFFLINE = {"CARGO_NET_OFFLINE": "true", "GOPROXY": "off", "UV_OFFLINE": "1", "UV_NO_SYNC": "1"}
+OFFLINE = {"CARGO_NET_OFFLINE": "true", "GOPROXY": "off", "UV_OFFLINE": "1", "UV_NO_SYNC": "1"}
+_CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "PIP_CERT"),
+    "CARGO_HTTP_CAINFO",
+)
+_ROUTES = re.compile(
+    r"(https?|no|all)_proxy|(pip|uv)_(default_|extra_)?index(_url)?|npm_config_registry"
+    r"|yarn_(npm_)?registry(_server)?|go(proxy|sumdb|nosumdb|private)|uv_native_tls",
+    re.IGNORECASE,
+)
+
+
+def network_variables() -> dict[str, str]:
+    """How this machine reaches its registries, without any password in an address."""
+    return {
+        name: re.sub(r"(?<=://)[^/\s]+@", "", value)
+        for name, value in os.environ.items()
+        if name in _CERTIFICATES or _ROUTES.fullmatch(name)
+    }
+
+
+def network_files() -> list[Path]:
+    named = (Path(os.environ[name]) for name in _CERTIFICATES if os.environ.get(name))
+    return [Path("/etc/resolv.conf"), *named]
 
 
 class Toolchains:
@@ -57,7 +80,7 @@ class Toolchains:
         self.editable: list[Path] = []  # source folders of editable Python installs
         self._seen: set[Path] = set()
         names = (*_PLAIN_VARIABLES, *_PREFIX_VARIABLES, *_SEARCH_VARIABLES)
-        self.variables = {"PATH": os.defpath, **_OFFLINE}
+        self.variables = {"PATH": os.defpath}
         self.variables |= {name: os.environ[name] for name in names if name in os.environ}
 
         for path in (*map(Path, _SYSTEM), Path.home(), *(self.home / p for p in _HOME_EXTRAS)):
@@ -136,6 +159,8 @@ class Toolchains:
         if not (os.access(path, os.X_OK | os.R_OK) and path.is_file() and self._first_time(path)):
             return
         self.show(path)
+        for packages in (up for up in path.resolve().parents if up.name == "node_modules"):
+            self.show(packages)
         for folder in (path.parent, path.resolve().parent):
             if folder.name in _PROGRAM_FOLDERS:
                 self._add_programs(folder)

@@ -10,6 +10,7 @@ import pytest
 
 from sandbox import process
 from sandbox.isolation import Sandbox, SandboxError, isolation_problem
+from sandbox.patches import from_diff
 from sandbox.worktree import snapshot
 from tests.sandbox.checkouts import commit, git, store, write
 
@@ -193,7 +194,7 @@ def test_git_works_in_a_linked_work_tree_reached_through_a_symlink(work, tmp_pat
     head = commit(work, {"a": "1"})
     git(work, "worktree", "add", "../linked")
     (tmp_path / "alias").symlink_to("linked")
-    result = run(f"git rev-parse HEAD; cat {tmp_path}/alias/a", {"a": b"2"}, tmp_path / "alias")
+    result = run(f"git rev-parse HEAD~; cat {tmp_path}/alias/a", {"a": b"2"}, tmp_path / "alias")
     assert output(result) == [head, "2"]
 
 
@@ -207,3 +208,39 @@ def test_a_sandbox_that_cannot_start_gives_no_verdict(tmp_path, run, monkeypatch
 def test_a_missing_bubblewrap_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "install" in isolation_problem()
+
+
+def sandbox_of(work, tmp_path, **options):
+    repo, head = snapshot(work, tmp_path / "scratch")
+    return repo, head, Sandbox(work, repo, head, "true", tmp_path / "scratch", 60, **options)
+
+
+def test_git_takes_the_patch_for_checked_out_and_the_real_checkout_stays(mode, work, run):
+    head = commit(work, {"a": "1"})
+    assert output(run("git diff --exit-code HEAD && git status --porcelain", {"a": b"2"})) == []
+    assert git(work, "rev-parse", "HEAD").strip() == head
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_what_a_command_changes_is_captured_and_thrown_away(mode, work, tmp_path, linked):
+    commit(work, {"a": "1\n", "gone": "1\n", "sub/b": "1\n", ".gitignore": "*.log\n"})
+    if linked:
+        git(work, "worktree", "add", "../linked")
+        work = tmp_path / "linked"
+    repo, head, sandbox = sandbox_of(work, tmp_path)
+    sha = store(repo, {"a": b"2\n"}, head)
+    command = "echo 3 >> ../a; rm ../gone; echo 4 | tee new x.log; mkdir __pycache__; exit 5"
+    result, diff = sandbox.capture(sha, command, "sub")
+    changes = {change.path: change.after for change in from_diff(repo, sha, diff.decode())}
+    assert (result.exit_code, changes) == (5, {"a": b"2\n3\n", "gone": None, "sub/new": b"4\n"})
+    assert git(work, "status", "--porcelain") == ""
+
+
+@needs_bubblewrap
+def test_the_network_is_opened_only_when_asked_and_never_for_an_offline_command(work, tmp_path):
+    commit(work, {"a": "1"})
+    _, head, sandbox = sandbox_of(work, tmp_path, network=True)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}"
+        assert sandbox.capture(head, connect, "")[0].exit_code == 0
+        assert sandbox.capture(head, connect, "", offline=True)[0].exit_code != 0

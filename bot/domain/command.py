@@ -7,6 +7,10 @@ COMMAND_WORKFLOW = ".github/workflows/chronos-run.yml"
 """The workflow that runs commands for the App. Its runs are never CI."""
 
 
+class CommandError(Exception):
+    """A command cannot be run, or its result cannot be used. The message names the cause."""
+
+
 @dataclass(frozen=True)
 class Fixer:
     """A command that mends what a check reports. It never comes from a log, an issue or a model."""

@@ -1,0 +1,1 @@
+"""Finds the command that mends a red check, and judges what a command leaves behind."""

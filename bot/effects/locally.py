@@ -1,16 +1,18 @@
 """`chronos fix`: the same loop in one process, with a command in a sandbox as the CI."""
 
-import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from bot.control import decide
+from bot.domain import budget
 from bot.domain.attempt import Strategy
 from bot.domain.case import Case, Phase, Spend
-from bot.domain.effects import Diagnose, Effect, Investigate, Observe, Rerun, Run, Task
+from bot.domain.command import CommandError
+from bot.domain.effects import Diagnose, Effect, Investigate, Observe, Rerun, Run, RunCommand, Task
 from bot.domain.errors import BudgetSpent, ModelError
 from bot.domain.events import (
     Diagnosed,
@@ -22,117 +24,59 @@ from bot.domain.events import (
     Started,
     Woken,
 )
-from bot.domain.facts import Check, Facts, State, Status, Symptom
+from bot.domain.facts import Facts, Status
 from bot.domain.failure import Category, Failure
 from bot.domain.policy import Policy
 from bot.domain.settings import Settings
 from bot.domain.subject import Kind, Place, Repo, Subject
 from bot.effects import last_green
+from bot.effects.local_ci import LocalCI
+from bot.effects.local_commands import LocalCommands
 from bot.reasoning import Model
 from bot.reasoning.investigation import Investigation, model_failure
-from bot.signals.logs import read_log, read_text, unproven_tests
-from sandbox.isolation import Result as RunResult
-from sandbox.isolation import Sandbox
+from bot.signals.logs import read_text
 from sandbox.repository import AUTHOR, GitError, Repository
-from sandbox.worktree import is_shallow
 
 CI_RUNS = 60
-HANG_FACTOR, HANG_SECONDS = 10, 30
-CHECK = "test command"
 
 
 @dataclass
-class Purse:
-    """The model's budget, for a case that lives in one process."""
+class TokenCounter:
+    """Counts the model calls of a case that lives in one process, and keeps them in its budget."""
 
     policy: Policy
     spent: Spend = Spend()
 
     async def charge(self, tokens: int) -> None:
-        if self.spent.calls >= self.policy.model_calls:
-            raise BudgetSpent(f"The case's {self.policy.model_calls} model calls are spent.")
-        if self.spent.tokens + tokens > self.policy.tokens:
-            raise BudgetSpent(f"Another call would pass the case's {self.policy.tokens:,} tokens.")
+        most = Spend(self.policy.tokens, self.policy.model_calls)
+        if limit := budget.limit_passed(most, self.spent, tokens):
+            raise BudgetSpent(budget.refusal(self.policy, limit))
         self.spent = Spend(self.spent.tokens + tokens, self.spent.calls + 1)
 
     async def settle(self, charged: int, used: int) -> None:
         self.spent = replace(self.spent, tokens=self.spent.tokens - charged + used)
 
 
-class LocalCI:
-    """Runs the command once for each tree, unless asked again.
-
-    Runs block the main thread, where a signal can end them.
-    """
-
-    def __init__(self, repo: Repository, sandbox: Sandbox, on_run: Callable[[int], None]) -> None:
-        self._repo, self._sandbox, self._on_run = repo, sandbox, on_run
-        self._results: dict[str, tuple[int, RunResult]] = {}
-        self._slowest_pass = 0.0
-        self.runs = 0
-
-    def result(self, sha: str, again: bool = False) -> RunResult:
-        tree = self._repo.commit(sha).tree
-        if again or tree not in self._results:
-            self.runs += 1
-            self._on_run(self.runs)
-            # Half of a change can loop for ever. Once a run has passed, a hang is easy to tell.
-            usual = self._slowest_pass or math.inf
-            began = time.monotonic()
-            result = self._sandbox.run(sha, within=max(HANG_SECONDS, HANG_FACTOR * usual))
-            if result.exit_code == 0:
-                self._slowest_pass = max(self._slowest_pass, time.monotonic() - began)
-            self._results[tree] = self.runs, result
-        return self._results[tree][1]
-
-    def is_green(self, sha: str) -> bool:
-        return self.result(sha).exit_code == 0
-
-    def status(self, sha: str, must_pass: tuple[str, ...] = ()) -> Status:
-        result, tree = self.result(sha), self._repo.commit(sha).tree
-        check = Check(CHECK, State.PASSED, self._results[tree][0], rerunnable=True)
-        if self.is_green(sha):
-            unproven = unproven_tests(result.log, must_pass) if must_pass else ()
-            return Status(sha, (check,), tree=tree, unproven_tests=unproven)
-        failure = self._failure(sha, result)
-        check = replace(check, state=State.FAILED, symptom=Symptom.of(failure))
-        return Status(sha, (check,), tree=tree, failure=failure)
-
-    def blind_spots(self, sha: str) -> Iterator[str]:
-        """Why every commit may look red from here, though one is green for its owner."""
-        if self.result(sha).timed_out:
-            yield "If the command is only slow, raise CHRONOS_TEST_TIMEOUT."
-        if is_shallow(self._repo):
-            yield "This clone is shallow: `git fetch --unshallow` brings the rest of its history."
-        if self._repo.entry(sha, ".gitmodules"):
-            yield "Submodules stay as they are checked out, so a change in one is not searched."
-        if not self._sandbox.limitation:
-            yield "The command ran without the network, your variables or your other files."
-
-    def _failure(self, sha: str, result: RunResult) -> Failure:
-        failure = read_log(result.log, self._repo.files(sha), check=CHECK)
-        if folder := self._sandbox.subfolder:
-            failure = replace(failure, notes=(*failure.notes, f"The command ran in `{folder}`."))
-        if result.timed_out:
-            headline = "The command did not finish in time"
-            return replace(failure, category=Category.TIMEOUT, headline=headline)
-        headline = failure.headline or f"The command exited with status {result.exit_code}"
-        return replace(failure, headline=headline, excerpt=failure.excerpt or headline)
-
-
 class Locally:
     def __init__(
-        self, repo: Repository, ci: LocalCI, settings: Settings, policy: Policy, cache: Path
+        self,
+        repo: Repository,
+        ci: LocalCI,
+        commands: LocalCommands,
+        settings: Settings,
+        policy: Policy,
+        cache: Path,
     ) -> None:
         self._repo, self._ci, self._has_model = repo, ci, settings.has_model
+        self._commands = commands
         if "ci_runs" not in policy.model_fields_set:
             policy = policy.model_copy(update={"ci_runs": CI_RUNS})
         # These are about what may happen on GitHub, and nothing here does.
         self._policy = policy.model_copy(
             update={"mode": "fix", "approve_every_patch": False, "ignore_checks": ()}
         )
-        self._purse = Purse(policy)
-        self._investigation = Investigation(repo, cache, AUTHOR, Model(settings), self._purse)
+        self._counter = TokenCounter(policy)
+        self._investigation = Investigation(repo, cache, AUTHOR, Model(settings), self._counter)
 
     async def debug(self, sha: str, report: str, on_change: Callable[[Case], None]) -> Case:
         """Runs a case until it ends or needs a person."""
@@ -171,14 +115,34 @@ class Locally:
                     sha = task.sha if isinstance(task, Rerun) else case.attempts[-1].proposal.sha
                     self._ci.result(sha, again)
                     return Started(time.time(), task.turn, free=self._ci.runs == before)
+                case RunCommand():
+                    run = case.commands[-1]
+                    self._commands.run(run, self._investigation.tree_for(case, run))
+                    return Started(time.time(), task.turn)
             raise TypeError(f"not a local task: {task!r}")
+        except CommandError as error:
+            return Failed(time.time(), task.turn, Fault.COMMAND, str(error), self._counter.spent)
         except GitError as error:
-            return Failed(time.time(), task.turn, Fault.OTHER, str(error), self._purse.spent)
+            return Failed(time.time(), task.turn, Fault.OTHER, str(error), self._counter.spent)
 
     def _observe(self, case: Case) -> Facts:
-        trial = self._ci.status(case.trial.proposal.sha, case.failing_tests) if case.trial else None
-        base = self._ci.status(case.base)
-        return Facts(Place.LOCAL, base, self._policy, has_model=self._has_model, trial=trial)
+        trial = self._status(case.trial.proposal.sha, case.failing_tests) if case.trial else None
+        return Facts(
+            Place.LOCAL,
+            self._status(case.base),
+            self._policy,
+            has_model=self._has_model,
+            trial=trial,
+            can_run=True,
+            command=self._commands.result if case.command else None,
+        )
+
+    def _status(self, sha: str, must_pass: tuple[str, ...] = ()) -> Status:
+        status = self._ci.status(sha, must_pass)
+        if not status.failure:
+            return status
+        fixer = self._commands.fixer(sha, status.failure, self._ci.result(sha).log)
+        return replace(status, checks=(replace(status.checks[0], fixer=fixer),))
 
     def _failure(self, case: Case) -> Failure:
         if case.report:
@@ -189,11 +153,15 @@ class Locally:
     async def _investigate(self, case: Case, task: Investigate) -> Event:
         if task.strategy is Strategy.REVERT and not task.hunks:
             return await self._find_regression(case, task)
+        if task.strategy is Strategy.FIXER:
+            proposal = await self._investigation.from_command(case, task, self._commands.changes)
+            return Investigated(time.time(), task.turn, proposal)
         try:
-            proposal = await self._investigation.propose(case, task)
+            run = partial(self._commands.for_model, case.base)
+            proposal = await self._investigation.propose(case, task, run=run)
         except (ModelError, BudgetSpent) as error:
-            return replace(model_failure(task, error), spend=self._purse.spent)
-        return Investigated(time.time(), task.turn, proposal, spend=self._purse.spent)
+            return replace(model_failure(task, error), spend=self._counter.spent)
+        return Investigated(time.time(), task.turn, proposal, spend=self._counter.spent)
 
     async def _find_regression(self, case: Case, task: Investigate) -> Investigated:
         before = self._ci.runs

@@ -15,7 +15,9 @@ from platformdirs import user_cache_path
 from bot.domain.case import Case, Outcome
 from bot.domain.policy import CONFIG_PATH
 from bot.domain.settings import Settings, SettingsError, local_settings
-from bot.effects.locally import LocalCI, Locally
+from bot.effects.local_ci import LocalCI
+from bot.effects.local_commands import LocalCommands, configured_fixer
+from bot.effects.locally import Locally
 from bot.explain import terminal_report
 from bot.signals.config import ConfigError
 from bot.signals.config_file import read_policy
@@ -36,6 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dir", type=Path, metavar="DIR", help="a git work tree, or a folder in one")
     parser.add_argument("--test", required=True, metavar="CMD", help="exits 0 when all is well")
     parser.add_argument("--issue", type=Path, metavar="FILE", help="a bug to reproduce and fix")
+    parser.add_argument(
+        "--network", action="store_true", help="let CMD and fixers reach the network"
+    )
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
 
@@ -55,13 +60,14 @@ def run(args: argparse.Namespace) -> int:
                 "and the result goes on a branch"
             )
         settings = local_settings()
-        register_secret(settings.openai_api_key)
+        for key in settings.model_keys:
+            register_secret(key)
         with (
             _exiting_on_signals(),
             tempfile.TemporaryDirectory(prefix="chronos-") as scratch,
             Progress() as progress,
         ):
-            result = _fix(folder, args.test, report, settings, Path(scratch), progress)
+            result = _fix(folder, args, report, settings, Path(scratch), progress)
     except ConfigError as error:
         raise BadInput(f"{CONFIG_PATH}: {error}") from error
     except (GitError, SettingsError) as error:
@@ -103,19 +109,34 @@ def _read_issue(file: Path) -> str:
 
 
 def _fix(
-    folder: Path, command: str, report: str, settings: Settings, scratch: Path, progress: Progress
+    folder: Path,
+    args: argparse.Namespace,
+    report: str,
+    settings: Settings,
+    scratch: Path,
+    progress: Progress,
 ) -> dict[str, object]:
     repo, head = worktree.snapshot(folder, scratch / "objects")
     policy = read_policy(repo, head)
     is_committed = worktree.is_committed(folder, head)
-    sandbox = Sandbox(folder, repo, head, command, scratch / "runs", settings.test_timeout)
+    sandbox = Sandbox(
+        folder,
+        repo,
+        head,
+        args.test,
+        scratch / "runs",
+        settings.test_timeout,
+        network=args.network,
+        also=configured_fixer(policy),
+    )
     if sandbox.limitation:
         progress.warn(sandbox.limitation)
     ci = LocalCI(repo, sandbox, progress.test_run)
     if (first := ci.result(head)).exit_code in CANNOT_RUN:
         said = redact(first.log.read_text(errors="replace")[-300:]).strip()
         raise BadInput(f"the test command could not be started in the sandbox: {said}")
-    runner = Locally(repo, ci, settings, policy, user_cache_path("chronos"))
+    commands = LocalCommands(repo, sandbox, policy, ci.count_run)
+    runner = Locally(repo, ci, commands, settings, policy, user_cache_path("chronos"))
     case = asyncio.run(runner.debug(head, report, progress.show))
 
     branch, paragraphs = None, [terminal_report(case), sandbox.limitation]

@@ -1,6 +1,5 @@
 """`chronos fix` as a user runs it, on real repositories and in the real sandbox."""
 
-import json
 import os
 import pty
 import signal
@@ -10,13 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from handlers.cli import main
 from sandbox.isolation import Sandbox
-from tests.local.project import Project
 from tests.scenarios import calculator
 from tests.scenarios.calculator import DIVIDE, TEST, breaks_division, the_fix, wrong_guess
 from tests.scripted_model import (
-    ScriptedModel,
     abstention,
     edit,
     http_error,
@@ -25,38 +21,6 @@ from tests.scripted_model import (
 )
 
 KEYS = ["outcome", "branch", "strategy", "attempts", "test_runs", "tokens", "explanation"]
-
-
-@pytest.fixture(autouse=True)
-def no_settings(monkeypatch, tmp_path):
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
-        monkeypatch.delenv(name, raising=False)
-    for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
-        monkeypatch.setenv(name, str(tmp_path / name))
-
-
-@pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path / "project")
-
-
-@pytest.fixture
-def model(monkeypatch):
-    with ScriptedModel() as model:
-        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
-        yield model
-
-
-@pytest.fixture
-def fix(project, monkeypatch, capsys):
-    def run(*more, test=TEST, folder=project.folder):
-        words = ["chronos", "fix", str(folder), "--test", test, "--json", *map(str, more)]
-        monkeypatch.setattr(sys, "argv", words)
-        status = main()
-        out, err = capsys.readouterr()
-        return status, json.loads(out) if out else err
-
-    return run
 
 
 def test_a_green_project_is_left_alone(project, fix):

@@ -21,7 +21,7 @@ from unidiff import PatchSet
 
 from benchmarks.bugs import Bug, bug_ids, build
 
-MOST_TOKENS = 8000
+MOST_TOKENS = 12_000
 
 
 class Recorder(BaseHTTPRequestHandler):
@@ -40,7 +40,9 @@ def fix(bug: Bug, settings: dict[str, str]) -> str:
         clone = f"{scratch}/repo"
         subprocess.run(["git", "clone", "-q", bug.repo, clone], check=True)
         environment = {
-            k: v for k, v in os.environ.items() if not k.startswith(("OPENAI", "CHRONOS"))
+            k: v
+            for k, v in os.environ.items()
+            if not k.startswith(("OPENAI", "ANTHROPIC", "CHRONOS"))
         }
         environment |= {"XDG_CONFIG_HOME": scratch, **settings}
         chronos = Path(sys.executable).with_name("chronos")
@@ -84,16 +86,18 @@ def main() -> None:
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     cases = bug_ids(args.bugs)
-    hits = 0
+    hits = total = 0
     for case in cases:
         revert = args.work / f"{case}.revert.diff"
         if not revert.exists() or not revert.read_text():
             revert.write_text(fix(build(args.bugs, case, args.work, squash=False), {}))
         prompt, tokens = first_request(build(args.bugs, case, args.work, squash=True))
         hunks = shown(revert.read_text(), prompt)
+        total += tokens
         hits += bool(hunks) and all(hunks) and tokens <= MOST_TOKENS
         print(f"{case:18}{sum(hunks)} of {len(hunks)} hunks shown in {tokens} tokens", flush=True)
     print(f"{hits} of {len(cases)} requests show the whole revert within {MOST_TOKENS} tokens")
+    print(f"The mean first request is {total // len(cases)} tokens")
 
 
 if __name__ == "__main__":

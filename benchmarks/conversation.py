@@ -4,7 +4,7 @@
 
 By default the bug is pushed with its history. With --issue it is squashed, its failing tests are
 removed, and its report in reports.toml is labelled; the removed tests then judge the draft.
-The model is whatever OPENAI_BASE_URL and OPENAI_API_KEY say. Prints Chronos's status comment.
+The model is whatever the environment sets (docs/models.md). Prints Chronos's status comment.
 """
 
 import argparse

@@ -27,6 +27,7 @@ _INTERPRETING = "You sort a maintainer's reply"
 _KINDS = {
     "remark": r"(?i)^(thanks|thank you|lgtm|looks good|nice\W*$|tested|waiting|i ran)",
     "question": r"(?is)^(wh|how|is|are|does|did|was|warum|wie)\w*\b.*\?\s*$",
+    "apply": r"(?i)\b(push|put|apply|commit) (it|this|that) (on|to|onto) my branch",
     "request": "",
 }
 
@@ -220,7 +221,7 @@ class ScriptedModel:
         return len(self._script)
 
     def interprets(self, words: str, kind: str | Script, summary: str = "Do as asked") -> None:
-        """A reply that holds `words` is a "request", "question", "remark" or "unclear"."""
+        """A reply that holds `words` is a "request", "question", "remark" or "apply"."""
         self._meanings[words] = _meaning(kind, summary) if isinstance(kind, str) else kind
 
     def respond(self, path: str, body: bytes) -> Answer:

@@ -11,7 +11,7 @@ from bot.signals.redaction import redact
 _REPLY_TOKENS = 2000
 """The answer is a line, but a model's reasoning counts toward the limit."""
 _LONGEST_SUMMARY = 200
-_MEANINGS = {"request": Meaning.REQUEST, "remark": Meaning.REMARK}
+_MEANINGS = {"request": Meaning.REQUEST, "remark": Meaning.REMARK, "apply": Meaning.APPLY}
 
 
 class _Answer(Arguments):

@@ -17,7 +17,8 @@ _MOST_NAMESAKES = 2
 _LONGEST_TEST = 5000
 _LONGEST_DATA = 3000
 _SET_UP = {"setUp", "setUpClass", "setup_method", "setup"}
-_QUOTED = re.compile(r"""["'`]([\w./-]{3,200})["'`]""")
+_QUOTED = re.compile(r"""["'`]([\w./-]{6,200})["'`]""")
+"""A string that may name a file. A shorter one, such as "test", matches by chance."""
 
 
 def code_of_tests(index: Index, tests: Sequence[str], frames: Sequence[Frame]) -> list[Piece]:
@@ -62,7 +63,7 @@ def _data_files(index: Index, test_path: str, names: Sequence[str]) -> Iterator[
 
 def _used(index: Index, test: Node, body: Piece) -> Iterator[Node]:
     """Values, fixtures and functions that it names, in its own file or in a conftest.py above."""
-    words = {*re.findall(r"\w+", body.text), *_SET_UP} - {test.symbol.name}
+    words = {*re.findall(r"\w+", body.text), *_SET_UP} - {test.symbol.name, "_"}
     shared = (str(folder / "conftest.py") for folder in PurePosixPath(test.path).parents)
     for path in [test.path, *filter(index.blobs.__contains__, shared)]:
         for node in index.nodes(path) if is_test(path) else ():

@@ -17,6 +17,7 @@ UNCLEAR = (Meaning.QUESTION, "")
         (text('{"kind": "Question", "summary": null}'), (Meaning.QUESTION, "")),
         (text('{"kind": "remark", "summary": "Merge it"}'), (Meaning.REMARK, "")),
         (text('{"kind": "approve", "summary": "Approve it"}'), UNCLEAR),
+        (text('{"kind": "apply"}'), (Meaning.APPLY, "")),
         (text('{"kind": "request"}'), UNCLEAR),
         (text(f'{REQUEST} or {{"kind": "remark"}}'), UNCLEAR),
         (text("It is a request."), UNCLEAR),

@@ -72,7 +72,8 @@ async def read_run(access: RepoAccess, run: WorkflowRun) -> Status:
     jobs = [
         each for each in await access.github.check_runs(sha) if each.suite == run.check_suite_id
     ]
-    results = await _results(access, [run], jobs, await runs.workflows_at(access, sha))
+    workflows = await runs.workflows_at(access, sha)
+    results = await _results(access, [run], jobs, workflows, runs.posted(jobs, [run], workflows))
     return Status(sha, tuple(await _explained(access, sha, results)))
 
 
@@ -92,8 +93,9 @@ async def _status(
     workflows = await runs.workflows_at(access, sha) if needs_files else {}
     current = runs.current(runs.testing(listed, workflows))
     outdated = {run.check_suite_id for run in listed} - {run.check_suite_id for run in current}
-    kept = [each for each in check_runs if each.suite not in outdated or _is_posted(each)]
-    results = await _results(access, current, kept, workflows)
+    posted = runs.posted(check_runs, listed, workflows)
+    kept = [each for each in check_runs if each.suite not in outdated or each.id in posted]
+    results = await _results(access, current, kept, workflows, posted)
 
     if explain:
         checks = await _explained(access, sha, results)
@@ -110,7 +112,7 @@ async def _status(
         _jobless(run)
         for run in current
         if _state(run) in (State.FAILED, State.BLOCKED)
-        and not any(each.suite == run.check_suite_id and not _is_posted(each) for each in kept)
+        and not any(each.suite == run.check_suite_id and each.id not in posted for each in kept)
     ]
     checks += await _statuses(access, sha, explain)
 
@@ -122,7 +124,9 @@ async def _status(
 
 
 def _may_mislead(listed: Sequence[WorkflowRun], check_runs: Sequence[CheckRun]) -> bool:
-    """Whether it takes the workflow files to tell if a red job counts at all."""
+    """Whether it takes the workflow files to tell what is a job, or if a red one counts."""
+    if any(runs.run_id_of(each) and runs.has_text(each) for each in check_runs):
+        return True
     red = {each.suite for each in check_runs if each.conclusion in RED}
     return any(
         run.check_suite_id in red and (run.event == "workflow_run" or run.conclusion == "cancelled")
@@ -130,23 +134,18 @@ def _may_mislead(listed: Sequence[WorkflowRun], check_runs: Sequence[CheckRun]) 
     )
 
 
-def _is_posted(found: CheckRun) -> bool:
-    """An action made it through the API. It lands in whichever suite came first, and is no job."""
-    has_text = found.title or found.summary or found.text
-    return found.app == runs.ACTIONS and bool(has_text or not runs.run_id_of(found))
-
-
 async def _results(
     access: RepoAccess,
     current: Sequence[WorkflowRun],
     check_runs: Sequence[CheckRun],
     workflows: runs.Workflows,
+    posted: set[int],
 ) -> list[_Result]:
     """Where twin runs both have a job, the newest result that says something is kept."""
     left = {each.id: each for each in await _with_timeouts_named(access, check_runs)}
     kept: dict[object, list[_Result]] = {}
     for run in current:
-        jobs = [j for j in left.values() if j.suite == run.check_suite_id and not _is_posted(j)]
+        jobs = [j for j in left.values() if j.suite == run.check_suite_id and j.id not in posted]
         within = RunWithJobs(run, jobs, workflows.get(runs.path_of(run)))
         for job in jobs:
             result = _Result(left.pop(job.id), within)
@@ -155,7 +154,7 @@ async def _results(
                 same[:] = [each for each in same if each.within is within]
             same.append(result)
     for found in sorted(left.values(), key=lambda each: each.id):
-        kept[found.name if _is_posted(found) else found.id] = [_Result(found)]
+        kept[found.name if found.id in posted else found.id] = [_Result(found)]
     return [result for same in kept.values() for result in same]
 
 

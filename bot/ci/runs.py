@@ -43,6 +43,27 @@ def run_id_of(job: CheckRun) -> int:
     return int(found[1]) if found and job.app == ACTIONS else 0
 
 
+def has_text(found: CheckRun) -> bool:
+    return bool(found.title or found.summary or found.text)
+
+
+def posted(
+    check_runs: Sequence[CheckRun], listed: Sequence[WorkflowRun], workflows: Workflows
+) -> set[int]:
+    """The checks that an action made through the API. Each lands in whichever suite came first.
+
+    Only such a check has text, unless an action wrote that into its own job's check.
+    """
+    files = {run.check_suite_id: workflows.get(path_of(run)) for run in listed}
+
+    def is_job(found: CheckRun) -> bool:
+        workflow = files.get(found.suite)
+        is_in_file = bool(workflow and workflow.jobs_shown_as(found.name))
+        return bool(run_id_of(found)) and (is_in_file or not has_text(found))
+
+    return {found.id for found in check_runs if found.app == ACTIONS and not is_job(found)}
+
+
 async def workflows_at(access: RepoAccess, sha: str) -> Workflows:
     return {workflow.path: workflow for workflow in await access.workflows(sha)}
 
@@ -92,7 +113,10 @@ def _follows(run: WorkflowRun, cause: WorkflowRun, workflows: Workflows) -> bool
     moments = [cause.updated_at] if cause.status == "completed" else []
     if trigger and trigger.types and "completed" not in trigger.types:
         moments = [cause.created_at]
-    is_alike = (cause.head_branch, cause.actor) == (run.head_branch, run.actor)
+    is_alike = cause.head_branch == run.head_branch and run.actor in (
+        cause.actor,
+        cause.triggering_actor,
+    )
     return is_alike and any(0 <= run.created_at - moment <= CHAIN_SECONDS for moment in moments)
 
 

@@ -154,6 +154,7 @@ class WorkflowRun(Record):
     head_branch: Text = ""
     head_repo: Number = _at("head_repository", "id", default=0)
     actor: Text = _at("actor", "login")
+    triggering_actor: Text = _at("triggering_actor", "login")
     check_suite_id: Number = 0
     run_attempt: Number = 1
     html_url: str

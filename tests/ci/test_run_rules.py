@@ -8,7 +8,8 @@ from bot.ci.proof import skipped_step
 from bot.domain.command import COMMAND_WORKFLOW
 from bot.domain.facts import Symptom
 from bot.domain.failure import Category
-from bot.github.records import JobStep, WorkflowRun
+from bot.github.records import CheckRun, JobStep, WorkflowRun
+from bot.signals.workflows import parse_workflows
 
 
 def run(number, event="push", at=0, **more):
@@ -40,6 +41,17 @@ def test_only_runs_that_test_their_commit_count(listed, kept):
 def test_a_run_is_outdated_only_by_one_that_says_something():
     listed = [run(1), run(2), run(3, conclusion="cancelled"), run(4, conclusion="skipped")]
     assert ids(runs.current(listed)) == [2, 3, 4]
+
+
+def test_a_check_with_text_was_posted_unless_the_workflow_has_such_a_job():
+    path, in_run = ".github/workflows/ci.yml", "https://github.com/a/b/actions/runs/1/job/2"
+    (workflow,) = parse_workflows({path: b"on: push\njobs: {test: {}}"})
+    kinds = [("test", in_run, "2 failed"), ("report", in_run, "2 failed"), ("lint", "/runs/3", "")]
+    checks = [
+        CheckRun.model_construct(id=number, name=name, html_url=url, title=title, app=runs.ACTIONS)
+        for number, (name, url, title) in enumerate(kinds)
+    ]
+    assert runs.posted(checks, [run(1, path=path)], {path: workflow}) == {1, 2}
 
 
 def test_logs_stay_bounded_as_jobs_turn_red_one_by_one_and_every_kind_is_read():

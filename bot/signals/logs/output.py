@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from bot.signals.logs.line_kinds import NUMBERED, WIDTH, Clue, judge
 from bot.signals.logs.nested_runs import nested_runs
@@ -46,6 +46,12 @@ class Output:
     lines: list[str]
     clues: list[Clue]
     folders: list[Folders]
+
+    @cached_property
+    def suspects(self) -> list[tuple[str, Clue]]:
+        """The few lines that may tell of a failure."""
+        least = Clue.HINT
+        return [pair for pair in zip(self.lines, self.clues, strict=True) if pair[1] >= least]
 
     def part(self, kept: Sequence[int]) -> "Output":
         return Output(

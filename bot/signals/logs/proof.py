@@ -41,7 +41,9 @@ def unproven_tests(log: Path, tests: Sequence[str], junit: Sequence[bytes] = ())
 
     in_log = failing_tests([output], most=None)
     commands = "\n".join(step.command for step in steps).strip()
-    retried = Names([*retried_tests(output, commands), *(c.name for c in cases if c.retried)])
+    retried = Names(
+        [*retried_tests(output, in_log, commands), *(c.name for c in cases if c.retried)]
+    )
     still_failing = [test for test in in_log if test not in retried]
     failing = Names([*still_failing, *(case.name for case in cases if case.report is not None)])
     unnamed_failures = not in_log and any(map(_SOME_FAILED.match, lines))

@@ -162,9 +162,10 @@ def _without_flakes(
     tests: list[str] = []
     logged: list[str] = []
     for output, step in zip(outputs, steps, strict=True):
-        found = retried_tests(output, step.command)
+        failing = failing_tests([output])
+        found = retried_tests(output, failing, step.command)
         flakes = Names([*found, *reported])
-        tests += [test for test in failing_tests([output]) if test not in flakes]
+        tests += [test for test in failing if test not in flakes]
         kept.append(without_reports(output, flakes) if found or reported else output)
         logged += found
     tests = list(dict.fromkeys(tests or failed))[:MOST_TESTS]

@@ -15,7 +15,6 @@ from bot.signals.logs.outcomes import outcomes
 from bot.signals.logs.output import Output
 from bot.signals.logs.test_names import PYTEST_NAME, Names, failing_tests, playwright_name
 
-_MENTION = re.compile(r"RE(?:RUN|TR)|FLAKY|[Ff]lak[ey]|[Rr]etry|runs? remaining|\(Attempt ")
 _TRIED_AGAIN = re.compile(
     rf"(?:\[gw\d++\] \[[ \d]++%\] )?RERUN ({PYTEST_NAME})|({PYTEST_NAME}) RERUN"
     r"|(\S++) failed \(\d++ runs? remaining"  # the flaky plugin
@@ -43,9 +42,8 @@ _OTHER_ENVIRONMENT = re.compile(r"> Task |nox > |\S++(?: run-test:)? commands\[|
 _GRADLE_FAILURE = re.compile(r"(?!> Task)(\S[^\[]{0,300}? > [^\[]+) FAILED$")
 
 
-def retried_tests(output: Output, command: str) -> tuple[str, ...]:
+def retried_tests(output: Output, failing: Sequence[str], command: str) -> tuple[str, ...]:
     """`command` is the script that printed the output, where the log shows it."""
-    failing = failing_tests([output])
     found = list(_named_by_the_runner(output.lines, Names(failing)))
     if failing:
         found += _passed_later(output, failing, command)
@@ -69,7 +67,7 @@ def without_reports(output: Output, names: Names) -> Output:
 
 def _named_by_the_runner(lines: Sequence[str], failing: Names) -> Iterator[str]:
     for i, whole in enumerate(lines):
-        if not _MENTION.search(line := whole[:WIDTH]):
+        if not _mentions_a_retry(line := whole[:WIDTH]):
             continue
         if match := _TRIED_AGAIN.match(line):
             if (name := match[match.lastindex or 0]) not in failing:
@@ -84,6 +82,18 @@ def _named_by_the_runner(lines: Sequence[str], failing: Names) -> Iterator[str]:
                     break
                 if flake := _SUREFIRE_FLAKE.match(row):
                     yield flake[1] if "." in flake[1] else row.rpartition("] ")[2]
+
+
+def _mentions_a_retry(line: str) -> bool:
+    """Several times quicker than one pattern, and it is asked of every line."""
+    lower = line.lower()
+    return (
+        "flak" in lower
+        or "retr" in lower
+        or "RERUN" in line
+        or "remaining" in line
+        or "(Attempt" in line
+    )
 
 
 def _passed_later(output: Output, failing: Sequence[str], command: str) -> Iterator[str]:
@@ -124,7 +134,7 @@ def _environment_start(lines: Sequence[str], at: int) -> int:
 def _gone_from_the_last_attempt(output: Output, failing: Sequence[str]) -> list[str]:
     """A wrapper announced another attempt, which ran tests and did not fail these."""
     lines = output.lines
-    starts = [i for i, line in enumerate(lines) if _NEXT_ATTEMPT.match(line[:WIDTH])]
+    starts = [i for i, line in enumerate(lines) if _NEXT_ATTEMPT.match(line, 0, WIDTH)]
     if not starts:
         return []
     last = output.part(range(starts[-1], len(lines)))

@@ -107,9 +107,7 @@ def _last_resort(output: Output) -> Iterator[str]:
 
 
 def _suspects(output: Output) -> Iterator[str]:
-    for line, clue in zip(output.lines, output.clues, strict=True):
-        if clue >= Clue.HINT:
-            yield line[:_LONGEST_NAME]
+    return (line[:_LONGEST_NAME] for line, _ in output.suspects)
 
 
 def _pytest(output: Output) -> list[str]:
@@ -142,7 +140,8 @@ def _one_line(output: Output) -> Iterator[str]:
 
 
 def _ctest(output: Output) -> Iterator[str]:
-    return (match[1] for line in output.lines if (match := _CTEST.match(line)))
+    if any("tests FAILED" in line for line, _ in output.suspects):
+        yield from (match[1] for line in output.lines if (match := _CTEST.match(line)))
 
 
 def _surefire(output: Output) -> list[str]:
@@ -172,6 +171,8 @@ def _surefire_summary(lines: list[str]) -> Iterator[str]:
 def _ant(output: Output) -> Iterator[str]:
     """A test's line reads the same whether it passed or not: the verdict may be on the next."""
     suite, named = "", set()
+    if not any("Test" in line for line, _ in output.suspects):
+        return
     for line, clue in zip(output.lines, output.clues, strict=True):
         if line.startswith("Testsuite: "):
             suite = line[:_LONGEST_NAME].split()[1]
@@ -185,7 +186,7 @@ def _ant(output: Output) -> Iterator[str]:
 
 def _testng(output: Output) -> Iterator[str]:
     """Ninja also prints `FAILED: name`, for a file that does not build."""
-    for line, clue in zip(output.lines, output.clues, strict=True):
+    for line, clue in output.suspects:
         if clue is Clue.TEST and (match := _TESTNG.match(line)):
             yield match[1]
 
@@ -210,6 +211,8 @@ def playwright_name(line: str) -> str:
 def _numbered(output: Output) -> Iterator[str]:
     """Mocha spreads a name over lines that end in a colon. The others keep it on one."""
     lines, mocha = output.lines, False
+    if Clue.TEST not in output.clues:
+        return
     for i, line in enumerate(lines):
         mocha = mocha or (line.endswith(" failing") and line.split()[0].isdigit())
         if output.clues[i] is not Clue.TEST or not NUMBERED.match(line) or playwright_name(line):
@@ -228,13 +231,18 @@ def name_words(name: str) -> Words:
     return tuple(re.findall(r"\w++", name.replace(".py::", "::")))
 
 
+def _endings(words: Words) -> Iterator[Words]:
+    """Without up to 20 leading words, which is more than a path or a package has."""
+    return (words[n:] for n in range(min(len(words), 21)))
+
+
 class Names:
     """A set of tests, in which a name that lacks its file or package matches the full one."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._whole = set(map(name_words, names))
-        self._endings = {words[n:] for words in self._whole for n in range(len(words))}
+        self._endings = {ending for words in self._whole for ending in _endings(words)}
 
     def __contains__(self, name: str) -> bool:
-        words = name_words(name)
-        return words in self._endings or any(words[n:] in self._whole for n in range(len(words)))
+        words = name_words(name) if self._whole else ()
+        return words in self._endings or not self._whole.isdisjoint(_endings(words))

@@ -130,6 +130,11 @@ def test_spotless_names_the_files_that_it_shows_no_diff_for(log):
     assert (failure.category, files(failure)) == (Category.LINT, paths)
 
 
+@pytest.mark.parametrize("log", ["a.py: No such file or directory", "a.py\nKeyError: 'price'"])
+def test_a_file_beside_an_error_is_not_a_style_failure(log):
+    assert read_text(log, ["a.py"]).category == Category.OTHER
+
+
 def test_hundreds_of_unformatted_files_are_all_named(tmp_path):
     paths = [f"m{n:03}.py" for n in range(400)]
     log = saved(tmp_path, "".join(f"Would reformat: {path}\n" for path in paths))

@@ -19,7 +19,7 @@ _NAMED = re.compile(
     r"|-->|==|[*-]|error: cannot format) )?"
     + _PATH
     + r"(?::[ \[]?(?P<line>\d{1,9})(?:[:,]\d++)?\]?(?::? (?P<message>.*)|:?$)"
-    r"|:?$|: | ==$| Imports are | at line \d| (?:format|organizeImports|assist|lint)\b.*━"
+    r"|:?$|: (?P<remark>.*)| ==$| Imports are | at line \d| (?:format|organizeImports|assist|lint)\b.*━"
     r"| ++\| ++(?:\d++ [+-]|Bin ))"
 )
 _ONLY_A_WARNING = re.compile(r"(?:warning|note): (?!code should be clang)")
@@ -50,15 +50,16 @@ def named_files(outputs: Sequence[Output], paths: Paths) -> list[Frame]:
 
 def lists_files(output: Output, files: Sequence[Frame], command: str) -> bool:
     """Whether the step failed on a bare list of files, as from `gofmt -l` or `git status`."""
-    if not files or any(clue >= Clue.ERROR for clue in output.clues[:-3]):
+    if files and _GIT_COMMAND.search(command):
+        return Clue.ERROR not in output.clues
+    if not files or any(file.line or file.message for file in files):
         return False
-    said = [
-        line
-        for line, clue in zip(output.lines, output.clues, strict=True)
-        if clue is Clue.PLAIN and not line.startswith(("> ", "$ ", "+ "))
-    ]
-    bare = not any(file.line for file in files)
-    return bare and (len(said) <= len(files) + 2 or bool(_GIT_COMMAND.search(command)))
+    if any(clue >= Clue.MARK and not _SAYS_LITTLE.search(line) for line, clue in output.suspects):
+        return False
+    plain = (
+        line for line, clue in zip(output.lines, output.clues, strict=True) if clue is Clue.PLAIN
+    )
+    return sum(not line.startswith(("> ", "$ ", "+ ")) for line in plain) <= len(files) + 2
 
 
 def readable_headline(headline: str, clue: Clue, output: Output, files: Sequence[Frame]) -> str:
@@ -75,7 +76,7 @@ def readable_headline(headline: str, clue: Clue, output: Output, files: Sequence
             return headline
     first = files[0]
     if first.message:
-        return f"{first.path}:{first.line}: {first.message}"
+        return f"{first.path}:{first.line}".removesuffix(":0") + f": {first.message}"
     more = f" and {len(files) - 1} more" if len(files) > 1 else ""
     return f"The check asks for changes to {first.path}{more}."
 
@@ -102,8 +103,9 @@ def _printed(output: Output) -> Iterator[tuple[Folders, Frame]]:
         elif line.startswith("--- ") and following.startswith("+++ "):
             yield output.folders[i], Frame(header_path(line[4:]))
         elif (match := _NAMED.match(line)) and not _ONLY_A_WARNING.match(match["message"] or ""):
+            said = match["message"] or match["remark"] or ""
             row = _ROW.match(following)
-            number, message = row.groups() if row else (match["line"], match["message"] or "")
+            number, message = row.groups() if row else (match["line"], said)
             path = (FROM_ROOT if match["porcelain"] else "") + unquoted(match["path"])
             yield (
                 output.folders[i],

@@ -19,7 +19,8 @@ _NAMED = re.compile(
     r"|-->|==|[*-]|error: cannot format) )?"
     + _PATH
     + r"(?::[ \[]?(?P<line>\d{1,9})(?:[:,]\d++)?\]?(?::? (?P<message>.*)|:?$)"
-    r"|:?$|: (?P<remark>.*)| ==$| Imports are | at line \d| (?:format|organizeImports|assist|lint)\b.*━"
+    r"|:?$|: (?P<remark>.*)| ==$"
+    r"| Imports are | at line \d| (?:format|organizeImports|assist|lint)\b.*━"
     r"| ++\| ++(?:\d++ [+-]|Bin ))"
 )
 _ONLY_A_WARNING = re.compile(r"(?:warning|note): (?!code should be clang)")

@@ -45,8 +45,7 @@ async def push(access: RepoAccess, case: Case) -> Draft:
             raise
         with suppress(LeaseLost):
             await access.push(None, case.branch, proposal.sha)
-        why = "Pull requests are switched off in this repository, so no draft can test the patch."
-        raise NoPullRequests(why) from refusal
+        raise NoPullRequests("Pull requests are switched off in this repository") from refusal
     await access.set_note(f"shown:{pull.number}", _digest(title, text))
     return draft_of(pull, home)
 

@@ -19,14 +19,17 @@ class NotSigned(PushRefused):
 
 async def is_required(access: RepoAccess, case: Case) -> bool:
     """Whether the draft's branch, or a branch that its commit is bound for, has that rule."""
+    return await rules_require_it(access, case.branch, home_branch(case))
+
+
+async def rules_require_it(access: RepoAccess, new_branch: str, target: str) -> bool:
     github = access.github
-    bound_for = dict.fromkeys((access.repo.default_branch, home_branch(case)))
-    for branch in bound_for:
+    for branch in dict.fromkeys((access.repo.default_branch, target)):
         if await github.ruleset_requires_signatures(branch):
             return True
         if await github.protection_requires_signatures(branch):
             return True
-    return await github.ruleset_requires_signatures(case.branch)
+    return await github.ruleset_requires_signatures(new_branch)
 
 
 async def sign(access: RepoAccess, sha: str) -> str:
@@ -46,8 +49,8 @@ async def sign(access: RepoAccess, sha: str) -> str:
     signed = await github.create_commit(commit.message, tree, commit.parents)
     if not signed.verified:
         raise NotSigned(
-            f"This repository requires signed commits, and GitHub did not sign Chronos's "
-            f"(`{signed.reason}`). On an Enterprise Server, enable web commit signing."
+            f"GitHub did not sign Chronos's commit (`{signed.reason}`), and this repository "
+            "requires signed commits. On an Enterprise Server, enable web commit signing."
         )
     fetched = (await access.fetch(signed.sha)).commit(signed.sha)
     if (fetched.tree, fetched.parents) != (commit.tree, commit.parents):

@@ -2,8 +2,10 @@ import os
 import sys
 
 import pytest
+from redis import Redis
 
 from bot.domain.settings import Settings, variable
+from bot.store.keys import HEALTH
 from handlers.cli import main
 from tests.standin import GitHub
 
@@ -29,3 +31,10 @@ def chronos(tmp_path, monkeypatch, capsys):
             return main(), *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def worker(redis_url):
+    """The record that a running worker keeps in Redis."""
+    with Redis.from_url(redis_url) as redis:
+        redis.set(HEALTH, "running")

@@ -1,16 +1,14 @@
 import json
 import re
+import time
 
 from redis import Redis
 
+from bot.store.codec import dumps
+from bot.store.keys import DELAYS
+from bot.store.polling_state import PollingDelay
+from tests.admin.printed import faults
 from tests.scripted_model import ScriptedModel, call, http_error, text
-
-
-def faults(output):
-    """Each fault's part, words and cure, on one line."""
-    return [
-        " ".join(found.split()) for found in re.findall(r"^FAULT(.*(?:\n +->.*)?)", output, re.M)
-    ]
 
 
 def test_with_nothing_configured_it_checks_what_it_can_and_says_what_comes_next(chronos):
@@ -21,7 +19,9 @@ def test_with_nothing_configured_it_checks_what_it_can_and_says_what_comes_next(
     assert re.search(r"ok +Data", output) and "Sandbox" in output
 
 
-def test_a_sound_server_has_no_faults_and_a_refusing_model_is_one(chronos, github, redis_url):
+def test_a_sound_server_has_no_faults_and_a_refusing_model_is_one(
+    chronos, github, redis_url, worker
+):
     github.create_repo("acme/shop")
     github.webhook_url = "https://chronos.test/webhook"
     with ScriptedModel() as model:
@@ -36,7 +36,8 @@ def test_a_sound_server_has_no_faults_and_a_refusing_model_is_one(chronos, githu
         status, output, _ = chronos("doctor", **variables)
         assert (status, faults(output)) == (0, [])
         assert "The installation on acme" in output and re.search(r"ok +Model", output)
-        assert {call.method for call in github.calls} == {"GET"}
+        assert "It watches 1 repository." in output and "A worker is running" in output
+        assert {c.method for c in github.calls if "access_tokens" not in c.path} == {"GET"}
 
         status, output, _ = chronos("doctor", **variables | {"WEBHOOK_SECRET": ""})
     secret, key = faults(output)
@@ -44,7 +45,7 @@ def test_a_sound_server_has_no_faults_and_a_refusing_model_is_one(chronos, githu
     assert "Check OPENAI_API_KEY" in key and "a-secret-key" not in output
 
 
-def test_it_names_what_the_app_and_each_installation_lack(chronos, github, redis_url):
+def test_it_names_what_the_app_and_each_installation_lack(chronos, github, redis_url, worker):
     behind = github.create_repo("acme/shop").installation
     github.create_repo("other/blog")
     behind.permissions = behind.permissions | {"contents": "read"}
@@ -78,7 +79,7 @@ def test_it_tells_the_ways_of_not_reaching_the_app_apart(chronos, github, redis_
 
 
 def test_it_finds_exposed_keys_a_weak_token_and_a_redis_that_forgets(
-    chronos, github, redis_url, tmp_path
+    chronos, github, redis_url, tmp_path, worker
 ):
     github.create_repo("acme/shop")
     saved = tmp_path / "app.json"
@@ -103,3 +104,30 @@ def test_one_fault_does_not_hide_the_next(chronos, tmp_path):
     status, output, _ = chronos("doctor", REDIS_URL=f"unix://{tmp_path}/none.sock", PATH="")
     assert [fault.split()[0] for fault in faults(output)] == ["Data", "App", "Redis", "Sandbox"]
     assert status == 1 and all("->" in fault for fault in faults(output))
+
+
+def test_a_stopped_server_and_no_repositories_are_faults(chronos, github, redis_url):
+    github.create_repo("acme/shop")
+    github.uninstall("acme/shop")
+
+    status, output, _ = chronos("doctor", REDIS_URL=redis_url, **github.environment)
+    repositories, server = faults(output)
+    assert status == 1 and "no repository" in repositories and "No worker is running" in server
+
+
+def test_it_says_when_polling_cannot_keep_up(chronos, github, redis_url, worker):
+    installation = github.create_repo("acme/shop").installation.id
+    with Redis.from_url(redis_url) as redis:
+        delay = PollingDelay(installation, "Switch webhooks on.", time.time() + 600)
+        redis.hset(DELAYS, installation, dumps(delay))
+
+    (fault,) = faults(chronos("doctor", REDIS_URL=redis_url, **github.environment)[1])
+    assert f"cannot keep up with installation {installation}. -> Switch webhooks on." in fault
+
+
+def test_an_installation_without_access_to_teams_gets_a_note(chronos, github, redis_url, worker):
+    del github.create_repo("acme/shop").installation.permissions["members"]
+
+    status, output, _ = chronos("doctor", REDIS_URL=redis_url, **github.environment)
+    assert status == 0
+    assert re.search(r"note +App .* acme lacks the permission `members: read`.*\n.*accept", output)

@@ -29,7 +29,7 @@ and a login that ends in "[bot]" is a bot. The App is `github.bot`.
              has_issues  has_pull_requests  has_commit_comments (booleans)
              require_signatures  protected  exempts_known_workflows  workflow_check_timeouts
              (what the App may push: see rules.py)  signs_commits  teams  throttles_strangers
-             classic_signatures  rename(full_name)
+             classic_signatures  rename(full_name)  rename_default_branch(name)
     issue    comment(body)  edit(title=, body=)  label(name)  unlabel(name)  close()  reopen()
              number  title  body  state  labels  comments  bot_comments  reactions  events
     pull     an issue, and: push(files)  merge("merge" | "squash", days_ago=)  enqueue()  ready()

@@ -55,6 +55,10 @@ class Git:
             self._store.references.delete(name)
 
     @locked
+    def set_head(self, branch: str) -> None:
+        self._store.set_head(f"refs/heads/{branch}")
+
+    @locked
     def entry(self, ref: str, path: str) -> pygit2.Object | None:
         tree = self.commit(ref).tree
         if not path:

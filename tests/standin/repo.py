@@ -77,6 +77,17 @@ class Repo:
         github.repos = {repo.full_name.lower(): repo for repo in github.repos.values()}
         github.former_names[old] = self
 
+    @locked
+    def rename_default_branch(self, name: str) -> None:
+        """Open pull requests follow it, and no push is announced."""
+        old, self.default_branch = self.default_branch, name
+        self.git.set_ref(f"refs/heads/{name}", self.tip(old))
+        self.git.set_head(name)
+        self.git.set_ref(f"refs/heads/{old}", None)
+        for pull in self.pulls:
+            if (pull.state, pull.base) == ("open", old):
+                pull.base = name
+
     @property
     def branches(self) -> dict[str, str]:
         return self.git.branches()

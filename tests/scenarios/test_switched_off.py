@@ -63,4 +63,4 @@ def test_without_pull_requests_the_patch_is_shown_in_an_issue_and_no_branch_stay
 
     (issue,) = repo.issues
     assert "Pull requests are switched off" in visible(issue.body)
-    assert list(repo.branches) == ["main"]
+    assert "+    return a / b" in issue.body and list(repo.branches) == ["main"]

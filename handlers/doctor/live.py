@@ -75,7 +75,7 @@ class _LiveCheck:
 
     async def run(self) -> int:
         if not await self.step("The fetch", self.fetch, _grant("contents: write")):
-            self.skip("Everything else", "the fetch")
+            self.skip("the other steps", "the fetch")
             return self.faults
         try:
             await self._try_the_rest()
@@ -89,20 +89,20 @@ class _LiveCheck:
         await self.step("The issue", self.issue, _grant("issues: write"))
         cure = f"{_grant('contents: write')} Let the App create and delete `{BRANCH_PREFIX}**`."
         if not await self.step("The branch", self.branch, cure):
-            self.skip("The draft, comments and CI", "the branch")
+            self.skip("the draft, comments and CI", "the branch")
             return
         await self.step("The commit comment", self.commit_comment, _grant("contents: write"))
         pulls = _grant("pull_requests: write")
-        if await self.step("The draft", self.draft, pulls):
-            await self.step("The comment", self.comment, pulls)
-            await self.step("The review", self.review, pulls)
-        else:
-            self.skip("Comments and reviews", "the draft")
+        if not await self.step("The draft", self.draft, pulls):
+            self.skip("the other comments, and CI", "the draft")
+            return
+        await self.step("The comment", self.comment, pulls)
+        await self.step("The review", self.review, pulls)
         reads = _grant("actions: write") + " It also needs `checks: read` and `statuses: read`."
         if await self.step("Starting CI", self.ci_start, reads):
             await self.step("Reading a log", self.log, _grant("actions: write"))
         else:
-            self.skip("A log", "CI to start")
+            self.skip("the log", "a CI run")
 
     async def step(self, name: str, attempt: Callable[[], Awaitable[Sign]], cure: str) -> bool:
         try:
@@ -113,7 +113,7 @@ class _LiveCheck:
         return sign.health is not Health.FAULT
 
     def skip(self, what: str, needed: str) -> None:
-        show("Live", [Sign(Health.NOTE, f"Not tried: {what.lower()}, for want of {needed}.")])
+        show("Live", [Sign(Health.NOTE, f"Not tried without {needed}: {what}.")])
 
     async def fetch(self) -> Sign:
         if not (base := await self.github.tip(self.default)):

@@ -5,7 +5,7 @@ import pytest
 from bot.domain.case import Outcome
 from bot.domain.subject import ESCALATION_LABEL
 from tests.scenarios.calculator import FILES, breaks_division, the_fix
-from tests.scenarios.world import status_of, visible
+from tests.scenarios.world import status_of
 from tests.scripted_model import abstention
 
 
@@ -54,13 +54,12 @@ def test_without_issues_the_hand_over_goes_to_the_commit_or_its_pull_request(
     assert (ESCALATION_LABEL in pull.labels) is not has_commit_comments
 
 
-def test_without_pull_requests_the_patch_is_shown_in_an_issue_and_no_branch_stays(world):
+def test_without_pull_requests_the_patch_is_shown_on_the_commit_and_no_branch_stays(world):
     repo = world.repo()
     repo.has_pull_requests = False
     world.model.answers(the_fix)
-    repo.push("main", breaks_division)
+    red = repo.push("main", breaks_division)
     world.settle()
 
-    (issue,) = repo.issues
-    assert "Pull requests are switched off" in visible(issue.body)
-    assert "+    return a / b" in issue.body and list(repo.branches) == ["main"]
+    assert "Pull requests are switched off" in status_of(repo, red)
+    assert "+    return a / b" in status_of(repo, red) and list(repo.branches) == ["main"]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from bot.domain.case import Case
 from bot.effects.draft_base import home_branch
 from bot.repo_access import WORKFLOWS, RepoAccess
-from sandbox.remote import PushRefused
+from sandbox.remote import PushRefused, WorkflowsRefused
 from sandbox.repository import SUBMODULE, Commit, Entry, Repository
 from sandbox.trees import Difference
 
@@ -40,6 +40,8 @@ async def sign(access: RepoAccess, sha: str) -> str:
     github, mirror = access.github, access.mirror
     commit = mirror.commit(sha)
     parent, differences = await asyncio.to_thread(_nearest_parent, mirror, commit)
+    if _touch_workflows(differences):
+        raise WorkflowsRefused("GitHub does not let the App make a commit that changes a workflow.")
     # Deletions go first, since a file can take the place of a folder.
     differences.sort(key=lambda difference: difference.new is not None)
     entries = [await _entry(access, *difference) for difference in differences]
@@ -62,9 +64,13 @@ def _nearest_parent(mirror: Repository, commit: Commit) -> tuple[str, list[Diffe
     """The one to build on. GitHub refuses a tree in which the App names a workflow."""
 
     def cost(choice: tuple[str, list[Difference]]) -> tuple[bool, int]:
-        return any(each.path.startswith(f"{WORKFLOWS}/") for each in choice[1]), len(choice[1])
+        return _touch_workflows(choice[1]), len(choice[1])
 
     return min(((each, mirror.differences(each, commit.sha)) for each in commit.parents), key=cost)
+
+
+def _touch_workflows(differences: list[Difference]) -> bool:
+    return any(each.path.startswith(f"{WORKFLOWS}/") for each in differences)
 
 
 async def _entry(

@@ -7,6 +7,7 @@ from bot.domain.case import Case
 from bot.domain.facts import Facts, Status
 from bot.domain.subject import Kind, Place, Subject
 from bot.effects import signing
+from sandbox.remote import WorkflowsRefused
 from sandbox.repository import AUTHOR, EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Change, Entry
 
 
@@ -80,6 +81,8 @@ async def test_a_merge_is_built_on_the_parent_that_has_its_workflows(repo, acces
     signed = mirror.commit(await signing.sign(access, commit_of(mirror, tree, [head, main])))
 
     assert (signed.tree, signed.parents) == (tree, (head, main))
+    with pytest.raises(WorkflowsRefused):
+        await signing.sign(access, commit_of(mirror, tree, [head]))
 
 
 @pytest.mark.parametrize("fault", ["did not sign", "differs from the patch"])

@@ -40,10 +40,12 @@ if [ -e .git ] && command -v git > /dev/null; then (
 _SET_UP = f'set -e; cd "$2"\n{APPLY}{_CHECK_OUT}mkdir -p "$3"\n'
 # The command's two streams are merged, so whatever reaches standard error is a fault of the set-up.
 _TEST = f'{_SET_UP}cd "$3"; exec /bin/sh -c "$4" 2>&1'
-_CAPTURE = f"""{_SET_UP}out=$7; status=0; shell=$(command -v bash || echo /bin/sh)
-git --git-dir=.git rev-parse
-{capture.BEFORE}(cd "$3" && exec "$shell" -c "$4") 2>&1 || status=$?
-{{ {capture.AFTER} }} 2> /dev/null || true
+_CAPTURE = f"""{_SET_UP}set +e; out=$7; shell=$(command -v bash || echo /bin/sh)
+[ -d .git ] && [ ! -L .git ] && {{ {capture.BEFORE} }} 2> /dev/null
+[ -n "$start" ] || {{ echo "git is missing, or cannot read this checkout." >&2; exit 1; }}
+(cd "$3" && exec "$shell" -c "$4") 2>&1
+status=$?
+{{ {capture.AFTER} }} 2> /dev/null
 exit "$status"
 """
 # These are keyed by content, so they are never stale. A cold one costs minutes, or the network.

@@ -14,7 +14,7 @@ from bot.fixers.jobs import Step
 from bot.fixers.results import Leftovers, changes_of, judge
 from bot.fixers.step_output import step_output
 from bot.reasoning import Ran
-from sandbox.isolation import Sandbox
+from sandbox.isolation import Sandbox, SandboxError
 from sandbox.repository import AUTHOR, Change, GitError, Repository
 
 MODEL_SECONDS = 120
@@ -52,7 +52,10 @@ class LocalCommands:
     def run(self, run: CommandRun, sha: str) -> None:
         self._on_run()
         fixer = run.fixer
-        ended, diff = self._sandbox.capture(sha, fixer.command, fixer.folder)
+        try:
+            ended, diff = self._sandbox.capture(sha, fixer.command, fixer.folder)
+        except SandboxError as error:
+            raise CommandError(str(error)) from error
         left = Leftovers(ended.exit_code, ended.log.read_text(errors="replace"), diff)
         result = judge(run, left, self._policy.protected_paths, TO_INSTALL)
         try:
@@ -67,8 +70,6 @@ class LocalCommands:
         """The model's `run` tool. It never has the network."""
         if self._sandbox.limitation:
             return Ran(1, "", problem="There is no sandbox on this machine, so nothing can be run.")
-        if "\0" in command:
-            return Ran(1, "", problem="A command cannot hold a NUL character.")
         try:
             sha = self._repo.write(base, changes, "Try", AUTHOR) if changes else base
             ended, diff = self._sandbox.capture(sha, command, "", MODEL_SECONDS, offline=True)

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -68,6 +69,7 @@ def ci_jobs(files: Files, check: str = "") -> Iterator[Job]:
             yield from _jobs(workflow, title, {}, is_ci, check, files)
 
 
+@lru_cache(maxsize=64)
 def document(text: str) -> dict[str, Any]:
     """Every scalar stays text. A file that is not a YAML mapping is empty."""
     try:

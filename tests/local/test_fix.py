@@ -73,7 +73,7 @@ def test_two_needed_hunks_of_sixty_four_are_found_within_thirty_runs(project, fi
 
 
 def test_a_partial_revert_that_hangs_is_cut_short_and_counts_as_red(project, fix, monkeypatch):
-    monkeypatch.setattr("bot.effects.locally.HANG_SECONDS", 3)
+    monkeypatch.setattr("bot.effects.local_ci.HANG_SECONDS", 3)
     project.commit({"a.sh": "a=1\n", "b.sh": "b=1\n"})
     project.commit({"a.sh": "a=2\n", "b.sh": "b=2\n"})
     _, result = fix(test=". ./a.sh; . ./b.sh; [ $a = $b ] || sleep 9999; [ $a = 1 ]")

@@ -4,10 +4,12 @@ import subprocess
 
 import pytest
 
+from sandbox.isolation import isolation_problem
 from tests.fixers import projects
 from tests.fixers.programs import path_with
 from tests.scenarios import calculator
 from tests.scenarios.calculator import DIVIDE, TEST, breaks_division, guess
+from tests.scripted_model import call, patch
 
 pytestmark = pytest.mark.slow
 
@@ -96,3 +98,19 @@ def test_the_fixer_tidies_the_models_patch_and_spends_no_attempt(project, fix, m
     status, result = fix(test=f"{TEST} && black --check calculator")
     assert (status, result["outcome"]) == (0, "fixed")
     assert project.git("show", f"{result['branch']}:{DIVIDE}") == calculator.FILES[DIVIDE]
+
+
+def test_the_model_runs_a_command_and_only_what_it_submits_is_kept(project, fix, model):
+    if problem := isolation_problem():
+        pytest.skip(problem)
+    project.commit(calculator.FILES | breaks_division)
+    model.answers(
+        call("run", command="echo $((6 * 7))0; echo scrap > scrap.txt"),
+        call("run", command=f"sed -i 's|//|/|' {DIVIDE}"),
+        call("submit", **patch(quotes=[(DIVIDE, "return a // b")]).calls[0][1], keep_run=2),
+    )
+    status, result = fix()
+    assert "420" in str(model.requests[1]["messages"][-1])
+    assert (status, result["strategy"]) == (0, "model")
+    assert project.changed_on(result["branch"]) == [DIVIDE]
+    assert project.git("status", "--porcelain") == ""

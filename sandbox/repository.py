@@ -30,6 +30,7 @@ __all__ = [
     "AUTHOR",
     "EXECUTABLE",
     "LIBGIT_ERRORS",
+    "PARTIAL",
     "REGULAR",
     "SUBMODULE",
     "SYMLINK",
@@ -47,6 +48,8 @@ __all__ = [
 LIBGIT_ERRORS = (pygit2.GitError, KeyError, ValueError, OSError)
 AUTHOR = ("Chronos", "chronos@localhost")
 """Of the commits that are not made as the App."""
+PARTIAL = "partial"
+"""Marks a store that borrows from a partial clone, which lacks files that it never checked out."""
 _DAMAGED = "damaged"
 _listings: deque[tuple[Path, str, dict[str, str]]] = deque(maxlen=4)
 """The files of the last commits listed. Reading a large tree is slow, and comparing two is not."""
@@ -171,12 +174,20 @@ class Repository:
             with self._reading(f"read the files of {sha}") as git:
                 found = regular_files(_commit(git, sha).tree)
                 files = {path: blob for path, blob in found if _is_plain(path)}
+        if (self.path / PARTIAL).exists():
+            with self.open(f"read the files of {sha}") as git:
+                files = {path: blob for path, blob in files.items() if blob in git.odb}
         files = {path: files[path] for path in sorted(files)}
         _listings.append((self.path, sha, files))
         return dict(files)
 
     def blob(self, blob_id: str) -> bytes:
         with self._reading(f"read blob {blob_id}") as git:
+            if (self.path / PARTIAL).exists() and blob_id not in git.odb:
+                raise GitError(
+                    "This is a partial clone, and it lacks a version of a file that Chronos needs. "
+                    "Run `git fetch --refetch --no-filter`, and try again."
+                )
             return git[blob_id].read_raw()
 
     def entry(self, sha: str, path: str) -> Entry | None:

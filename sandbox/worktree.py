@@ -17,6 +17,7 @@ from sandbox.repository import (
     AUTHOR,
     EXECUTABLE,
     LIBGIT_ERRORS,
+    PARTIAL,
     REGULAR,
     SUBMODULE,
     SYMLINK,
@@ -28,24 +29,6 @@ from sandbox.repository import (
 # Untracked folders that are nobody's work, even where no .gitignore says so.
 _LITTER = frozenset({"__pycache__", "node_modules", ".venv", ".tox"})
 _LITTER_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")  # of an environment or a build
-
-
-class _PartialStore(Repository):
-    """Borrows from a partial clone, which lacks the content of files that it never checked out."""
-
-    def files(self, sha: str) -> dict[str, str]:
-        files = super().files(sha)
-        with self.open(f"read the files of {sha}") as git:
-            return {path: blob for path, blob in files.items() if blob in git.odb}
-
-    def blob(self, blob_id: str) -> bytes:
-        try:
-            return super().blob(blob_id)
-        except GitError as error:
-            raise GitError(
-                "This is a partial clone, and it lacks a version of a file that Chronos needs. "
-                "Run `git fetch --refetch --no-filter`, and try again."
-            ) from error
 
 
 def toplevel(folder: Path) -> Path | None:
@@ -67,8 +50,7 @@ def snapshot(folder: Path, scratch: Path) -> tuple[Repository, str]:
     """
     scratch.mkdir(parents=True, exist_ok=True)
     checkout = _checkout(folder)
-    store = _PartialStore if checkout and _is_partial(checkout) else Repository
-    repo = store(Path(tempfile.mkdtemp(".git", "snapshot-", scratch)))
+    repo = Repository(Path(tempfile.mkdtemp(".git", "snapshot-", scratch)))
     try:
         sparse = bool(checkout and _setting(checkout, "core.sparseCheckout", default=False))
         if checkout:
@@ -177,6 +159,8 @@ def _borrow(checkout: pygit2.Repository, repo: Repository) -> None:
     (repo.path / "objects/info/alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
     if (common / "shallow").exists():
         shutil.copy(common / "shallow", repo.path)
+    if _is_partial(checkout):
+        (repo.path / PARTIAL).touch()
     # Blobs are made through the checkout, for its line-ending rules, but land in our store.
     checkout.odb.add_backend(pygit2.OdbBackendLoose(str(repo.path / "objects"), 1, False), 1000)
 

@@ -13,6 +13,7 @@ from bot.domain.effects import (
     Announce,
     Apply,
     Diagnose,
+    DropCommand,
     Effect,
     Investigate,
     News,
@@ -72,6 +73,8 @@ class Decision:
     def end_command(self, result: CommandResult) -> None:
         *earlier, last = self.case.commands
         self.update(commands=(*earlier, replace(last, result=result)))
+        if result.problem:
+            self.emit(DropCommand(len(earlier)))
 
     def once(self, mark: Mark) -> bool:
         """True the first time only."""

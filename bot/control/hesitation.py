@@ -1,12 +1,11 @@
 """What Chronos does instead of pushing, when it is unsure or the model abstains."""
 
-from bot.control import autonomy, bounds, kept_patch, strategies
+from bot.control import autonomy, bounds, holds, kept_patch, strategies
 from bot.control.decision import Decision
 from bot.domain import marks
 from bot.domain.attempt import Attempt, Nature, Proposal, Purpose, Strategy
 from bot.domain.case import Case, Escalation, Guard, Phase
 from bot.domain.durations import MINUTE
-from bot.domain.paths import matches
 from bot.domain.subject import Kind
 
 
@@ -41,7 +40,7 @@ def abstain(decision: Decision, proposal: Proposal) -> None:
     if strategies.has_unused_guidance(case):
         return  # Guidance came while the model was thinking, and may be what it lacked.
     if proposal.forbidden:
-        decision.update(model_stop=forbidden(case, proposal.forbidden, proposal.abstention))
+        decision.update(model_stop=holds.forbidden(case, proposal.forbidden, proposal.abstention))
     elif proposal.question:
         stop = Escalation(Guard.HESITATION, proposal.abstention, proposal.question)
         strategies.conclude(decision, stop)
@@ -49,22 +48,6 @@ def abstain(decision: Decision, proposal: Proposal) -> None:
         strategies.say_no_more(decision, proposal.abstention)
     else:
         _end_models_turn(decision, proposal.abstention)
-
-
-def forbidden(case: Case, path: str, why: str) -> Escalation:
-    """Chronos knows what to change, so the stop says what bars it and how to lift that."""
-    if not case.scope.allows(path):
-        rule, cure = (
-            "a maintainer ruled out",
-            f"To allow it, reply `/chronos you can touch {path}`.",
-        )
-    elif matches(path, case.policy.protected_paths):
-        rule = "`protected_paths` rules out"
-        cure = "To allow it, take it out of that list and reply `/chronos retry`."
-    else:
-        rule, cure = "Chronos never edits", "A person has to make that change."
-    detail = f"The fix belongs in `{path}`, which {rule}. {why} {cure}"
-    return Escalation(Guard.FORBIDDEN, detail, "")
 
 
 def _end_models_turn(decision: Decision, why: str) -> None:

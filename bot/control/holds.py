@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from bot.control import autonomy, bounds
-from bot.domain.attempt import Proposal, Strategy
-from bot.domain.case import Case
+from bot.domain.attempt import Proposal, Strategy, Verdict
+from bot.domain.case import Case, Escalation, Guard
 from bot.domain.patch import Finding, Severity
+from bot.domain.paths import matches
 from bot.domain.policy import is_named
 
 
@@ -71,3 +72,32 @@ def why_held(case: Case, proposal: Proposal) -> str:
     if holds:
         return " ".join(f"({finding.rule}) {finding.detail}" for finding in holds)
     return "This repository has every patch approved." if case.policy.approve_every_patch else ""
+
+
+def forbidden(case: Case, path: str, why: str) -> Escalation:
+    """Chronos knows what to change, so the stop says what bars it and how to lift that."""
+    if not case.scope.allows(path):
+        rule, cure = (
+            "a maintainer ruled out",
+            f"To allow it, reply `/chronos you can touch {path}`.",
+        )
+    elif matches(path, case.policy.protected_paths):
+        rule = "`protected_paths` rules out"
+        cure = "To allow it, take it out of that list and reply `/chronos retry`."
+    else:
+        rule, cure = "Chronos never edits", "A person has to make that change."
+    detail = f"The fix belongs in `{path}`, which {rule}. {why.rstrip('.')}. {cure}"
+    return Escalation(Guard.FORBIDDEN, detail, "")
+
+
+def why_barred(case: Case) -> Escalation | None:
+    """Set where the model's last patch was refused only for a path that it may not change."""
+    last = case.last
+    if not (last and last.verdict is Verdict.REFUSED and last.proposal.strategy is Strategy.MODEL):
+        return None
+    refusals = [f for f in last.proposal.findings if f.severity is Severity.REFUSE]
+    paths = [finding.path for finding in refusals if finding.rule == "protected-path"]
+    if len(paths) < len(refusals):
+        return None
+    paths += [path for path in last.proposal.paths if not case.scope.allows(path)]
+    return forbidden(case, paths[0], last.proposal.cause) if paths else None

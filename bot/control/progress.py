@@ -13,6 +13,11 @@ MISTAKE = re.compile(
     r"|IndentationError)|(?P<misuse>AttributeError|TypeError))(?!\w).*",
     re.MULTILINE,
 )
+MISSING = (
+    r"(?i)(?:no (?:attribute|method|field|function|exported member)|unexpected keyword|undefined"
+    r"|cannot (?:find|import)|unresolved|unknown field|symbol:)"
+    r"(?: argument| name| named| function| method| value| type| member|\W)*{}\b"
+)
 NOT_A_TEST_RESULT = (Category.COMPILE, Category.LINT, Category.TYPES, Category.DEPENDENCY)
 
 
@@ -114,6 +119,8 @@ def _predicted(proposal: Proposal, output: str) -> bool:
 
 def why_no_reproduction(case: Case, proposal: Proposal, failure: Failure | None) -> str:
     """Empty if the new test failed for the reported reason."""
+    if failure and _lacks_what_is_asked_for(case, proposal, failure):
+        return ""
     if failure is None or failure.category in NOT_A_TEST_RESULT:
         return "The run failed before the new test could."
     if mistake := _own_mistake(case, proposal, failure):
@@ -124,6 +131,14 @@ def why_no_reproduction(case: Case, proposal: Proposal, failure: Failure | None)
     if not (proposal.carried or _predicted(proposal, failure.excerpt)):
         return f"The test failed, but not in the predicted way: {failure.headline}"
     return ""
+
+
+def _lacks_what_is_asked_for(case: Case, proposal: Proposal, failure: Failure) -> bool:
+    """A test of a new feature fails, or does not compile, for want of a name in the request."""
+    asked_for = set(re.findall(r"`\W*(\w{3,})\W*`", case.report))
+    prediction = proposal.hypotheses[0].prediction if proposal.hypotheses else ""
+    missing = [name for name in asked_for if re.search(MISSING.format(name), failure.excerpt)]
+    return any(name in prediction for name in missing) and _predicted(proposal, failure.excerpt)
 
 
 def _own_mistake(case: Case, proposal: Proposal, failure: Failure) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.control import autonomy, bounds, fixers, kept_patch, progress, revert_search
+from bot.control import autonomy, bounds, fixers, holds, kept_patch, progress, revert_search
 from bot.control.decision import Decision
 from bot.domain import marks
 from bot.domain.attempt import Purpose, Strategy, Verdict
@@ -219,6 +219,8 @@ def _is_on_branch(case: Case, hunks: tuple[int, ...]) -> bool:
 def conclude(decision: Decision, stop: Escalation) -> None:
     """Hand over, unless the diagnosis is all that anyone here expects."""
     case = decision.case
+    if stop.question == bounds.WHERE_NEXT:
+        stop = holds.why_barred(case) or stop
     details = [fixers.trouble(case), stop.detail]
     if regression := case.regression:
         all_red = regression.results and not revert_search.smallest_green(regression)

@@ -129,6 +129,13 @@ class Forget:
 
 
 @dataclass(frozen=True)
+class DropCommand:
+    """Nobody will read this command's result, so clear away what was made to run it."""
+
+    index: int
+
+
+@dataclass(frozen=True)
 class Tidy:
     """Close the draft and delete its branch."""
 
@@ -149,5 +156,6 @@ Effect = (
     | Demote
     | RecordFlake
     | Forget
+    | DropCommand
     | Tidy
 )

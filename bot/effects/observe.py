@@ -2,15 +2,16 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
-from bot.ci import failures
+from bot.ci import concurrency, failures, proof
 from bot.ci.checks import read_status, read_verdict
 from bot.domain.attempt import Attempt, Verdict
 from bot.domain.case import Case
 from bot.domain.errors import Retryable
-from bot.domain.facts import Check, Draft, DraftState, Facts, State, Status
+from bot.domain.facts import Check, Draft, DraftState, Facts, Role, State, Status
 from bot.domain.subject import LABEL, Kind, Place, Subject
-from bot.effects import draft_base, pull_history
+from bot.effects import dispatch, draft_base, pull_history
 from bot.github.records import Issue, Pull
 from bot.repo_access import RepoAccess
 from bot.signals.logs import combine
@@ -18,7 +19,6 @@ from bot.signals.workflows import why_no_ci
 
 DEPENDENCY_BOT = re.compile(r"(dependabot|renovate|depfu|snyk|pyup|greenkeeper).*bot\]?", re.I)
 UNFINISHED = re.compile(r"\W*(wip|work in progress|do not merge)\b|\W*draft[:\]]", re.IGNORECASE)
-MOST_LOGS_FOR_PROOF = 5
 
 
 async def observe(access: RepoAccess, case: Case) -> Facts:
@@ -63,7 +63,35 @@ async def observe(access: RepoAccess, case: Case) -> Facts:
         return facts
     if facts.place is not Place.FORK or case.asked_by:
         facts = await draft_base.with_merge(access, facts, into, default_tip)
+    facts = replace(
+        await _with_fixers(access, facts),
+        push_cancels=await _push_cancels(access, case),
+        can_run=await dispatch.can_run(access, default_tip),
+        command=await dispatch.read(access, case) if case.command else None,
+    )
     return await _about_applying(access, case, facts, into)
+
+
+async def _with_fixers(access: RepoAccess, facts: Facts) -> Facts:
+    find = partial(dispatch.with_fixers, access, policy=facts.policy)
+    return replace(
+        facts,
+        base=await find(facts.base),
+        head=facts.head and await find(facts.head),
+        trial=facts.trial and await find(facts.trial),
+    )
+
+
+async def _push_cancels(access: RepoAccess, case: Case) -> bool:
+    if not (case.last and case.last.verdict is Verdict.READY):
+        return False
+    proposal = case.last.proposal
+    into = draft_base.target_branch(access, case, proposal, await access.workflows(proposal.base))
+    # A draft into the base branch also shows the author's files to the path filters.
+    paths = {*proposal.paths, *(case.diagnosis.changed if case.diagnosis else ())}
+    return bool(
+        await concurrency.cancelled_by_push(access, proposal.base, case.branch, into, paths)
+    )
 
 
 async def _about_applying(access: RepoAccess, case: Case, facts: Facts, into: str) -> Facts:
@@ -174,23 +202,19 @@ async def _trial(access: RepoAccess, case: Case, attempt: Attempt, branch: str) 
     checks = tuple(map(_without_excuse_for_silence, status.checks))
     status = replace(status, checks=checks, running=False)
     excused = {excuse.check for excuse in case.excused}
-    red = [check for check in status.red if check.name not in excused] or status.red
+    red = [c for c in status.red if c.name not in excused and c.role is Role.CODE] or status.red
     failed = {
         check.name: found for check in red if (found := await failures.recall(access, check.id))
     }
     passed = {check.name: check for check in status.having(State.PASSED)}
-    unproven: list[str] = []
-    for target in case.targets[:MOST_LOGS_FOR_PROOF]:
-        check = passed.get(target.name)
-        if check and check.run_id and target.symptom and target.symptom.tests:
-            unproven += await failures.unproven(access, check, target.symptom.tests)
     into = case.draft.target if case.draft else branch
     absent = {target.name for target in case.targets} - {*passed, *(c.name for c in status.red)}
     workflows = await access.workflows(proposal.base)
     return replace(
         status,
         failure=combine(failed, passed) if failed else None,
-        unproven_tests=tuple(unproven),
+        unproven_tests=await proof.unproven_tests(access, case.targets, status),
+        not_run=await proof.why_unproven(access, case.targets, status),
         why_absent=why_no_ci(workflows, case.branch, into, proposal.paths)
         if absent or not status.checks
         else "",

@@ -5,15 +5,18 @@ import time
 from dataclasses import dataclass, replace
 from functools import singledispatchmethod
 
+from bot.ci import concurrency
 from bot.ci.checks import read_status
 from bot.domain.attempt import Proposal, Strategy
 from bot.domain.case import Allowance, Case, Phase
+from bot.domain.command import CommandError
 from bot.domain.effects import (
     Acknowledge,
     Announce,
     Apply,
     Demote,
     Diagnose,
+    DropCommand,
     Effect,
     Forget,
     Interpret,
@@ -24,6 +27,7 @@ from bot.domain.effects import (
     Report,
     Rerun,
     Run,
+    RunCommand,
     Tidy,
 )
 from bot.domain.errors import BudgetSpent, ModelError
@@ -47,6 +51,7 @@ from bot.domain.subject import Kind
 from bot.effects import (
     apply,
     comments,
+    dispatch,
     draft_base,
     drafts,
     flakes,
@@ -68,6 +73,7 @@ from sandbox.remote import LeaseLost, PushRefused, WorkflowsRefused
 
 FRESH_SECONDS = 1
 """A push follows a look at once, unless an outage or a dead worker comes between."""
+CROWDED = "Waiting: this repository has as many open cases as `open_cases` allows."
 
 
 class OnGitHub:
@@ -123,6 +129,11 @@ class _CaseEffects:
         diagnosis = await past_fixes.with_precedents(access, case, diagnosis)
         if case.subject.kind is Kind.PULL:
             diagnosis = replace(diagnosis, intent=await pull_history.intent(access, case))
+        if await _is_first_to_need_the_workflow(access, case):
+            tip = await access.github.tip(access.repo.default_branch)
+            diagnosis = replace(
+                diagnosis, workflow_offer=await dispatch.workflow_offer(access, tip)
+            )
         return Diagnosed(time.time(), task.turn, diagnosis)
 
     @perform.register
@@ -132,8 +143,7 @@ class _CaseEffects:
         if task.strategy is Strategy.MEMORY and task.builds_on is None and not lessons:
             return Investigated(time.time(), task.turn)
         if not await access.store.take_slot(case):
-            why = "Waiting: this repository has as many open cases as `open_cases` allows."
-            return Failed(time.time(), task.turn, Fault.CROWDED, why)
+            return Failed(time.time(), task.turn, Fault.CROWDED, CROWDED)
         investigation = await self._investigation()
         if task.strategy is Strategy.REVERT and not task.hunks:
             green = case.diagnosis.last_green if case.diagnosis else ""
@@ -142,7 +152,13 @@ class _CaseEffects:
         if case.regression:
             await access.fetch(case.regression.base)
         try:
-            proposal = await investigation.propose(case, task, lessons)
+            if task.strategy is Strategy.FIXER and not task.carries:
+                changes = await dispatch.changes(access, case, await self._command_tree())
+                proposal = await investigation.from_command(case, task, changes)
+            else:
+                proposal = await investigation.propose(case, task, lessons)
+        except CommandError as error:
+            proposal = Proposal(task.strategy, task.purpose, case.base, problem=str(error))
         except (ModelError, BudgetSpent) as error:
             return replace(model_failure(task, error), spend=await access.store.spend(case))
         if proposal and proposal.sha:
@@ -157,6 +173,25 @@ class _CaseEffects:
             found = await access.memory.recall(access.repo, failure, time.time(), limit=12)
             return [lesson for lesson in found if lesson.case_id != self.case.id][:5]
         return []
+
+    async def _command_tree(self) -> str:
+        investigation = await self._investigation()
+        return await asyncio.to_thread(investigation.tree_for, self.case, self.case.commands[-1])
+
+    @perform.register
+    async def _run_command(self, task: RunCommand) -> Event:
+        if not await self.access.store.take_slot(self.case):
+            return Failed(time.time(), task.turn, Fault.CROWDED, CROWDED)
+        try:
+            await dispatch.start(self.access, self.case, await self._command_tree())
+        except CommandError as error:
+            return Failed(time.time(), task.turn, Fault.COMMAND, str(error))
+        return Started(time.time(), task.turn)
+
+    @perform.register
+    async def _drop_command(self, effect: DropCommand) -> None:
+        so_far = replace(self.case, commands=self.case.commands[: effect.index + 1])
+        await dispatch.clean_up(self.access, so_far)
 
     @perform.register
     async def _run(self, task: Run) -> Event:
@@ -175,6 +210,8 @@ class _CaseEffects:
             return Failed(time.time(), task.turn, Fault.LEASE_LOST, str(error))
         except WorkflowsRefused:
             return Failed(time.time(), task.turn, Fault.UNPUSHABLE, draft_base.REFUSED)
+        except drafts.NoPullRequests as error:
+            return Failed(time.time(), task.turn, Fault.UNPUSHABLE, str(error))
         except PushRefused as error:
             return Failed(time.time(), task.turn, Fault.OTHER, str(error))
         return Started(time.time(), task.turn, draft, free=case.branch_tip == proposal.sha)
@@ -204,12 +241,12 @@ class _CaseEffects:
         # A re-run gives its checks new ids, which shows whether this effect has run before.
         now = await read_status(self.access, task.sha, explain=False)
         current = {check.id for check in now.checks}
-        names = {check.name for check in task.checks}
-        if any(check.rerun_cancels for check in now.checks if check.name in names):
+        run_ids = {check.run_id for check in task.checks if check.id in current}
+        if await concurrency.cancelled_by_rerun(self.access, task.sha, run_ids):
             return Failed(time.time(), task.turn, Fault.STALE, "A newer run has begun.")
         failed_only = task.checks[0].state is State.FAILED
         try:
-            for run_id in {check.run_id for check in task.checks if check.id in current}:
+            for run_id in run_ids:
                 await self.access.github.rerun(run_id, failed_only)
         except Refused as refusal:
             why = f"The checks could not be re-run. {refusal}"
@@ -286,3 +323,11 @@ class _CaseEffects:
             # Its notice went to this case, and may be the start of the next.
             notice = Notice(repo.installation, repo.id, repo.full_name, Topic.RED, newest.sha)
             await access.store.notify(notice)
+
+
+async def _is_first_to_need_the_workflow(access: RepoAccess, case: Case) -> bool:
+    """The workflow for fixers is offered once for a repository, not on every pull request."""
+    if not (case.facts and any(check.fixer for check in case.targets)) or case.facts.can_run:
+        return False
+    await access.store.set_note(access.repo.id, "workflow-offered", case.id, only_new=True)
+    return await access.note("workflow-offered") == case.id

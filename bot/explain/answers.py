@@ -12,10 +12,12 @@ from bot.explain.document import Block, Code, Items, Listing, Quote, Table, sent
 from bot.explain.markdown import to_markdown
 
 _COMMANDS = (
-    ("fix", "Start a case here, or go further than Chronos does by itself."),
+    ("fix", "Start a case here, or go further. Words after it ask for a change."),
     ("retry", "Go on with a new allowance. Words after it are guidance."),
     ("try N", "Test hypothesis N next."),
     ("approve CODE", "Push the held patch with that code."),
+    ("apply", "Add the proven patch to the pull request's own branch."),
+    ("run COMMAND", "Run a command in the repository's workflow, and test what it changes."),
     ("stop", "Stop working on this case."),
     ("explain", "Show the evidence and the attempts."),
     ("forget", "Drop what this case added to memory."),
@@ -36,9 +38,8 @@ def acknowledgement(case: Case, effect: Acknowledge, answer: str = "") -> str:
     if effect.change:
         # Several replies can be waiting, so an answer to guidance shows which one it is for.
         taken = [r.instruction.text for r in case.guidance if r.id == effect.reply.id]
-        quote = Quote(
-            [clean_line(text, _QUOTE_LENGTH) for text in taken if verb is not Verb.APPROVE]
-        )
+        is_clear = verb is Verb.APPROVE or effect.reply.path  # On a line, it is in its thread.
+        quote = Quote([clean_line(text, _QUOTE_LENGTH) for text in taken if not is_clear])
         return to_markdown([quote, sentence(effect.change)])
     if verb in (Verb.HELP, Verb.UNKNOWN):
         return _help(effect.reply)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Outcome, Phase
-from bot.explain import links, summary
+from bot.domain.subject import Kind
+from bot.explain import change, links, summary
 from bot.explain.document import (
     Block,
     Code,
     Fold,
     Items,
     Line,
-    Listing,
     Table,
     count,
     joined,
@@ -20,7 +20,6 @@ from bot.explain.document import (
     titled,
 )
 
-_SHORT_PATCH = 40
 _SOURCES = {
     Strategy.LOG: "The correction that the log printed",
     Strategy.FIXER: "What a fixer wrote",
@@ -40,31 +39,18 @@ _VERDICTS = {
 }
 
 
-def _untested(case: Case) -> Attempt | None:
-    """A patch that a person has to judge, because CI has not."""
-    is_open = case.last is not None and case.last.verdict in (Verdict.HELD, Verdict.UNVERIFIED)
-    return case.last if is_open or case.outcome is Outcome.SUGGESTED else None
-
-
 def cautions(case: Case) -> list[Block]:
-    if not (attempt := _untested(case)):
+    if case.proven or not (attempt := change.shown(case)):
         return []
     findings: list[Line] = [
         (Code(f.rule), (" in ", Code(f.path)) if f.path else "", ": ", sentence(f.detail))
         for f in attempt.proposal.findings
+        if f not in attempt.proposal.flags
     ]
     if attempt.verdict is Verdict.HELD:
-        return titled("Why it is held", findings or [attempt.lesson])
+        by_setting = "A maintainer decides what the tests expect." * bool(attempt.proposal.flags)
+        return titled("Why it is held", findings or [by_setting or attempt.lesson])
     return titled("Take care", findings)
-
-
-def untested_patch(case: Case, *, unfolded: bool) -> list[Block]:
-    if not (attempt := _untested(case)):
-        return []
-    patch, is_held = attempt.proposal.patch, attempt.verdict is Verdict.HELD
-    title = "The held patch: not pushed, not tested" if is_held else "The patch: unverified"
-    diff: Block = Listing(patch, "diff") if patch else "Its text is no longer stored."
-    return [Fold(title, [diff], open=unfolded and patch.count("\n") <= _SHORT_PATCH)]
 
 
 def history(case: Case) -> Fold:
@@ -74,7 +60,8 @@ def history(case: Case) -> Fold:
         if attempt.proposal.strategy is Strategy.REVERT
         else _row(case, attempt)
         for attempt in case.attempts
-        if attempt.proposal.strategy is not Strategy.REVERT or attempt is reverts[-1]
+        if not attempt.returns
+        and (attempt.proposal.strategy is not Strategy.REVERT or attempt is reverts[-1])
     ]
     return Fold("Attempts", [Table(("Tried", "Result"), rows)])
 
@@ -82,7 +69,11 @@ def history(case: Case) -> Fold:
 def _row(case: Case, attempt: Attempt) -> tuple[Line, Line]:
     proposal = attempt.proposal
     tried: Line = sentence(proposal.cause or _SOURCES[proposal.strategy])
-    if proposal.purpose is Purpose.LOGGING:
+    if proposal.carried and proposal.purpose is Purpose.FIX:
+        tried = "The same patch, built again."
+    elif proposal.strategy is Strategy.FIXER:
+        tried = sentence(_SOURCES[Strategy.FIXER])
+    elif proposal.purpose is Purpose.LOGGING:
         tried = ("Logging probe. ", sentence(proposal.cause))
     elif proposal.purpose is Purpose.REPRODUCTION:
         tried = ("Reproducing test ", Code(proposal.test))
@@ -130,7 +121,7 @@ def excused(case: Case) -> Fold:
 
 def still_red(case: Case) -> Line:
     """Beside a green result, so that "green" is not read as "everything passed"."""
-    names = joined([Code(excuse.check) for excuse in case.excused])
+    names = joined([Code(name) for name in dict.fromkeys(e.check for e in case.excused)])
     return ("Not counted: ", names, " (reasons below).") if case.proven and names else ""
 
 
@@ -159,6 +150,12 @@ def _unverified(case: Case) -> list[Line]:
     if case.regression:
         lines.append(sentence(case.regression.note))
     if case.proven:
+        if (
+            any(c.tests_merge for c in case.proven.checks)
+            and not any(check.tests_merge for check in case.targets)
+            and case.subject.kind is Kind.BRANCH
+        ):
+            lines.append("A run for the same event: a push failed, and a pull request passed.")
         lines.append("Anything that the checks do not test.")
     elif hypothesis:
         lines.append("The cause: no green run has confirmed it.")

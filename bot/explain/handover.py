@@ -11,6 +11,7 @@ GUARDS = {
     Guard.BUDGET: "the budget is spent",
     Guard.HESITATION: "Chronos is not sure enough to go on",
     Guard.PATCH_LINT: "the patch lint refused the change",
+    Guard.FORBIDDEN: "Chronos may not make the change",
     Guard.AFTER_MERGE: "a related failure followed a merged change",
     Guard.NO_STRATEGY: "no strategy is left",
 }

@@ -67,8 +67,9 @@ class _Writer:
             case Table():
                 return self.table(block)
             case Listing(text, language, room):
-                room = min(room, self.listing if language == "diff" else self.listing // 5)
-                shown, more = excerpt(text, room, exact=language == "diff")
+                is_for_copying = language in ("diff", "yaml")
+                room = min(room, self.listing if is_for_copying else self.listing // 5)
+                shown, more = excerpt(text, room, exact=is_for_copying)
                 rest = f"\n\nCut short: {count(more, 'more line')} not shown." if more else ""
                 return fenced(inert(shown), language) + rest if shown.strip() else ""
             case Picture(labels):

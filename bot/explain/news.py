@@ -1,11 +1,12 @@
 """The short new comments that notify people, since an edited one does not."""
 
+from bot.control.bounds import WHERE_NEXT
 from bot.domain.case import Case, Outcome
 from bot.domain.effects import News
 from bot.domain.subject import Kind
-from bot.explain import attempts, handover, links, summary
+from bot.explain import attempts, change, handover, links, next_step, summary
 from bot.explain.defusing import title
-from bot.explain.document import Block, Line, Strong, Verbatim, joined
+from bot.explain.document import Block, Line, Strong, Verbatim, joined, labelled
 from bot.explain.markdown import to_markdown
 
 _MOST_MENTIONS = 50  # GitHub notifies no more from one comment
@@ -28,23 +29,35 @@ def _green(case: Case) -> list[Block]:
     caveat = ". This is a mitigation: the change still has to be corrected." if is_revert else ""
     return [
         (summary.state(case), caveat),
+        *change.expectations(case),
+        change.what(case),
         summary.cause(case),
+        *change.side_effects(case),
         summary.model_trouble(case),
         attempts.remaining_chance(case),
-        summary.next_step(case),
-        summary.unused_guidance(case),
+        next_step.line(case),
+        *change.diff(case),
     ]
+
+
+def _kept(case: Case) -> list[Block]:
+    asks = case.setback and case.setback.question not in ("", WHERE_NEXT)
+    question = labelled("Question", case.setback.question) if case.setback and asks else ""
+    return [summary.setback(case) or summary.state(case), question, next_step.line(case)]
+
+
+def _applied(case: Case) -> list[Block]:
+    commit = links.commit(case, case.applied) if case.applied else "its patch"
+    pull = " Pull it before you push again."
+    return [(Strong("Applied."), " Chronos added ", commit, " to this branch.", pull)]
+
+
+def _not_applied(case: Case) -> list[Block]:
+    return [summary.state(case), next_step.not_applied(case), next_step.line(case)]
 
 
 def _held(case: Case) -> list[Block]:
-    return [
-        summary.opening(case),
-        summary.cause(case),
-        *attempts.cautions(case),
-        *attempts.untested_patch(case, unfolded=False),
-        summary.next_step(case),
-        _mentions(case),
-    ]
+    return [*_suggested(case), *next_step.settings(case), _mentions(case)]
 
 
 def _escalated(case: Case) -> list[Block]:
@@ -55,7 +68,8 @@ def _escalated(case: Case) -> list[Block]:
         *handover.knowledge(case),
         summary.remedy(case),
         summary.open_draft(case),
-        summary.next_step(case),
+        next_step.line(case),
+        *next_step.settings(case),
         _mentions(case),
     ]
 
@@ -63,9 +77,13 @@ def _escalated(case: Case) -> list[Block]:
 def _suggested(case: Case) -> list[Block]:
     return [
         summary.opening(case),
+        *change.expectations(case),
+        change.what(case),
         summary.cause(case),
+        *change.side_effects(case),
         *attempts.cautions(case),
-        *attempts.untested_patch(case, unfolded=False),
+        next_step.line(case),
+        *change.diff(case),
     ]
 
 
@@ -95,4 +113,7 @@ _WRITERS = {
     News.SUGGESTED: _suggested,
     News.BASE_MENDED: _base_mended,
     News.CONFLICT: _conflict,
+    News.KEPT: _kept,
+    News.APPLIED: _applied,
+    News.NOT_APPLIED: _not_applied,
 }

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Outcome, Phase
 from bot.domain.subject import Kind, Place
-from bot.explain import attempts, evidence, handover, links, summary
+from bot.explain import attempts, change, evidence, handover, links, next_step, summary
 from bot.explain.defusing import title
 from bot.explain.document import Block, Code, Fold, Line, Quote, Strong, Verbatim, joined
 from bot.explain.markdown import to_markdown
@@ -30,11 +30,18 @@ def draft_title(case: Case) -> str:
     elif pushed and pushed.proposal.strategy is Strategy.REVERT and not words.startswith("Revert"):
         words = "Revert the change that turned CI red"
     warning = "Do not merge: " if case.draft and case.draft.do_not_merge else ""
+    if change.is_test_update(case):
+        words = f"Update tests: {words}" if "test" not in words.lower() else words
     return title(warning + (words or "Address the failing checks"))
 
 
 def draft_body(case: Case) -> str:
-    mirrored = [block for block in overview(case) if block != summary.open_draft(case)]
+    its_own = (
+        (summary.open_draft(case), *change.diff(case))
+        if case.proven
+        else (summary.open_draft(case),)
+    )
+    mirrored = [block for block in overview(case) if block not in its_own]
     return to_markdown([Quote(_warnings(case)), _subject(case), *mirrored, *details(case)])
 
 
@@ -52,18 +59,25 @@ def overview(case: Case) -> list[Block]:
         opening = [summary.opening(case)]
     return [
         *opening,
+        summary.setback(case),
+        *change.expectations(case),
+        change.what(case),
         summary.cause(case),
+        *change.side_effects(case),
         summary.clues(case),
         summary.model_trouble(case),
-        (summary.proof(case), " ", attempts.still_red(case)),
-        attempts.remaining_chance(case),
+        summary.fixer_trouble(case),
         summary.remedy(case),
         *attempts.cautions(case),
         summary.open_draft(case),
-        summary.next_step(case),
-        summary.unused_guidance(case),
+        next_step.not_applied(case),
+        next_step.line(case),
+        *change.diff(case),
+        (summary.proof(case), " ", attempts.still_red(case)),
+        attempts.remaining_chance(case),
+        *summary.notes(case),
         summary.credits(case),
-        *attempts.untested_patch(case, unfolded=case.phase is not Phase.ESCALATED),
+        *next_step.settings(case),
     ]
 
 
@@ -107,6 +121,11 @@ def _warnings(case: Case) -> list[Block]:
         why = " only so that CI runs, and it carries a pull request's unreviewed commits."
         warnings.append((Strong("Do not merge."), " This aims at ", Code(case.draft.target), why))
     pushed = _pushed(case)
+    is_rewritten = bool(case.facts and case.facts.rewritten)
+    is_behind = case.subject.kind is Kind.PULL and pushed and pushed.proposal.base != case.base
+    if (is_rewritten or is_behind) and case.phase is not Phase.CLOSED:
+        why = " It is built on an earlier state of the branch, and may bring back what was dropped."
+        warnings.append((Strong("Do not merge."), why))
     if pushed and pushed.proposal.purpose is Purpose.LOGGING:
         why = " It gathers evidence, mends nothing, and will be replaced."
         warnings.append((Strong("This draft holds only a logging probe."), why))
@@ -119,7 +138,9 @@ def _warnings(case: Case) -> list[Block]:
 def _subject(case: Case) -> Line:
     subject = case.subject
     if subject.kind is Kind.ISSUE:
-        closes = case.outcome is Outcome.FIXED and case.proven
+        pushed = _pushed(case)
+        closes = pushed and pushed.verdict is Verdict.GREEN and not pushed.is_probe
+        closes = closes and (case.proven or case.kept is not None)
         return Verbatim(f"{'Fixes' if closes else 'For'} #{subject.number}")
     if subject.number:
         return Verbatim(f"For #{subject.number}")

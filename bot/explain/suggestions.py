@@ -1,4 +1,4 @@
-"""A patch as review suggestions, which a fork's author can apply with a click."""
+"""A patch as review suggestions, which a pull request's author can apply with a click."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ from sandbox.diff_format import Edit, parse
 from sandbox.repository import GitError
 
 _MOST = 30
+_MOST_BESIDE_A_DRAFT = 5
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class ReviewSuggestion:
 
 def review_suggestions(case: Case) -> list[ReviewSuggestion]:
     """The whole patch exactly, or nothing: the status comment shows it as a diff either way."""
+    if case.last and case.last.proposal.merged_with:
+        return []  # Its lines are those of a merge, which the pull request does not show.
     try:
         files = parse(case.last.proposal.patch if case.last else "")
     except GitError:
@@ -30,7 +33,7 @@ def review_suggestions(case: Case) -> list[ReviewSuggestion]:
     if any(f.source != f.target or f.mode or not f.edits for f in files):
         return []
     edits = [(file.source or "", _narrowed(edit)) for file in files for edit in file.edits]
-    if len(edits) > _MOST:
+    if len(edits) > (_MOST_BESIDE_A_DRAFT if case.proven else _MOST):
         return []
     suggestions = []
     for part, (path, edit) in enumerate(edits, 1):
@@ -39,7 +42,10 @@ def review_suggestions(case: Case) -> list[ReviewSuggestion]:
         block = fenced(code.removesuffix("\n"), "suggestion")
         block = block.replace("\n", "\n\n") if code == "\n" else block
         of = f" Part {part} of {len(edits)}: apply them together." if len(edits) > 1 else ""
-        body = f"Unverified: no CI run has tested this.{of}\n\n{block}"
+        standing = (
+            "CI passes with this." if case.proven else "Unverified: no CI run has tested this."
+        )
+        body = f"{standing}{of}\n\n{block}"
         if not _is_plain(edit) or inert(revealed(code)) != code or len(body) > MAX_BODY:
             return []
         suggestions.append(ReviewSuggestion(path, edit.index + 1, edit.index + len(edit.old), body))

@@ -1,11 +1,11 @@
-"""What is read first: the state, the cause, the proof, and what a person can do next."""
+"""What is read first: the state, the cause and the proof."""
 
-from bot.control.strategies import has_unused_guidance
+from bot.control import fixers, kept_patch
 from bot.domain.attempt import Attempt, Hypothesis, Purpose, Strategy, Verdict
-from bot.domain.case import Case, Guard, Outcome, Phase
+from bot.domain.case import Case, Outcome, Phase
 from bot.domain.facts import DraftState
-from bot.domain.subject import Kind, Place
-from bot.explain import links
+from bot.domain.subject import Kind
+from bot.explain import change, links
 from bot.explain.document import Code, Line, Strong, joined, labelled, sentence
 
 _OUTCOMES = {
@@ -34,32 +34,6 @@ _PHASES = {
     Phase.STOPPED: _OUTCOMES[Outcome.STOPPED],
     Phase.CLOSED: ("", "Closed"),
 }
-_STEER = "Nothing is needed. To steer, reply `/chronos` and a sentence, or `/chronos stop`."
-_ANSWER = "Reply `/chronos` and a sentence with what you know, or `/chronos retry`."
-_ANSWER_ON_ISSUE = (
-    "Chronos listens only to people with write access. One of them can reply `/chronos` and the "
-    "answer, or remove the label and add it again once the issue has been edited."
-)
-_AFTER_GUARD = {
-    Guard.STEERING: "If it may go, reply `/chronos approve`. If not, `/chronos retry` or a hint.",
-    Guard.UNVERIFIED: "Once CI has run on the draft, Chronos reads the result by itself. After "
-    "changing a workflow, reply `/chronos retry`.",
-    Guard.FAULT: "Once that is mended, reply `/chronos retry`.",
-}
-_SPEAK_UP = "Have it put its output in a check run, or list it in `ignore_checks`."
-_SEARCH = "Reply `/chronos fix` to have Chronos look for the smallest revert that passes."
-_ADAPT = "Reply `/chronos approve` to have Chronos adapt the calling code."
-_RETRY = "Reply `/chronos retry` to have Chronos start again."
-_PATCH = "Reply `/chronos fix` to have Chronos attempt a patch."
-_NEXT = {
-    None: _STEER,
-    Outcome.SUGGESTED: "Read the patch, and apply it yourself if it looks right.",
-    Outcome.INHERITED: "Nothing for now. Chronos will say when the base branch is mended.",
-    Outcome.MISCONFIGURED: "Correct `.github/chronos.yml` on the default branch.",
-    Outcome.ESCALATED: _ANSWER,
-    Outcome.STOPPED: _RETRY,
-    Outcome.DECLINED: _RETRY,
-}
 
 
 def state(case: Case) -> Line:
@@ -72,11 +46,22 @@ def state(case: Case) -> Line:
         emoji, words = "⚠️", "Green before its base moved"
     elif case.outcome is Outcome.DIAGNOSED and case.subject.kind is Kind.ISSUE:
         words = "No fix attempted"
-    elif case.outcome is Outcome.UNPATCHABLE and _is_wordless(case):
+    elif case.outcome is Outcome.UNPATCHABLE and is_wordless(case):
         words = "Nothing to go on"
-    elif case.proven and case.outcome is Outcome.FIXED and not is_merged(case):
-        words = "Fixed" if links.is_local(case) else "A fix passes CI"
+    elif case.applied:
+        emoji, words = "⏳", "Applied"
+    elif case.proven and case.outcome is Outcome.FIXED:
+        words = _success(case)
     return (f"{emoji} " if emoji and not links.is_local(case) else "", Strong(words))
+
+
+def _success(case: Case) -> str:
+    is_over = case.phase is Phase.CLOSED or links.is_local(case)
+    if change.is_test_update(case):
+        return "Tests updated" if is_over else "A test update passes CI"
+    if case.requested:
+        return "Changed as asked" if is_over else "The change passes CI"
+    return "Fixed" if is_over else "A fix passes CI"
 
 
 def opening(case: Case) -> Line:
@@ -100,7 +85,8 @@ def is_merged(case: Case) -> bool:
 def ruled_out(case: Case) -> list[Attempt]:
     """The attempts whose hypothesis CI refuted, unless a later patch took it up again."""
     latest = {a.proposal.cause: a for a in case.attempts if a.proposal.cause and not a.is_probe}
-    return [a for a in latest.values() if a.verdict is Verdict.RED and not a.progress]
+    red = (a for a in latest.values() if a.verdict is Verdict.RED)
+    return [attempt for attempt in red if not (attempt.progress or attempt.partial)]
 
 
 def leading(case: Case) -> Hypothesis | None:
@@ -115,13 +101,20 @@ def leading(case: Case) -> Hypothesis | None:
 def cause(case: Case) -> Line:
     if case.outcome is Outcome.MITIGATED and case.proven:
         return labelled("Cause", *_reverted(case, case.proven))
+    if case.requested:
+        return ""
+    if case.proven:
+        fixes = case.fixes(len(case.attempts) - 1)
+        causes = dict.fromkeys(filter(None, (kept_patch.cause(case, fix) for fix in fixes)))
+        if causes:
+            return labelled("Cause", *((" " * bool(n), sentence(c)) for n, c in enumerate(causes)))
     is_over = case.phase is Phase.CLOSED and case.outcome is not Outcome.DIAGNOSED
     suspects = case.diagnosis.suspects if case.diagnosis and not is_over else ()
     places = [links.source(case, s.path, s.line, case.base) for s in suspects[:2]]
     where: Line = ("Look first at ", joined(places), ".") if places else ""
     if hypothesis := leading(case):
         label = "Cause" if case.outcome is Outcome.FIXED else "Likely cause"
-        is_a_guess = case.outcome and _lacks_reproduction(case)
+        is_a_guess = case.outcome and lacks_reproduction(case)
         return labelled(label, sentence(hypothesis.cause), (" ", where) if is_a_guess else "")
     headline = case.failure.headline if case.failure else ""
     headline = headline or next((c.symptom.headline for c in case.targets if c.symptom), "")
@@ -171,9 +164,23 @@ def _red(case: Case) -> Line:
 
 
 def remedy(case: Case) -> Line:
-    if not case.failure or not case.failure.remedy or case.proven:
+    failure = case.open_failure
+    if not (failure and failure.remedy) or case.proven or case.command:
         return ""
-    return labelled("Remedy", "run ", Code(case.failure.remedy), " and commit the result.")
+    return labelled("Remedy", "run ", Code(failure.remedy), " and commit the result.")
+
+
+def fixer_trouble(case: Case) -> Line:
+    """Another strategy can follow a fixer that failed, and must not hide it."""
+    trouble = fixers.trouble(case)
+    if not trouble or trouble in case.reason or (case.setback and trouble in case.setback.detail):
+        return ""
+    result = case.commands[-1].result
+    return (
+        sentence(trouble),
+        " ",
+        links.link(case, "Its run", result.url) if result and result.url else "",
+    )
 
 
 def open_draft(case: Case) -> Line:
@@ -184,73 +191,21 @@ def open_draft(case: Case) -> Line:
         return ""
     if case.phase is Phase.CLOSED:
         return "" if case.taken_over else ("Chronos has closed ", links.draft(case, draft), ".")
-    return ("The work so far is in ", links.draft(case, draft), ".")
+    kept = case.kept_attempt
+    holds_a_part = kept and kept.partial and kept.proposal.sha == case.branch_tip
+    part = " It mends part of the failure, and breaks nothing else." if holds_a_part else ""
+    return ("The work so far is in ", links.draft(case, draft), ".", part)
 
 
-def next_step(case: Case) -> Line:
-    return "" if links.is_local(case) else labelled("Next", _next(case))
-
-
-def _next(case: Case) -> Line:
-    if case.phase is Phase.CLOSED:
-        return ""
-    if case.taken_over:
-        return "The branch is yours now. Chronos will not push to it again."
-    if case.outcome is Outcome.INHERITED and case.facts and case.facts.upstream_url:
-        follow = links.link(case, "the base branch's case", case.facts.upstream_url)
-        return ("Follow ", follow, ". Chronos will say here when that is mended.")
-    if case.phase is Phase.HELD and case.last:
-        approve = Code(f"/chronos approve {case.last.proposal.code}")
-        return ("Read the patch, then reply ", approve, " to push it, or say what to change.")
-    if case.proven:
-        return _merge(case)
-    if case.escalation and case.escalation.guard in _AFTER_GUARD:
-        return _AFTER_GUARD[case.escalation.guard]
-    if case.outcome is Outcome.IGNORED and _is_wordless(case):
-        return _SPEAK_UP
-    if case.outcome is Outcome.ESCALATED and _lacks_reproduction(case):
-        return _ANSWER_ON_ISSUE
-    return _go_further(case) if case.outcome is Outcome.DIAGNOSED else _NEXT.get(case.outcome, "")
-
-
-def _is_wordless(case: Case) -> bool:
+def is_wordless(case: Case) -> bool:
     """Whether the checks that were set aside for this outcome gave no failure text."""
     ours = {e.check for e in case.excused if e.outcome is case.outcome and e.signature}
     symptoms = [c.symptom for c in case.facts.base.red if c.name in ours] if case.facts else []
     return bool(symptoms) and all(s and s.headline == s.unpatchable for s in symptoms)
 
 
-def _lacks_reproduction(case: Case) -> bool:
+def lacks_reproduction(case: Case) -> bool:
     return case.subject.kind is Kind.ISSUE and not case.reproduction
-
-
-def _go_further(case: Case) -> str:
-    """Only a command that would change something is offered."""
-    if case.failure and case.failure.remedy:
-        return ""
-    if case.facts and not case.facts.has_model:
-        may_revert = case.place is Place.PULL and case.policy.mode == "fix" and not case.asked_by
-        return _SEARCH if may_revert and case.subject.starts_red else ""
-    if case.asked_by or not case.subject.starts_red:
-        return _ANSWER
-    return _ADAPT if case.place is Place.DEPENDENCY_BOT else _PATCH
-
-
-def _merge(case: Case) -> Line:
-    if not case.draft:
-        return ""
-    draft = links.draft(case, case.draft)
-    if case.draft.do_not_merge:
-        return ("Do not merge ", draft, " yet: it still carries the pull request's own commits.")
-    if case.draft.conflicts:
-        return (
-            "The base now conflicts with ",
-            draft,
-            ". Reply `/chronos retry` to prove it again.",
-        )
-    if case.outcome is Outcome.MITIGATED:
-        return ("Merge ", draft, " to get back to green, or correct the change and close it.")
-    return ("Review and merge ", draft, ". Closing it tells Chronos not to offer this again.")
 
 
 def clues(case: Case) -> Line:
@@ -263,18 +218,22 @@ def model_trouble(case: Case) -> Line:
     """A revert can follow the model's error, and must not hide it."""
     stop = case.model_stop
     is_told = stop and case.escalation and stop.detail in case.escalation.detail
-    if not stop or is_told or stop.detail in case.reason:
+    if not stop or is_told or case.setback or stop.detail in case.reason:
         return ""
     return labelled("The model's turn ended", sentence(stop.detail))
 
 
-def unused_guidance(case: Case) -> str:
-    if case.phase is not Phase.GREEN or links.is_local(case) or not has_unused_guidance(case):
+def setback(case: Case) -> Line:
+    if not (case.setback and case.phase is Phase.GREEN):
         return ""
-    return (
-        "This patch was made without the latest guidance, though it keeps to any stated limit. "
-        "Reply `/chronos retry` for one that follows it."
-    )
+    stop = case.setback
+    return labelled("Not done", sentence(stop.detail), " The proven patch stays as it was.")
+
+
+def notes(case: Case) -> list[Line]:
+    """How the model was used, where that was not as usual."""
+    by_model = [a.proposal for a in case.attempts if a.proposal.strategy is Strategy.MODEL]
+    return [labelled("Note", sentence(note)) for last in by_model[-1:] for note in last.notes]
 
 
 def credits(case: Case) -> Line:

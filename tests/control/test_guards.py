@@ -10,11 +10,15 @@ from bot.control import (
     bounds,
     contradiction,
     endings,
+    fixers,
     hesitation,
     holds,
+    kept_patch,
+    progress,
     proof,
     set_aside,
     verdict,
+    watching,
 )
 from bot.domain.case import Guard, Outcome
 from bot.domain.effects import Investigate
@@ -96,6 +100,20 @@ RULES = [
     (endings._declined, nothing, "no means no"),
     (endings._withdrawn, nothing, "no stale work"),
     (set_aside.rerun_marks, lambda case, check: (), "a commit is re-run once"),
+    (kept_patch._can_return, nothing, "a proven fix survives any later failure"),
+    (watching.resumes, nothing, "merging a fix turns the failed checks green"),
+    (watching._outdates_the_patch, nothing, "a forced push rebuilds"),
+    (proof.base_to_test_with, nothing, "merging a fix turns the failed checks green"),
+    (set_aside._is_steady, yes, "a flake is never fixed"),
+    (progress.is_chore, nothing, "a style failure never leads to a revert"),
+    (holds._is_explained, yes, "checking less needs a reason"),
+    (holds.deployments, nothing, "a held patch needs its own approval"),
+    (fixers.model_may_run, yes, "commands need leave"),
+    (
+        kept_patch._applies_by_itself,
+        yes,
+        "a person's branch gets only what was proved and asked for",
+    ),
 ]
 EXAMPLES = [
     (

@@ -220,6 +220,7 @@ def test_a_local_case_has_no_addresses_commands_or_markup(name):
 
 def test_the_terminal_report_holds_the_cause_and_the_attempts():
     report = terminal_report(CASES["fixed"])
-    assert report.startswith("Fixed\n\nCause: discounted floors the discount")
+    assert report.startswith("Fixed\n\nChange: Keep the cents of a discount. In shop/prices.py.")
+    assert "\nCause: discounted floors the discount" in report
     assert "Result: Red. The total did not change." in report
     assert "3 test runs" in report

@@ -6,10 +6,11 @@ from tests.scripted_model import edit, patch
 
 TEST = f"{sys.executable} -BS -m unittest discover -s tests -t ."
 DIVIDE = "calculator/divide.py"
+ADD = "calculator/add.py"
 FILES = {
     "calculator/__init__.py": "",
     DIVIDE: "def divide(a, b):\n    return a / b\n",
-    "calculator/add.py": "def add(a, b):\n    return a + b\n",
+    ADD: "def add(a, b):\n    return a + b\n",
     "tests/__init__.py": "",
     "tests/test_calculator.py": """\
 import unittest
@@ -37,3 +38,6 @@ def guess(expression, **details):
 the_fix = guess("a / b", cause="It rounds the quotient down.", message="Keep the fraction")
 wrong_guess = guess("b // a", cause="The operands are swapped.")
 another_wrong_guess = guess("a % b", cause="It should give the remainder.")
+
+breaks_addition = {ADD: "def add(a, b):\n    return a - b\n"}
+the_second_fix = patch(edit(ADD, "a - b", "a + b"), cause="It subtracts.", message="Add again")

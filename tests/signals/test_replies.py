@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import reduce
 
 import pytest
@@ -34,6 +35,11 @@ def parse(body, implicit=False):
         ("/chronos approve", Instruction(Verb.APPROVE)),
         ("Read it.\n\n/chronos approve `AB12CD3`", Instruction(Verb.APPROVE, code="ab12cd3")),
         ("@acme-chronos explain", Instruction(Verb.EXPLAIN)),
+        ("/Chronos apply please", Instruction(Verb.APPLY)),
+        ("/chronos run make generate", Instruction(Verb.RUN, "make generate")),
+        ("/chronos run `npm run fmt -- .`.\r\nThanks", Instruction(Verb.RUN, "npm run fmt -- .")),
+        ("/chronos run\n```sh\nuv lock\nuv sync\n```", Instruction(Verb.RUN, "uv lock\nuv sync")),
+        ("@chronos could you commit it to this PR?", Instruction(Verb.UNKNOWN, "apply")),
         ("/chronos forget", Instruction(Verb.FORGET)),
         ("/chronos", Instruction(Verb.HELP)),
         ("/chronos aprove", Instruction(Verb.UNKNOWN, "aprove")),
@@ -106,8 +112,9 @@ def test_nothing_but_the_exact_command_approves_stops_or_forgets(body):
 )
 def test_plain_words_to_chronos_are_guidance(opening):
     words = "it's the cache, not the parser"
-    assert parse(opening + words) == Instruction(Verb.GUIDE, words)
-    assert parse(f"> the parser\n\n{words}", implicit=True) == Instruction(Verb.GUIDE, words)
+    guess = Instruction(Verb.GUIDE, words, is_guess=True)
+    assert parse(opening + words) == replace(guess, names_chronos=True)
+    assert parse(f"> the parser\n\n{words}", implicit=True) == guess
 
 
 @pytest.mark.parametrize(

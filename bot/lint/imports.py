@@ -31,12 +31,12 @@ def changed_imports(revision: Revision) -> list[str]:
     return lost + gained
 
 
+def imports_of_tests(source: Source) -> set[tuple[str, str]]:
+    return _imports(source, {(), *source.outline.definitions}) if source.language else set()
+
+
 def imported_names(source: Source) -> set[str]:
-    return (
-        {name for name, _ in _imports(source, {(), *source.outline.definitions})}
-        if source.language
-        else set()
-    )
+    return {name for name, _ in imports_of_tests(source)}
 
 
 def _words(source: Source) -> set[str]:

@@ -9,7 +9,7 @@ from bot.domain.patch import Finding
 from bot.domain.paths import is_test, matches
 from bot.lint.dependencies import declares_dependencies
 from bot.lint.files import check_path, check_secrets, is_generated, is_lock_file, is_too_large
-from bot.lint.imports import changed_imports
+from bot.lint.imports import imports_of_tests
 from bot.lint.lowered_checks import configures_checks
 from bot.lint.revision import Revision, surplus
 from bot.lint.source import Source
@@ -80,7 +80,7 @@ def _is_same_code(revision: Revision) -> bool:
         _tokens(revision.before) == _tokens(revision.after)
         and imports[1] - _LAYOUT <= imports[0]
         and comments[0] == comments[1]
-        and not changed_imports(revision)
+        and imports_of_tests(revision.after) <= imports_of_tests(revision.before)
         and not any(check_syntax(revision))
     )
 

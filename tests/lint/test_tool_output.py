@@ -36,6 +36,7 @@ def rules(patch, **options):
             "#[test]\nfn a() { run(|| check(1)); }\n",
             "#[test]\nfn a() {\n    run(|| {\n        check(1)\n    });\n}\n",
         ),
+        changed("test_a.py", "from b import a\ndef test(a): a()\n", "def test(a): a()\n"),
         changed("tests/page.css", "a{color:red}", "a {\n  color: red;\n}\n"),
         changed("build.gradle", "dependencies { api 'a:b:1' }", 'dependencies {\n api "a:b:1"\n}'),
     ],

@@ -12,6 +12,7 @@ COMMANDS = {
     "web": "run the web server alone",
     "worker": "run a worker alone",
     "fix": "debug a local repository, with a test command as its CI",
+    "init": "add the workflow and the settings that let Chronos run fixers",
     "triage": "say why a log failed",
     "lint": "say whether a commit would be pushed, flagged, held or refused as a patch",
     "locate": "find the code that an issue or a log is about",

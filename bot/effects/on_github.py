@@ -58,6 +58,7 @@ from bot.effects import (
     past_fixes,
     pull_history,
     signing,
+    threads,
 )
 from bot.effects.diagnose import diagnose
 from bot.effects.observe import is_still_wanted, observe
@@ -315,7 +316,7 @@ class _CaseEffects:
         await drafts.tidy(access, case)
         if case.phase is not Phase.CLOSED:
             return
-        await comments.close_hand_over(access, case)
+        await threads.close_issue(access, case)
         if case.subject.kind is Kind.FLAKE:
             await access.ledger.clear(repo, case.subject.name)
         newest = case.facts and (case.facts.head or case.facts.base)

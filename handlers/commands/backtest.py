@@ -4,7 +4,6 @@ import argparse
 import asyncio
 import json
 import os
-import re
 import sys
 import textwrap
 import time
@@ -25,6 +24,7 @@ from bot.github.client import stamp
 from bot.github.registration import visiting
 from bot.signals.redaction import redact, register_secret
 from handlers.commands import BadInput
+from handlers.commands.repo_name import repo_name
 from handlers.logs import register_secrets
 from sandbox.repository import GitError
 
@@ -40,9 +40,6 @@ SCORES = {
     Score.TOO_WIDE: f"not scored: the fix changed over {WIDEST_FIX} files",
     Score.UNREADABLE: "could not be read",
 }
-_NAME = re.compile(
-    r"(?:https?://[^/]+/|git@[^:]+:)?([\w-]+/(?!\.+/?$)[\w.-]+?)(?:\.git)?/?", re.ASCII
-)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -56,16 +53,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if not (name := _NAME.fullmatch(args.repo.strip())):
-        raise BadInput(f"{args.repo!r} is not a repository's name, such as acme/shop.")
+    name = repo_name(args.repo)
     if not 1 <= args.days <= MOST_DAYS:
         raise BadInput(f"--days must be from 1 to {MOST_DAYS}.")
     try:
-        asyncio.run(_report(server_settings(), name[1], args.days, args.json))
+        asyncio.run(_report(server_settings(), name, args.days, args.json))
     except SettingsError as error:
         raise BadInput(str(error)) from None
     except (Refused, Retryable, GitError) as error:
-        raise BadInput(f"cannot read {name[1]}. {redact(str(error))}") from None
+        raise BadInput(f"cannot read {name}. {redact(str(error))}") from None
     return 0
 
 

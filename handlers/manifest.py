@@ -1,11 +1,14 @@
 """app-manifest.yml: what set-up registers, and what `doctor` expects to find."""
 
+import re
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import yaml
+
+_PRIVATE_DOMAINS = ("localhost", "local", "localdomain", "internal", "lan", "home", "corp", "arpa")
 
 
 def manifest() -> dict[str, Any]:
@@ -22,4 +25,32 @@ def hook_url(public_url: str) -> str:
         is_local = ip_address(host).is_loopback or ip_address(host).is_unspecified
     except ValueError:
         is_local = host.rpartition(".")[2] == "localhost"
-    return "" if is_local else f"{public_url}/webhook"
+    return "" if is_local else f"{home_url(public_url)}/webhook"
+
+
+def home_url(public_url: str) -> str:
+    """The server's own address, though the setting may hold the webhook's."""
+    return re.sub(r"(?<!/)/webhooks?$", "", public_url)
+
+
+def address_warnings(public_url: str) -> list[str]:
+    """What is doubtful about CHRONOS_PUBLIC_URL."""
+    warnings, host = [], urlsplit(public_url).hostname or ""
+    if home_url(public_url) != public_url:
+        warnings.append(
+            "`CHRONOS_PUBLIC_URL` should not end in `/webhook`, which Chronos adds by itself. "
+            f"It is read as `{home_url(public_url)}`."
+        )
+    if public_url and _is_private(host):
+        warnings.append(
+            f"`CHRONOS_PUBLIC_URL` names `{host}`, a private address. Unless GitHub runs in the "
+            "same network, no webhook will arrive. Unset it, and Chronos polls more often."
+        )
+    return warnings
+
+
+def _is_private(host: str) -> bool:
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.rpartition(".")[2] in _PRIVATE_DOMAINS

@@ -18,7 +18,9 @@ from starlette.types import Receive, Scope, Send
 from bot.domain.settings import Settings, SettingsError
 from bot.store import Store
 from handlers import pages
+from handlers.manifest import address_warnings
 from handlers.metrics import exposition
+from handlers.pages.errors import HANDLERS
 from handlers.webhook import Webhook
 
 log = structlog.get_logger()
@@ -34,7 +36,7 @@ class _App(Starlette):
 
 
 def create_app(settings: Settings, store: Store) -> Starlette:
-    app = _App()
+    app = _App(exception_handlers=HANDLERS)
     app.state.settings, app.state.store = settings, store
     app.state.webhook = Webhook(app.state)
     app.state.invitation = None  # only `serve` opens set-up: it has a worker to give the App to
@@ -96,6 +98,8 @@ async def running_web(settings: Settings) -> AsyncIterator[Starlette]:
             server = _Server(config)
             serving = asyncio.create_task(server.serve([listener]))
             log.info("listening", url=app.state.url)
+            for warning in address_warnings(settings.public_url):
+                log.warning(warning)
             try:
                 yield app
             finally:

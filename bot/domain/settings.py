@@ -4,7 +4,7 @@ import base64
 import re
 import textwrap
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from platformdirs import user_config_path, user_data_path
@@ -14,12 +14,11 @@ from pydantic import (
     ValidationError,
     ValidationInfo,
     field_validator,
-    model_validator,
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 SAVED_APP = "app.json"
-"""In the data folder: `app_id`, `private_key`, `webhook_secret` and `github_api_url`."""
+"""In the data folder: the App's id, keys and GitHub, and a token for the pages."""
 
 ModelApi = Literal["responses", "anthropic", "chat"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -161,12 +160,6 @@ class Settings(BaseSettings):
     def _absolute(cls, value: Path) -> Path:
         return value.expanduser().resolve()
 
-    @model_validator(mode="after")
-    def _whole_app(self) -> Self:
-        if self.private_key and not self.app_id:
-            raise ValueError("APP_ID: must be set along with the private key")
-        return self
-
 
 def variable(field: str) -> str:
     """The environment variable that sets a field."""
@@ -175,18 +168,38 @@ def variable(field: str) -> str:
 
 
 def server_settings() -> Settings:
-    """From the environment, then `./.env`; with no App there, the one that set-up saved."""
+    """Each key from the environment, or else `./.env`, or else the App that set-up saved."""
     settings = _load(Path(".env"))
-    saved = settings.data_dir / SAVED_APP
-    if not settings.has_app and saved.exists():
-        try:
-            keys = TypeAdapter(dict[str, str | int]).validate_json(saved.read_bytes())
-        except (OSError, ValidationError):
-            raise SettingsError(f"{saved} cannot be read as the App's saved keys") from None
-        settings = _load(Path(".env"), **keys)
+    try:
+        saved = saved_app(settings.data_dir)
+    except SettingsError:
+        if not (settings.has_app and settings.private_key):
+            raise
+        saved = {}
+    if settings.app_id in ("", saved.get("app_id")):  # Another App has no use for these keys.
+        settings = _load(Path(".env"), **unset_keys(settings, saved))
+    if settings.private_key and not settings.has_app:
+        raise SettingsError("APP_ID: must be set along with the private key")
     if settings.has_app and not settings.private_key:
         raise SettingsError("PRIVATE_KEY: this or PRIVATE_KEY_PATH must be set along with APP_ID")
     return settings
+
+
+def saved_app(data_dir: Path) -> dict[str, str]:
+    """What set-up saved, or nothing."""
+    file = data_dir / SAVED_APP
+    try:
+        text = file.read_text("utf-8-sig") if file.exists() else "{}"
+        keys = TypeAdapter(dict[str, str | int]).validate_json(text)
+    except (OSError, ValueError):
+        raise SettingsError(f"{file} cannot be read as the App's saved keys") from None
+    return {name: str(value) for name, value in keys.items()}
+
+
+def unset_keys(settings: Settings, saved: dict[str, str]) -> dict[str, str]:
+    """The saved settings that the operator has not set."""
+    given = settings.model_fields_set | ({"private_key"} if settings.private_key else set())
+    return {name: saved[name] for name in (saved.keys() - given) & Settings.model_fields.keys()}
 
 
 def local_settings() -> Settings:

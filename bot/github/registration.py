@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from githubkit import AppAuthStrategy, GitHub
 from pydantic import AliasPath, Field
 
+from bot.domain.errors import Retryable
 from bot.domain.settings import Settings, SettingsError
 from bot.domain.subject import Repo
 from bot.github.client import Client, tolerating
@@ -63,7 +64,13 @@ async def convert_manifest(api_url: str, code: str) -> Keys:
     """A code works once, within an hour."""
     async with _github(api_url, None) as github:
         url = f"/app-manifests/{quote(code, safe='')}/conversions"
-        return Keys.model_validate(await Connection(github, PageCache()).send("POST", url))
+        try:
+            return Keys.model_validate(await Connection(github, PageCache()).send("POST", url))
+        except ValueError:  # It would quote the answer, which may hold a key.
+            raise Retryable(
+                f"{api_url} answered with something other than the App's keys, such as an HTML "
+                "page. A proxy or a sign-in page may stand between this server and GitHub's API."
+            ) from None
 
 
 async def read_registration(settings: Settings) -> Registration:

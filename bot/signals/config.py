@@ -172,7 +172,7 @@ def _lines(node: yaml.ScalarNode) -> list[tuple[int, str]]:
         typed = re.sub(r"\A([&!]\S+[ \t]*)*([|>]\S*)?", "", typed)
         uncommented = (re.split(r"(?:^|\s)#", line)[0] for line in typed.splitlines())
         lines = list(enumerate(uncommented, start.line + 1))
-    return [(number, line.strip()) for number, line in lines if line.strip()]
+    return [(number, _tidied(line)) for number, line in lines if line.strip()]
 
 
 def _fixers(node: yaml.Node) -> dict[str, str]:
@@ -185,7 +185,7 @@ def _fixers(node: yaml.Node) -> dict[str, str]:
         for key, value in group.value:
             if not (isinstance(key, yaml.ScalarNode) and isinstance(value, yaml.ScalarNode)):
                 raise _error(key, f"{shape} Join several commands with `&&`.")
-            check = key.value.strip()
+            check = _tidied(key.value)
             if not check or (not key.style and check.lower() in ("command", "cmd", "run")):
                 raise _error(key, shape)
             if not key.style and _known(check):
@@ -205,7 +205,12 @@ def _command(check: yaml.Node, node: yaml.ScalarNode) -> str:
     if not node.style and node.start_mark.line != node.end_mark.line:
         cure = "Put `|` after the colon for several commands, or `>` for one long command."
         raise _error(node, f"YAML would join the lines of this command. {cure}")
-    return str(node.value).strip()
+    return _tidied(node.value)
+
+
+def _tidied(text: str) -> str:
+    """Text that was copied from a web page can hold no-break spaces."""
+    return text.replace("\xa0", " ").strip()
 
 
 def _is_choice(name: str) -> bool:

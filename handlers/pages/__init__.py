@@ -2,17 +2,18 @@
 
 from starlette.routing import Route
 
-from handlers.pages import access, cases, overview, rendering, setup
+from handlers.pages import access, cases, overview, rendering, setup, status
 
 ROUTES = [
     Route("/", access.for_the_operator(overview.show)),
     Route("/cases", access.for_the_operator(cases.listing)),
     Route("/cases/{id}", access.for_the_operator(cases.show)),
+    Route("/status", access.for_the_operator(status.show)),
     Route("/sign-in", access.sign_in, methods=["GET", "POST"]),
     Route("/sign-out", access.sign_out, methods=["POST"]),
     Route("/setup/callback", setup.finish),
     Route("/setup/{secret}", setup.choose),
     Route("/setup/{secret}/review", setup.review),
-    Route("/installed", setup.installed),
+    Route("/installed", status.installed),
     Route("/style.css", rendering.stylesheet),
 ]

@@ -1,20 +1,19 @@
 """The pages show private code, so they open only to the operator's token.
 
-The cookie is an expiry time signed with that token. Any web process can check it, it does not
-hold the token, and changing the token signs everyone out.
+A session is an expiry time and a random text. Redis keeps its digest, made with the token, so any
+web process can check it, signing out ends it, and changing the token signs everyone out.
 """
 
 import hmac
 import re
+import secrets
 import time
 from collections.abc import Awaitable, Callable
 from urllib.parse import parse_qsl, urlencode
 
-from redis import RedisError
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from bot.store.codec import FormatError
 from handlers.pages.rendering import message, origin, page
 
 View = Callable[[Request], Awaitable[Response]]
@@ -22,25 +21,50 @@ View = Callable[[Request], Awaitable[Response]]
 COOKIE = "chronos_session"
 SESSION_SECONDS = 12 * 3600
 LARGEST_FORM = 4096
-_OUR_PAGE = re.compile(r"/(cases(/\w+)?)?(\?[\w=&]*)?", re.ASCII)
+_OUR_PAGE = re.compile(r"/(status|cases(/\w+)?)?(\?[\w=&%+.*~-]*)?", re.ASCII)
 
 
 def for_the_operator(view: View) -> View:
     async def guarded(request: Request) -> Response:
-        if not (token := request.app.state.settings.admin_token):
+        if not request.app.state.settings.admin_token:
             return _closed(request)
-        if not _is_session(request.cookies.get(COOKIE, ""), token):
+        if not await is_operator(request):
             wanted = f"{request.url.path}?{request.url.query}".removesuffix("?")
             return RedirectResponse(f"/sign-in?{urlencode({'next': wanted})}", 303)
-        request.state.is_operator = True
-        try:
-            return await view(request)
-        except RedisError:
-            return message(request, 503, "Redis does not answer", "Run `chronos doctor`.")
-        except FormatError as error:
-            return message(request, 500, "A stored case cannot be read", str(error))
+        return await view(request)
 
     return guarded
+
+
+async def is_operator(request: Request) -> bool:
+    cookie, state = request.cookies.get(COOKIE, ""), request.app.state
+    request.state.is_operator = bool(
+        state.settings.admin_token
+        and re.fullmatch(r"[0-9]{1,12}\.[0-9a-f]{64}", cookie)
+        and await state.store.redis.exists(_session_key(request, cookie))
+    )
+    return bool(request.state.is_operator)
+
+
+async def start_session(request: Request, response: Response) -> Response:
+    expiry = int(time.time()) + SESSION_SECONDS
+    cookie = f"{expiry}.{secrets.token_hex(32)}"
+    key = _session_key(request, cookie)
+    async with request.app.state.store.redis.pipeline() as pipe:
+        await pipe.set(key, 1).expire(key, SESSION_SECONDS).execute()
+    return with_cookie(request, response, COOKIE, cookie)
+
+
+def with_cookie(request: Request, response: Response, name: str, value: str) -> Response:
+    response.set_cookie(
+        name,
+        value,
+        SESSION_SECONDS,
+        secure=origin(request).startswith("https:"),
+        httponly=True,
+        samesite="lax",  # a link from a chat should open, and no page changes anything
+    )
+    return response
 
 
 async def sign_in(request: Request) -> Response:
@@ -54,36 +78,27 @@ async def sign_in(request: Request) -> Response:
             return message(request, 413, "That is too long to be the token")
     given = dict(parse_qsl(body.decode(errors="replace"))).get("token", "").strip()
     # Digests have one length, so the time taken does not tell the token's either.
-    if not hmac.compare_digest(_signed(given, "sign-in"), _signed(token, "sign-in")):
+    if not hmac.compare_digest(_digest(given, "sign-in"), _digest(token, "sign-in")):
         return page(request, "sign_in", 403, refused=True)
     wanted = request.query_params.get("next", "")
     response = RedirectResponse(wanted if _OUR_PAGE.fullmatch(wanted) else "/", 303)
-    response.set_cookie(
-        COOKIE,
-        _signed(token, str(int(time.time()) + SESSION_SECONDS)),
-        SESSION_SECONDS,
-        secure=origin(request).startswith("https:"),
-        httponly=True,
-        samesite="lax",  # a link from a chat should open, and no page changes anything
-    )
-    return response
+    return await start_session(request, response)
 
 
 async def sign_out(request: Request) -> Response:
+    if await is_operator(request):
+        await request.app.state.store.redis.delete(_session_key(request, request.cookies[COOKIE]))
     response = RedirectResponse("/sign-in", 303)
     response.delete_cookie(COOKIE)
     return response
 
 
-def _signed(token: str, text: str) -> str:
-    return f"{text}.{hmac.new(token.encode(), text.encode(), 'sha256').hexdigest()}"
+def _digest(token: str, text: str) -> str:
+    return hmac.new(token.encode(), text.encode(), "sha256").hexdigest()
 
 
-def _is_session(cookie: str, token: str) -> bool:
-    found = re.fullmatch(r"([0-9]{1,12})\.[0-9a-f]{64}", cookie)
-    if not found or int(found[1]) < time.time():
-        return False
-    return hmac.compare_digest(cookie, _signed(token, found[1]))
+def _session_key(request: Request, cookie: str) -> str:
+    return f"chronos:session:{_digest(request.app.state.settings.admin_token, cookie)}"
 
 
 def _closed(request: Request) -> Response:

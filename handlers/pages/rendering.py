@@ -1,6 +1,7 @@
 """Templates into responses. A page has no script, and loads nothing but its stylesheet."""
 
 import re
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, Response
 
 from bot.explain.defusing import clean_line, excerpt
-from bot.explain.document import count
+from bot.explain.document import Line, count
 from bot.explain.summary import state
+from handlers.manifest import home_url
+from handlers.shell_commands import chronos_command
 
 _FOLDER = Path(__file__).parent
 _LONGEST_LINE = 2000
@@ -33,7 +36,7 @@ def page(
     return HTMLResponse(html, status, _HEADERS | policy)
 
 
-def message(request: Request, status: int, title: str, *paragraphs: str) -> Response:
+def message(request: Request, status: int, title: str, *paragraphs: Line) -> Response:
     return page(request, "message", status, title=title, paragraphs=paragraphs)
 
 
@@ -43,10 +46,17 @@ async def stylesheet(request: Request) -> Response:
 
 def origin(request: Request) -> str:
     """This server as the browser knows it. Behind a proxy, only the settings know the scheme."""
-    public: str = request.app.state.settings.public_url
+    public = home_url(request.app.state.settings.public_url)
     is_public = public.partition("://")[2].lower() == request.url.netloc.lower()
     is_proxied = public and "x-forwarded-for" in request.headers
     return public if is_public or is_proxied else f"{request.url.scheme}://{request.url.netloc}"
+
+
+def _age(since: float) -> str:
+    seconds = max(0, time.time() - since)
+    units = ((86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
+    size, unit = next((each for each in units if seconds >= 2 * each[0]), units[-1])
+    return count(int(seconds // size), unit)
 
 
 def _plain(text: str) -> str:
@@ -85,6 +95,8 @@ _templates.filters |= {
     "state": state,
     "kind": lambda value: type(value).__name__,
     "grouped": "{:,}".format,
+    "age": _age,
     "moment": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC",
 }
+_templates.globals["chronos_command"] = chronos_command
 _templates.tests["web_address"] = lambda url: url.startswith(("https://", "http://"))

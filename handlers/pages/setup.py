@@ -1,75 +1,55 @@
-"""Set-up: a one-time link, GitHub's manifest flow, the keys saved, and on to installation."""
+"""Set-up: a secret link, GitHub's manifest flow, the keys saved, and on to installation."""
 
 import asyncio
 import hmac
 import json
-import os
 import re
 import secrets
-import tempfile
-from dataclasses import dataclass, field
-from pathlib import Path
-from urllib.parse import urlsplit
+from collections.abc import Mapping
+from contextlib import suppress
+from urllib.parse import urlencode, urlsplit
 
+from redis import RedisError
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from bot.domain.errors import Retryable
-from bot.domain.settings import SAVED_APP, Settings
+from bot.domain.settings import SAVED_APP, Settings, saved_app, unset_keys
+from bot.explain.document import Anchor
 from bot.github import Refused
-from bot.github.registration import Keys, api_url_of, convert_manifest, web_url_of
-from handlers.manifest import hook_url, manifest
+from bot.github.registration import api_url_of, convert_manifest, web_url_of
+from handlers.invitation import Invitation, save_app
+from handlers.manifest import address_warnings, hook_url, manifest
+from handlers.pages import access, status
 from handlers.pages.rendering import message, origin, page
 
 LONGEST_NAME = 34
 NO_HOOK = {"url": "https://example.com/webhook", "active": False}
 """GitHub takes events only along with an address. This way a webhook can be switched on later."""
+STATE_COOKIE = "chronos_setup"
 _ORGANISATION = re.compile(r"[A-Za-z0-9][\w-]{0,38}", re.ASCII)
+_PAGE_OF_ORGANISATION = re.compile(
+    r"((?:https?://)?[^/]*[.:][^/]*)/(?:orgs/|organizations/)?([^/?#]*)(?:[/?#].*)?", re.IGNORECASE
+)
 _SERVER = re.compile(r"https?://[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:[0-9]{1,5})?")
 _AGAIN = "Open the link that `chronos serve` printed, and start again."
 
 
-@dataclass
-class _Visit:
-    """A browser that was sent to GitHub."""
-
-    api_url: str
-    keys: Keys | None = None
-    """Kept until they are saved, since GitHub will not hand them over again."""
-
-
-@dataclass
-class Invitation:
-    """Lives in the one process that printed its link, until an App is saved."""
-
-    secret: str = field(default_factory=lambda: secrets.token_hex(20), repr=False)
-    visits: dict[str, _Visit] = field(default_factory=dict, repr=False)
-    """By the `state` that GitHub must bring back."""
-    finishing: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    def link(self, server_url: str) -> str:
-        return f"{server_url}/setup/{self.secret}"
-
-
 async def choose(request: Request) -> Response:
-    server = web_url_of(request.app.state.settings.github_api_url)
-    return _refusal(request) or _choices(request, "", server)
+    return await _refusal(request) or _choices(request)
 
 
 async def review(request: Request) -> Response:
     """With no script to submit it, the manifest needs a page of its own."""
-    if refusal := _refusal(request):
+    if refusal := await _refusal(request):
         return refusal
     settings: Settings = request.app.state.settings
-    owner = request.query_params.get("organisation", "").strip().removeprefix("@")
-    typed = request.query_params.get("server", "").strip() or web_url_of(settings.github_api_url)
-    if owner and not _ORGANISATION.fullmatch(owner):
-        return _choices(request, owner, typed, "Give the organisation as its address spells it.")
-    if not (server := _server(typed)):
-        return _choices(request, owner, typed, "Give GitHub as an address: `https://HOST`.")
+    try:
+        owner, server = _account(request.query_params, settings)
+    except ValueError as problem:
+        return _choices(request, str(problem))
 
-    state = secrets.token_hex(20)
-    request.app.state.invitation.visits[state] = _Visit(api_url_of(server))
+    state = request.app.state.invitation.state_for(api_url_of(server))
     hook = hook_url(settings.public_url)
     app = manifest()
     app |= {
@@ -80,7 +60,8 @@ async def review(request: Request) -> Response:
         "setup_url": f"{origin(request)}/installed",
     }
     account = f"/organizations/{owner}" if owner else ""
-    return page(
+    choices = urlencode({"organisation": owner, "server": server})
+    response = page(
         request,
         "setup_review",
         posts_to=f"{server} https:",  # GitHub may redirect the form to a single sign-on
@@ -90,47 +71,85 @@ async def review(request: Request) -> Response:
         owner=owner,
         server=server,
         hook=hook,
+        warnings=address_warnings(settings.public_url),
         settings=settings,
-        secret=request.path_params["secret"],
+        change=f"/setup/{request.path_params['secret']}?{choices}",
     )
+    return access.with_cookie(request, response, STATE_COOKIE, state)
 
 
 async def finish(request: Request) -> Response:
-    if not (invitation := _open_invitation(request)):
+    """Saves the keys, and signs in the browser that brought them."""
+    invitation: Invitation | None = request.app.state.invitation
+    if not invitation:
         return _closed(request)
-    visit = invitation.visits.get(request.query_params.get("state", ""))
-    code = request.query_params.get("code", "")
-    if not (visit and re.fullmatch(r"[\w-]{1,200}", code, re.ASCII)):
+    state, code = (request.query_params.get(name, "") for name in ("state", "code"))
+    api_url = invitation.api_url_in(state)
+    if not (api_url and re.fullmatch(r"[\w-]{1,200}", code, re.ASCII)):
         return message(request, 403, "This server did not ask for that App", _AGAIN)
     async with invitation.finishing:
-        if not _open_invitation(request):
-            return _closed(request)
-        folder = request.app.state.settings.data_dir
+        settings: Settings = request.app.state.settings
+        if _has_app(request):
+            # A reload, perhaps because the server stopped between saving and answering.
+            registered = saved_app(settings.data_dir).get("setup_state")
+            is_same_browser = request.cookies.get(STATE_COOKIE) == state == registered
+            return await _signed_in(request, "/status") if is_same_browser else _closed(request)
         try:
-            visit.keys = visit.keys or await convert_manifest(visit.api_url, code)
-            await asyncio.to_thread(_save, visit.keys, visit.api_url, folder)
+            keys = invitation.unsaved.get(code) or await convert_manifest(api_url, code)
+            invitation.unsaved[code] = keys
+            await asyncio.to_thread(save_app, keys, api_url, state, settings.data_dir)
         except Refused as refusal:
             hint = f"Its code works once, within an hour. Delete the App on GitHub. {_AGAIN}"
             return message(request, 502, "GitHub did not hand over the keys", str(refusal), hint)
         except Retryable as error:
-            return message(request, 503, "GitHub did not answer", str(error), "Reload this page.")
+            cure = "Reload this page once that is mended. GitHub keeps the keys for an hour."
+            return message(request, 503, "GitHub's API did not answer", str(error), cure)
         except OSError as error:
+            why = f"{settings.data_dir}: {error}"
             cure = "Mend that while Chronos keeps running, then reload this page."
-            return message(request, 500, "The keys are not saved", f"{folder}: {error}", cure)
-        request.app.state.invitation = None
-    return RedirectResponse(f"{visit.keys.html_url}/installations/new", 303)
+            return message(request, 500, "The keys are not saved", why, cure)
+        saved = unset_keys(settings, saved_app(settings.data_dir))
+        request.app.state.settings = settings.model_copy(update=saved)
+    return await _signed_in(request, f"{keys.html_url}/installations/new")
 
 
-async def installed(request: Request) -> Response:
-    """GitHub sends people here after an installation. Anyone can come, so it tells nothing."""
-    return page(request, "installed")
+async def _signed_in(request: Request, address: str) -> Response:
+    response = RedirectResponse(address, 303)
+    with suppress(RedisError):  # Installing needs no session, and the token can sign in later.
+        await access.start_session(request, response)
+        response.delete_cookie(STATE_COOKIE)
+    return response
 
 
-def _choices(request: Request, owner: str, server: str, problem: str = "") -> Response:
-    status, secret = 400 if problem else 200, request.path_params["secret"]
+def _choices(request: Request, problem: str = "") -> Response:
+    typed, usual = request.query_params, web_url_of(request.app.state.settings.github_api_url)
     return page(
-        request, "setup", status, owner=owner, server=server, problem=problem, secret=secret
+        request,
+        "setup",
+        400 if problem else 200,
+        owner=typed.get("organisation", ""),
+        server=typed.get("server") or usual,
+        problem=problem,
+        secret=request.path_params["secret"],
     )
+
+
+def _account(typed: Mapping[str, str], settings: Settings) -> tuple[str, str]:
+    """The organisation and the web address of its GitHub. Or ValueError, with what to change."""
+    usual = web_url_of(settings.github_api_url)
+    owner = typed.get("organisation", "").strip().removeprefix("@")
+    if not (server := _server(typed.get("server", "").strip() or usual)):
+        raise ValueError("Give GitHub as an address: `https://HOST`.")
+    if pasted := _PAGE_OF_ORGANISATION.fullmatch(owner):
+        host, owner = _server(pasted[1]), pasted[2] or "/"
+        if not host or (server != usual and urlsplit(host).netloc != urlsplit(server).netloc):
+            raise ValueError(f"That organisation's address is not on `{server}`.")
+        server = server if urlsplit(host).netloc == urlsplit(server).netloc else host
+    if owner and not _ORGANISATION.fullmatch(owner):
+        raise ValueError("Give the organisation's name as its address spells it, or that address.")
+    if server != usual and "github_api_url" in settings.model_fields_set:
+        raise ValueError(f"`GITHUB_API_URL` names `{usual}`. Unset it to use another GitHub.")
+    return owner, server
 
 
 def _server(typed: str) -> str:
@@ -143,40 +162,31 @@ def _server(typed: str) -> str:
     return web_url_of(address) if _SERVER.fullmatch(address) else ""
 
 
-def _open_invitation(request: Request) -> Invitation | None:
-    state = request.app.state
-    has_app = state.settings.has_app or (state.settings.data_dir / SAVED_APP).exists()
-    return None if has_app else state.invitation
+def _has_app(request: Request) -> bool:
+    settings: Settings = request.app.state.settings
+    return settings.has_app or (settings.data_dir / SAVED_APP).exists()
 
 
-def _refusal(request: Request) -> Response | None:
-    if not (invitation := _open_invitation(request)):
+async def _refusal(request: Request) -> Response | None:
+    """What the link shows instead of the form."""
+    if not (invitation := request.app.state.invitation):
         return _closed(request)
-    if hmac.compare_digest(request.path_params["secret"].encode(), invitation.secret.encode()):
+    if not hmac.compare_digest(request.path_params["secret"].encode(), invitation.secret.encode()):
+        why = "`chronos serve` prints it each time that it starts with no App."
+        return message(request, 403, "This is not the set-up link", why)
+    if not _has_app(request):
         return None
-    why = "`chronos serve` prints a new one each time that it starts with no App."
-    return message(request, 403, "This is not the set-up link", why)
+    app = await status.app_status(request.app.state.settings)
+    if app.problem:
+        return message(request, 503, "The App is registered", app.problem, "Reload this page.")
+    if not app.registration or app.registration.installations:
+        return _closed(request)
+    return page(request, "install", app=app)
 
 
 def _closed(request: Request) -> Response:
-    why = "It is open only while `chronos serve` runs with no App."
-    return message(request, 410, "Set-up is closed", why)
-
-
-def _save(keys: Keys, api_url: str, folder: Path) -> None:
-    """The file is private from its first byte, and appears whole, since `serve` watches for it."""
-    saved = {
-        "app_id": keys.id,
-        "private_key": keys.pem,
-        "webhook_secret": keys.webhook_secret,
-        "github_api_url": api_url,
-    }
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as private:
-        draft = Path(private, SAVED_APP)
-        draft.touch(0o600)
-        with draft.open("w") as file:
-            json.dump(saved, file, indent=2)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(folder / SAVED_APP)
+    if not _has_app(request):
+        why = "It is open only while `chronos serve` runs."
+        return message(request, 410, "Set-up is closed", why)
+    status_page = Anchor("See how Chronos is doing", f"{origin(request)}/status")
+    return message(request, 410, "Set-up is over", "The App is registered.", status_page)

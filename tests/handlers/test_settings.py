@@ -78,6 +78,35 @@ def test_the_saved_app_is_used_only_when_none_is_set():
     assert (server_settings().app_id, server_settings().webhook_secret) == ("6", "")
 
 
+@pytest.mark.parametrize("app_id", ["", "5"])
+@pytest.mark.parametrize(
+    ("name", "value", "changed"),
+    [
+        ("WEBHOOK_SECRET", "rotated", {"webhook_secret": "rotated"}),
+        ("GITHUB_API_URL", "https://api.github.com", {"github_api_url": "https://api.github.com"}),
+        ("PRIVATE_KEY_PATH", "key.pem", {"private_key": PEM}),
+        ("PRIVATE_KEY", PEM, {"private_key": PEM}),
+        ("CHRONOS_ADMIN_TOKEN", "mine", {"admin_token": "mine"}),
+    ],
+    ids=lambda value: str(value)[:16],
+)
+def test_the_environment_wins_over_the_saved_app_key_by_key(
+    monkeypatch, app_id, name, value, changed
+):
+    saved = {
+        "private_key": PEM.replace("Ab==", "Cd=="),
+        "webhook_secret": "saved",
+        "github_api_url": "https://git.acme.test/api/v3",
+        "admin_token": "made",
+    }
+    Path("app.json").write_text(json.dumps({"app_id": 5, **saved}), "utf-8-sig")
+    Path(".env").write_text(f"APP_ID={app_id}\n")
+    monkeypatch.setenv(name, value)
+
+    assert server_settings().model_dump(include=set(saved)) == saved | changed
+    assert server_settings().app_id == "5"
+
+
 def test_local_commands_ignore_the_projects_own_env_file_and_variables(monkeypatch):
     Path(".env").write_text("OPENAI_BASE_URL=http://project.invalid\n")
     monkeypatch.setenv("PRIVATE_KEY", "0xabc")

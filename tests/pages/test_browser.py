@@ -1,6 +1,7 @@
 """Set-up and the pages in Chromium. They share this file so that they share one browser."""
 
 import asyncio
+import json
 import os
 import stat
 import subprocess
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -45,9 +47,15 @@ def serving(folder, **variables):
         command, cwd=folder, env=environment | variables, stdout=subprocess.PIPE, text=True
     ) as process:
         try:
-            yield process.stdout.readline().split()[-1]
+            yield process.stdout
         finally:
             process.terminate()
+
+
+def pasted(command, **variables):
+    """What a command prints in a new shell, which has no `chronos` on its PATH."""
+    environment = {"PATH": os.defpath, **variables}
+    return subprocess.check_output(command, shell=True, cwd="/", env=environment, text=True)
 
 
 @pytest.fixture
@@ -74,30 +82,57 @@ def site(redis_url, tmp_path):
     loop.close()
 
 
-def test_from_nothing_set_up_leads_to_an_app_that_polls(page, look, github, tmp_path, redis_url):
+def test_set_up_outlives_restarts_and_ends_signed_in_to_an_app_that_polls(
+    page, look, github, tmp_path, redis_url
+):
     repo = github.create_repo(
         "acme/calculator", calculator.FILES, test=calculator.TEST, installed=False
     )
-    with serving(tmp_path, REDIS_URL=redis_url, CHRONOS_SCAN_SECONDS="0.5") as link:
+    with serving(tmp_path, REDIS_URL=redis_url) as terminal:
+        link = terminal.readline().split()[-1]
         page.goto(link)
         look("setup")
-        page.get_by_label("Organisation").fill("acme")
-        page.get_by_label("GitHub").fill(github.web_url)
+        page.get_by_label("Organisation").fill(f"{github.web_url}/orgs/acme/people")
         follow(page, "button", "Continue")
         look("setup-review")
+        follow(page, "link", "Change")
+        assert page.get_by_label("Organisation").input_value() == "acme"
+        assert page.get_by_label("GitHub").input_value() == github.web_url
+        follow(page, "button", "Continue")
         follow(page, "button", "Register on GitHub")
         assert page.url.startswith(f"{github.web_url}/organizations/acme/settings/apps/new")
+
+    again = {"REDIS_URL": redis_url, "PORT": str(urlsplit(link).port)}
+    with serving(tmp_path, **again) as terminal:
+        assert terminal.readline().split()[-1] == link
         follow(page, "button", "Create GitHub App")
+        assert "The App is registered" in terminal.readline()
+
+    with serving(tmp_path, CHRONOS_SCAN_SECONDS="0.5", **again) as terminal:
+        assert terminal.readline().split()[-1] == link
+        page.goto(link)
+        look("install")
+        follow(page, "link", "Install it on GitHub")
         follow(page, "button", "Install")
-        assert page.inner_text("h1") == "Chronos is installed"
+        page.get_by_role("heading", name="Chronos is installed").wait_for()
         look("installed")
+        assert "chronos-acme" in page.inner_text("#app")
+        assert "acme/calculator" in page.inner_text("#repositories")
+        assert "OPENAI_API_KEY" in page.inner_text("#model")
+        assert "ago" in page.inner_text("#scan")
+        backtest, doctor = page.locator(".command").all_inner_texts()
+        assert "acme/calculator" in pasted(backtest, REDIS_URL=redis_url)
+        assert doctor == backtest.replace("backtest acme/calculator", "doctor")
+        assert terminal.readline().startswith("Chronos is running. Sign in with")
 
         assert github.manifest["public"] is github.manifest["hook_attributes"]["active"] is False
-        assert stat.S_IMODE((tmp_path / "data" / "app.json").stat().st_mode) == 0o600
+        saved = tmp_path / "data" / "app.json"
+        assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+        page.context.clear_cookies()
         assert page.goto(link).status == 410
-        assert page.goto(link.partition("/setup")[0]).status == 403
-        assert "CHRONOS_ADMIN_TOKEN" in page.inner_text("main")
-        look("closed")
+        follow(page, "link", "See how Chronos is doing")
+        sign_in(page, json.loads(saved.read_text())["admin_token"])
+        assert page.inner_text("h1") == "Chronos is installed"
 
         github.wait_for(lambda: {"chronos", "chronos:needs-human"} <= set(repo.labels))
         red = repo.push("main", calculator.breaks_division)

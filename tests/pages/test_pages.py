@@ -17,7 +17,7 @@ from tests.pages.samples import TOKEN, a_month
 from tests.store.conftest import settings, store
 
 __all__ = ["settings", "store"]
-PRIVATE = ("/", "/cases", "/cases/c0")
+PRIVATE = ("/", "/cases", "/cases/c0", "/status")
 
 
 def client(settings, store, url="http://127.0.0.1", **changes):
@@ -57,6 +57,15 @@ async def test_a_session_is_good_on_any_replica_until_it_lapses_or_the_token_cha
     monkeypatch.setattr(access, "SESSION_SECONDS", -1)
     lapsed = (await operator.post("/sign-in", data={"token": TOKEN})).headers["set-cookie"]
     assert await statuses(re.search(r"=([^;]+)", lapsed)[1]) == {303}
+
+
+async def test_signing_out_ends_that_session_and_no_other(settings, store, operator):
+    other = client(settings, store)
+    await other.post("/sign-in", data={"token": TOKEN})
+    old = dict(operator.cookies)
+    await operator.post("/sign-out")
+    operator.cookies = old
+    assert [(await web.get("/cases")).status_code for web in (operator, other)] == [303, 200]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Set-up's choices and refusals. test_browser.py walks through it as a person does."""
 
+import asyncio
 import json
 import re
 from html import unescape
@@ -8,7 +9,8 @@ import httpx
 import pytest
 
 from bot.github.registration import api_url_of, web_url_of
-from handlers.pages.setup import Invitation
+from handlers.invitation import Invitation
+from handlers.manifest import address_warnings
 from handlers.web import create_app
 from tests.store.conftest import settings, store
 
@@ -19,6 +21,7 @@ class Visitor:
     def __init__(self, settings, store, **changes):
         app = create_app(settings.model_copy(update=changes), store)
         app.state.invitation = Invitation()
+        self.invitation = app.state.invitation
         self.link = app.state.invitation.link("")
         self.web = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://laptop")
         self.saved = app.state.settings.data_dir / "app.json"
@@ -48,6 +51,13 @@ class Visitor:
             "www.GitHub.com/acme",
             "https://github.com/organizations/Acme/settings/apps/new",
         ),
+        ("https://github.com/acme/", "", "https://github.com/organizations/acme/settings/apps/new"),
+        (
+            "github.com/orgs/acme/people?q=",
+            "",
+            "https://github.com/organizations/acme/settings/apps/new",
+        ),
+        ("https://git.test/acme/shop", "", "https://git.test/organizations/acme/settings/apps/new"),
         ("", "https://api.github.com", "https://github.com/settings/apps/new"),
         ("", "git.acme.test:8443/api/v3/", "https://git.acme.test:8443/settings/apps/new"),
         ("a" * 39, "", f"https://github.com/organizations/{'a' * 39}/settings/apps/new"),
@@ -86,6 +96,29 @@ async def test_the_hook_is_active_only_at_an_address_that_github_can_reach(
     assert manifest["redirect_url"] == "http://laptop/setup/callback"
 
 
+@pytest.mark.parametrize(
+    ("public_url", "warning"),
+    [
+        ("https://c.test/webhook", "It is read as <code>https://c.test</code>"),
+        ("http://192.168.1.9:3000", "a private address"),
+        ("http://[fd00::1]", "a private address"),
+        ("http://buildbox", "a private address"),
+        ("https://chronos.acme.internal", "a private address"),
+    ],
+)
+async def test_a_doubtful_public_address_gets_a_warning(settings, store, public_url, warning):
+    visitor = Visitor(settings, store, public_url=public_url)
+    assert warning in (await visitor.web.get(f"{visitor.link}/review")).text
+    assert (await visitor.form())[1]["hook_attributes"]["url"].count("/webhook") == 1
+    assert address_warnings("https://c.test") == address_warnings("") == []
+
+
+async def test_a_github_that_the_environment_would_override_is_refused(settings, store):
+    visitor = Visitor(settings, store, github_api_url="https://api.github.com")
+    answer = await visitor.web.get(f"{visitor.link}/review", params={"server": "git.test"})
+    assert answer.status_code == 400 and "GITHUB_API_URL" in answer.text
+
+
 async def test_a_choice_that_is_no_name_or_address_is_asked_for_again(settings, store):
     visitor = Visitor(settings, store)
     servers = ("javascript:go()", "ftp://host", "https://a; script-src *", "http://[", "u:p@host")
@@ -106,16 +139,62 @@ async def test_only_the_link_and_its_state_register_an_app_and_only_once(setting
 
     answer = await visitor.web.get(callback)
     assert answer.headers["location"].endswith(f"/{github.slug}/installations/new")
-    assert json.loads(visitor.saved.read_text()) == {
-        "app_id": github.app_id,
-        "private_key": github.private_key,
-        "webhook_secret": github.webhook_secret,
-        "github_api_url": github.api_url,
-    }
-    for address in (second, callback, visitor.link):
+    assert (
+        json.loads(visitor.saved.read_text()).items()
+        >= {
+            "app_id": github.app_id,
+            "private_key": github.private_key,
+            "webhook_secret": github.webhook_secret,
+            "github_api_url": github.api_url,
+        }.items()
+    )
+    assert (await visitor.web.get("/cases")).status_code == 200
+
+    visitor.web.cookies.clear()
+    for address in (second, callback):
         assert (await visitor.web.get(address)).status_code == 410
-    restarted = Visitor(settings, store)
-    assert (await restarted.web.get(restarted.link)).status_code == 410
+    assert "/installations/new" in (await visitor.web.get(visitor.link)).text
+    assert github.slug not in (await visitor.web.get("/installed")).text
+    assert (await visitor.web.get("/cases")).status_code == 303
+    github.create_repo("acme/shop", {"README.md": ""})
+    assert (await visitor.web.get(visitor.link)).status_code == 410
+
+
+async def test_a_browser_that_never_got_the_answer_is_signed_in_when_it_reloads(
+    settings, store, github
+):
+    visitor = Visitor(settings, store, admin_token="the operator's own")
+    callback = await visitor.register(github)
+    before = dict(visitor.web.cookies)
+    await visitor.web.get(callback)
+    visitor.web.cookies = before
+
+    answer = await visitor.web.get(callback, follow_redirects=True)
+    assert "The App is not installed yet" in answer.text and "/installations/new" in answer.text
+    saved_token = json.loads(visitor.saved.read_text())["admin_token"]
+    for token, status in ((saved_token, 403), ("the operator's own", 303)):
+        assert (await visitor.web.post("/sign-in", data={"token": token})).status_code == status
+
+
+async def test_with_no_app_nothing_is_called_installed(settings, store):
+    answer = await Visitor(settings, store).web.get("/installed")
+    assert "There is no App yet" in answer.text and "installed" not in answer.text
+
+
+async def test_a_web_page_in_place_of_the_keys_is_named_as_the_cause(settings, store, github):
+    visitor = Visitor(settings, store)
+    callback = await visitor.register(github)
+
+    async def proxy(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 16\r\n\r\n<h1>Sign in</h1>")
+        writer.close()
+
+    async with await asyncio.start_server(proxy, "127.0.0.1", 0) as server:
+        port = server.sockets[0].getsockname()[1]
+        state = visitor.invitation.state_for(f"http://127.0.0.1:{port}")
+        answer = await visitor.web.get(callback.copy_set_param("state", state))
+    assert answer.status_code == 503 and "such as an HTML page" in answer.text
 
 
 async def test_neither_an_outage_nor_an_unwritable_folder_loses_the_keys(settings, store, github):

@@ -91,6 +91,7 @@ def test_a_quoted_item_is_one_name_and_an_unquoted_one_gets_both_readings():
     "typed",
     [
         " Build docs, test (3.12, linux)",
+        " [Build\xa0docs, 'test (3.12, linux)']",
         "\n  Build docs\n  test (3.12, linux)",
         "\n  -Build docs\n  -test (3.12, linux)",
         " |\n  CI / Build docs (pull_request)\n  test (3.12, linux)",

@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from bot.control import decide
@@ -37,6 +38,7 @@ async def _show(name: str, as_json: bool, store: Store) -> int:
         newest = ", ".join(case.id for case in await store.recent(5)) or "none"
         raise BadInput(f"there is no case {name!r}. The newest cases: {newest}.") from None
     difference, lines = _replay(first, steps, last), timeline(first, steps)
+    last = replace(last, spend=await store.spend(last))  # It also counts answers to questions.
     if as_json:
         report = {
             "id": last.id,

@@ -2,12 +2,12 @@
 
 from starlette.routing import Route
 
-from handlers.pages import access, cases, overview, rendering, setup, status
+from handlers.pages import access, case, listing, overview, rendering, setup, status
 
 ROUTES = [
     Route("/", access.for_the_operator(overview.show)),
-    Route("/cases", access.for_the_operator(cases.listing)),
-    Route("/cases/{id}", access.for_the_operator(cases.show)),
+    Route("/cases", access.for_the_operator(listing.show)),
+    Route("/cases/{id}", access.for_the_operator(case.show)),
     Route("/status", access.for_the_operator(status.show)),
     Route("/sign-in", access.sign_in, methods=["GET", "POST"]),
     Route("/sign-out", access.sign_out, methods=["POST"]),

@@ -1,72 +1,41 @@
-"""The overview: what the cases of the last days came to, and what they cost."""
+"""The overview: what needs a person, then what the cases of the last days came to and cost."""
 
 import time
 from collections import Counter
-from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from statistics import median
 
 from starlette.requests import Request
 from starlette.responses import Response
 
-from bot.domain.case import Case, Outcome
 from bot.domain.durations import DAY
-from bot.domain.effects import News
-from bot.explain.summary import is_merged
 from bot.memory import FlakeLedger
 from bot.store import Store
-from handlers.pages.cases import number
+from handlers.pages.listing import Row, row_of
 from handlers.pages.plots import Plot, plot, short
-from handlers.pages.rendering import page
+from handlers.pages.reading import Reader, case_ids, number
+from handlers.pages.rendering import page, unknown_repository
+from handlers.pages.tally import Tally
+from handlers.pages.waiting import need_of
 
 PERIODS = (7, 30, 90)
-MOST_CASES = 5000
 MOST_RUNS = 12
 FLAKIEST = 10
-BATCH = 20
-"""Cases decoded at once. Deliveries wait meanwhile, so it is few."""
-
-
-@dataclass
-class _Tally:
-    """Counters are by the UTC day on which a case opened."""
-
-    cases: int = 0
-    reverts: int = 0
-    calls: int = 0
-    merged: Counter[int] = field(default_factory=Counter)
-    escalated: Counter[int] = field(default_factory=Counter)
-    tokens: Counter[int] = field(default_factory=Counter)
-    runs_per_fix: list[int] = field(default_factory=list)
-
-    def add(self, case: Case) -> None:
-        day = int(case.opened_at // DAY)
-        self.cases += 1
-        self.calls += case.spend.calls
-        self.tokens[day] += case.spend.tokens
-        self.escalated[day] += _was_escalated(case)
-        self.reverts += case.outcome is Outcome.MITIGATED and is_merged(case)
-        if case.outcome is Outcome.FIXED:
-            self.merged[day] += is_merged(case)
-            self.runs_per_fix.append(case.ci_runs)
-
-
-def _was_escalated(case: Case) -> bool:
-    """At any time: most such cases end otherwise, once a person has answered."""
-    announced = any(done.startswith(f"news:{News.ESCALATED}:") for done in case.done)
-    return announced or case.outcome is Outcome.ESCALATED
+MOST_WAITING = 10
 
 
 async def show(request: Request) -> Response:
     store: Store = request.app.state.store
     repo_id, period = number(request, "repo", 0), min(number(request, "days", 30), PERIODS[-1])
+    repos, ledger = await store.repos(), FlakeLedger(store.redis)
+    if repo_id not in (0, *(repo.id for repo in repos)):
+        return unknown_repository(request)
     today = int(time.time() // DAY)
     days = range(today - period + 1, today + 1)
-    tally = _Tally()
-    async for case in _opened_since(store, days[0] * DAY, repo_id):
+    reader, tally = Reader(store), Tally()
+    waiting, waiting_count = await _waiting(store, reader, repo_id)
+    async for case in reader.cases(await case_ids(store, repo_id, days[0] * DAY)):
         tally.add(case)
-    repos, ledger = await store.repos(), FlakeLedger(store.redis)
     flakes = [
         (repo, flake)
         for repo in repos
@@ -82,8 +51,11 @@ async def show(request: Request) -> Response:
     return page(
         request,
         "overview",
+        waiting=waiting,
+        waiting_count=waiting_count,
+        delays=await store.polling_delays(),
+        reader=reader,
         tally=tally,
-        is_cut=tally.cases >= MOST_CASES,
         merged=daily(tally.merged),
         escalated=daily(tally.escalated),
         tokens=daily(tally.tokens),
@@ -98,16 +70,15 @@ async def show(request: Request) -> Response:
     )
 
 
-async def _opened_since(store: Store, since: float, repo_id: int) -> AsyncIterator[Case]:
-    seen: set[str] = set()  # a case that opens meanwhile shifts the batches
-    for offset in range(0, MOST_CASES, BATCH):
-        batch = await store.recent(BATCH, offset, repo_id)
-        for case in batch:
-            if case.opened_at >= since and case.id not in seen:
-                seen.add(case.id)
-                yield case
-        if not batch or batch[-1].opened_at < since:
-            return
+async def _waiting(store: Store, reader: Reader, repo_id: int) -> tuple[list[Row], int]:
+    """The first few, and how many there are. Questions precede reviews, and old precedes new."""
+    found = [
+        ((not need.is_blocking, case.since or case.opened_at), case)
+        async for case in reader.cases(await case_ids(store, repo_id, only_open=True))
+        if (need := need_of(case))
+    ]
+    first = sorted(found, key=lambda each: each[0])[:MOST_WAITING]
+    return [await row_of(store, case) for _, case in first], len(found)
 
 
 def _date(day: int) -> str:

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, Response
 
 from bot.explain.defusing import clean_line, excerpt
-from bot.explain.document import Line, count
+from bot.explain.document import Anchor, Line, count
 from bot.explain.summary import state
 from handlers.manifest import home_url
 from handlers.shell_commands import chronos_command
@@ -38,6 +38,13 @@ def page(
 
 def message(request: Request, status: int, title: str, *paragraphs: Line) -> Response:
     return page(request, "message", status, title=title, paragraphs=paragraphs)
+
+
+def unknown_repository(request: Request) -> Response:
+    """A filter that finds nothing, so it is no error."""
+    why = "The App is not installed on a repository with that id, or not any more."
+    everything = Anchor("Show all repositories", f"{origin(request)}{request.url.path}")
+    return message(request, 200, "There is no such repository", why, everything)
 
 
 async def stylesheet(request: Request) -> Response:

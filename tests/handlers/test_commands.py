@@ -140,8 +140,10 @@ async def test_case_replays_the_audit_log_and_says_where_it_differs(tmp_path, st
     assert (code, out.splitlines()[-1]) == (0, "Replay of 1 event: the same decisions.")
 
     await queues.decided(Woken(3), replace(case, reason="tampered"), (Tidy(),))
+    await store.charge(case, 1_111)
     code, out, _ = await chronos(tmp_path, "case", "c1", "--json", REDIS_URL=redis_url)
     report = json.loads(out)
+    assert report["case"]["spend"] == {"tokens": 1_111, "calls": 1}
     assert (code, report["same_decisions"]) == (1, False)
     assert report["difference"].startswith("Event 2 (Woken) led to [Tidy()]")
 

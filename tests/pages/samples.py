@@ -3,10 +3,13 @@
 import time
 from dataclasses import replace
 
+from bot.domain import marks
 from bot.domain.case import Outcome, Phase, Spend
 from bot.domain.facts import DraftState
 from bot.domain.subject import Kind, Repo, Subject
 from bot.memory import FlakeLedger
+from bot.store.keys import Actor
+from bot.store.polling_state import PollingDelay
 from tests.explain.cases import CASES
 
 TOKEN = "an operator's token, long enough"
@@ -17,6 +20,11 @@ BLOG = Repo(1, 3, "acme/blog", "https://github.test/acme/blog", "main")
 
 def merged(case):
     return replace(case, phase=Phase.CLOSED, draft=replace(case.draft, state=DraftState.MERGED))
+
+
+def declined(case):
+    stopped = {"phase": Phase.STOPPED, "outcome": Outcome.DECLINED, "draft": None}
+    return replace(case, **stopped, done=(marks.rejected("digest"),))
 
 
 async def a_month(store):
@@ -45,3 +53,26 @@ async def a_month(store):
         failure = replace(fixed.failure, failing_tests=(test,))
         for commit in range(commits):
             await FlakeLedger(store.redis).record(repo, str(commit), "CI", failure, time.time())
+
+
+async def a_busy_week(store):
+    """500 cases, among which four wait for a person, and one was stored by a newer Chronos."""
+    await store.save_repo(SHOP)
+    special = {
+        130: CASES["fixed"],
+        250: CASES["held"],
+        380: replace(CASES["escalated"], draft=None),
+        440: replace(CASES["misconfigured"], subject=Subject(SHOP, Kind.PULL, "440")),
+        470: declined(CASES["fixed"]),
+    }
+    for number in range(500):
+        usual = merged(CASES["fixed"]) if number % 3 else CASES["flaky"]
+        facts = replace(usual.facts, branch=f"feature/{number}-x")
+        case = replace(usual, subject=Subject(SHOP, Kind.PULL, str(1000 + number)), facts=facts)
+        at = time.time() - 1000 * number
+        await store.open(replace(special.get(number, case), id=f"c{number}", opened_at=at))
+    await store.set_note(SHOP.id, "status-c250", f"5 {SHOP.url}/commit/a#commitcomment-5")
+    await store.set_note(SHOP.id, "label-c380", "77")
+    newer = Actor(SHOP.installation, SHOP.id, "c1")
+    await store.redis.hset(newer.name, "state", '{"v":99,"type":"Case","data":{}}')
+    await store.report_delay(PollingDelay(1, "Polling cannot keep up.", time.time() + 600))

@@ -3,9 +3,11 @@
 import asyncio
 import json
 import os
+import re
 import stat
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,9 +17,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from bot.domain.settings import Settings
+from bot.domain.subject import Kind, Subject
 from handlers.web import running_web
-from tests.explain.cases import cases
-from tests.pages.samples import TOKEN, a_month
+from tests.explain.cases import CASES, cases
+from tests.pages.samples import SHOP, TOKEN, a_busy_week, a_month
 from tests.scenarios import calculator
 
 CHRONOS = "from handlers.cli import main; raise SystemExit(main())"
@@ -165,12 +168,16 @@ def test_the_operator_signs_in_and_reads_a_case_that_really_ran(page, look, worl
     assert page.locator(".added").all_inner_texts() == ["+    return b // a", "+    return a / b"]
     assert "Confidence before its run" in page.inner_text("#attempts")
     assert f"{world.case.spend.tokens:,}" in page.inner_text("#cost")
-    assert "run started in draft" in page.inner_text("#timeline")
+    assert re.search(
+        r"CI started on draft.*Draft #\d+ was merged", page.inner_text("#timeline"), re.S
+    )
+    assert "withdrew" not in page.inner_text("#timeline")
 
     follow(page, "link", "Overview")
     assert page.inner_text("#merged .figure") == "1"
     assert page.inner_text("#runs .figure") == str(world.case.ci_runs)
     follow(page, "button", "Sign out")
+    page.context.add_cookies([cookie])
     page.goto(f"{world.url}/cases/{world.case.id}")
     assert page.inner_text("h1") == "Sign in"
 
@@ -179,7 +186,7 @@ def test_the_overview_plots_a_period_of_one_repository_or_all(page, look, site):
     page.goto(site(a_month))
     sign_in(page)
     look("overview")
-    assert page.locator(".figure").all_inner_texts() == ["3", "2", "3", "470k"]
+    assert page.locator(".figure").all_inner_texts() == ["57%", "3", "2", "3", "470k"]
     older, newer = (bar.bounding_box() for bar in page.locator("#merged rect").all())
     assert older["x"] < newer["x"] and newer["height"] == pytest.approx(2 * older["height"], 0.01)
     assert page.locator("#flakes code").all_inner_texts()[0] == "TestFeed"
@@ -187,12 +194,97 @@ def test_the_overview_plots_a_period_of_one_repository_or_all(page, look, site):
     page.get_by_label("Repository").select_option(label="acme/shop")
     page.get_by_label("Period").select_option("7")
     follow(page, "button", "Show")
-    assert page.locator(".figure").all_inner_texts() == ["1", "1", "2.5", "170k"]
+    assert page.locator(".figure").all_inner_texts() == ["67%", "1", "1", "2.5", "170k"]
     assert page.locator("#flakes code").all_inner_texts() == ["test_cart.py::test_timeout"]
     page.get_by_role("link", name="Cases", exact=True).click()
     page.wait_for_selector(".cases")
     look("cases")
     assert page.locator(".cases tbody tr").count() == 8
+
+
+def test_among_500_cases_what_waits_comes_first_and_one_is_easy_to_find(page, look, site):
+    def subjects():
+        return page.locator(".cases td:first-child a").all_inner_texts()
+
+    url = site(a_busy_week)
+    page.goto(url)
+    sign_in(page)
+    look("busy-overview")
+    assert page.locator("main section").first.get_attribute("id") == "needs-you"
+    assert [a.get_attribute("href") for a in page.locator("#needs-you .reply").all()] == [
+        f"{SHOP.url}/pull/440",
+        f"{SHOP.url}/issues/77",
+        f"{SHOP.url}/commit/a#commitcomment-5",
+        f"{SHOP.url}/pull/12",
+    ]
+    delay, left_out = page.get_by_role("alert").all_inner_texts()
+    assert delay == "Polling cannot keep up." and left_out.endswith(": 1 case.")
+    assert "of 329 offered, with 1 turned down" in page.inner_text("#merged")
+    assert "Tests 328 of 499" in page.inner_text("#mended")
+    assert "Correct .github/chronos.yml" in page.inner_text("#handed-back")
+
+    page.goto(f"{url}/cases")
+    assert len(subjects()) == 49
+    page.get_by_label("State").select_option(label="Needs you")
+    follow(page, "button", "Show")
+    look("waiting")
+    assert len(subjects()) == 4
+    page.get_by_label("State").select_option(label="Flaky")
+    follow(page, "button", "Show")
+    follow(page, "link", "Older")
+    assert subjects()[0] == "acme/shop · pull request #1150"
+
+    page.get_by_label("State").select_option(label="Any state")
+    for search in ("#1499", "feature/499-", "c499"):
+        page.get_by_label("Search").fill(search)
+        follow(page, "button", "Show")
+        assert subjects() == ["acme/shop · pull request #1499"]
+
+    page.goto(f"{url}/cases/c380")
+    look("escalated")
+    assert page.locator("main a").first.get_attribute("href") == f"{SHOP.url}/issues/77"
+
+
+def test_an_issue_has_its_title_and_what_is_not_there_is_said(page, look, site):
+    report = f"Totals lose cents\n\n{'A long line of the body. ' * 30}"
+    issue = replace(CASES["mitigated"], subject=Subject(SHOP, Kind.ISSUE, "7"), report=report)
+    url = site(lambda store: store.open(issue))
+    page.goto(f"{url}/cases")
+    sign_in(page)
+    assert "Totals lose cents" in page.inner_text(".cases")
+    follow(page, "link", "issue #7")
+    look("issue")
+    assert page.inner_text("#title") == "Totals lose cents"
+    assert page.locator("#evidence pre").evaluate("pre => pre.scrollWidth <= pre.clientWidth")
+    assert page.locator("#cost dd").first.inner_text() == "4"
+    assert page.locator("#attempts article").count() == 4
+
+    for path, words in {
+        "/?repo=9": "no such repository",
+        "/cases?repo=9": "no such repository",
+        "/cases?page=9": "no page 9",
+        "/cases?q=nothing": "No case matches",
+        "/cases?state=x": "no such state",
+        "/cases/x": "no such case",
+        "/case": "no page at this address",
+    }.items():
+        page.goto(url + path)
+        assert words in page.inner_text("main")
+    look("unknown")
+
+
+def test_tokens_that_the_case_has_not_heard_of_are_counted_on_every_page(page, site):
+    async def fill(store):
+        case = replace(CASES["stopped"], opened_at=time.time())
+        await store.open(case)
+        await store.charge(case, 1_111)
+
+    url = site(fill)
+    page.goto(url)
+    sign_in(page)
+    for path in ("/", "/cases", "/cases/c1"):
+        page.goto(url + path)
+        assert "19,511" in page.inner_text("main")
 
 
 def test_markup_and_long_words_stay_text_within_the_page(page, look, site):

@@ -1,36 +1,24 @@
-"""The list of cases, and one case's page. Their words are `bot.explain`'s, as in a comment."""
-
-import re
+"""One case's page. Its words are `bot.explain`'s, as in a comment."""
 
 from starlette.requests import Request
 from starlette.responses import Response
 
+from bot.domain.attempt import Attempt, Purpose, Strategy
 from bot.domain.events import Investigated, Woken
 from bot.explain import attempts, evidence, links, status, timeline
 from bot.store import Store
+from handlers.pages.listing import row_of
+from handlers.pages.reading import with_spend
 from handlers.pages.rendering import message, page
 
-PAGE = 50
-
-
-def number(request: Request, name: str, default: int) -> int:
-    given = request.query_params.get(name, "")
-    return int(given) if re.fullmatch(r"[1-9][0-9]{0,14}", given) else default
-
-
-async def listing(request: Request) -> Response:
-    store: Store = request.app.state.store
-    repo_id, position = number(request, "repo", 0), number(request, "page", 1)
-    cases = await store.recent(PAGE + 1, (position - 1) * PAGE, repo_id)
-    return page(
-        request,
-        "cases",
-        cases=cases[:PAGE],
-        has_older=len(cases) > PAGE,
-        position=position,
-        repos=await store.repos(),
-        repo_id=repo_id,
-    )
+_PROBES = {Purpose.LOGGING: "A logging probe", Purpose.REPRODUCTION: "A reproducing test"}
+_SOURCES = {
+    Strategy.LOG: "The log's own correction",
+    Strategy.FIXER: "A fixer's result",
+    Strategy.MEMORY: "A remembered patch",
+    Strategy.MODEL: "The model's patch",
+    Strategy.REVERT: "A revert",
+}
 
 
 async def show(request: Request) -> Response:
@@ -41,6 +29,7 @@ async def show(request: Request) -> Response:
         days = request.app.state.settings.case_retention_days
         why = f"A case is deleted {days:g} days after it closes, or when the App is uninstalled."
         return message(request, 404, "There is no such case", why)
+    case = await with_spend(store, case)
     # The state drops the text of old patches, and the audit log keeps it.
     proposals = (event.proposal for event, _ in steps if isinstance(event, Investigated))
     patches = {proposal.sha: proposal.patch for proposal in proposals if proposal}
@@ -49,15 +38,29 @@ async def show(request: Request) -> Response:
         request,
         "case",
         case=case,
-        spend=await store.spend(case),
+        row=await row_of(store, case),
         overview=status.overview(case),
         base=links.commit(case, case.base),
         chain=evidence.chain(case).blocks,
         hypotheses=attempts.hypotheses(case),
         guidance=attempts.guidance(case).blocks if case.guidance else (),
         attempts=[
-            (a, attempts.verdict(case, a), a.proposal.patch or patches.get(a.proposal.sha, ""))
-            for a in case.attempts
+            (
+                attempt,
+                _name(attempt),
+                attempts.verdict(case, attempt),
+                attempt.proposal.patch or patches.get(attempt.proposal.sha, ""),
+            )
+            for attempt in case.attempts
         ],
         timeline=[line.split("  ", 1) for line in timeline(first, told)],
     )
+
+
+def _name(attempt: Attempt) -> str:
+    proposal = attempt.proposal
+    if attempt.returns or proposal.carried:
+        return "An earlier patch again"
+    if proposal.flags:
+        return "A test update"
+    return _PROBES.get(proposal.purpose) or _SOURCES.get(proposal.strategy, "A patch")

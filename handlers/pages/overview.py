@@ -15,6 +15,7 @@ from handlers.pages.listing import Row, row_of
 from handlers.pages.plots import Plot, plot, short
 from handlers.pages.reading import Reader, case_ids, number
 from handlers.pages.rendering import page, unknown_repository
+from handlers.pages.status import troubles
 from handlers.pages.tally import Tally
 from handlers.pages.waiting import need_of
 
@@ -53,7 +54,7 @@ async def show(request: Request) -> Response:
         "overview",
         waiting=waiting,
         waiting_count=waiting_count,
-        delays=await store.polling_delays(),
+        troubles=await troubles(request.app.state.settings, store),
         reader=reader,
         tally=tally,
         merged=daily(tally.merged),

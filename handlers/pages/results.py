@@ -27,9 +27,7 @@ _COMMENT_MODE = Reason("It may only comment", "Set `mode: fix`.")
 _UNASKED = Reason("It was not asked to patch", "Reply `/chronos fix`.")
 _HELD = Reason("A patch needed approval", "Reply `/chronos approve`.")
 _REVERT = Reason("It found only a revert", "Try a stronger model, or raise `attempts`.")
-_DECLINED = Reason(
-    "A person turned the draft down", "Reply with what to change instead."
-)
+_DECLINED = Reason("A person turned the draft down", "Reply with what to change instead.")
 _ESCALATED = Reason("It asked a person")
 _SUGGESTED = Reason("It could only suggest a patch")
 _OVERTAKEN = Reason("A person mended it first", "Lower `quiet_minutes` to start sooner.")

@@ -44,6 +44,14 @@ async def app_status(settings: Settings) -> AppStatus:
         return AppStatus(problem=f"GitHub did not answer within {GITHUB_SECONDS} seconds.")
 
 
+async def troubles(settings: Settings, store: Store) -> list[str]:
+    """Why red commits may go unnoticed just now."""
+    found = [delay.reason for delay in await store.polling_delays()]
+    if settings.has_app and not await store.has_worker():
+        found.append("No worker is running, so no case opens or moves. Start `chronos worker`.")
+    return found
+
+
 async def show(request: Request) -> Response:
     settings: Settings = request.app.state.settings
     store: Store = request.app.state.store
@@ -58,7 +66,7 @@ async def show(request: Request) -> Response:
         repos=repos[:REPOS_SHOWN],
         repo_count=len(repos),
         last_scan=await store.last_scan(),
-        delays=await store.polling_delays(),
+        troubles=await troubles(settings, store),
         hook=hook_url(settings.public_url),
         warnings=address_warnings(settings.public_url),
     )

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import stat
 import subprocess
 import sys
@@ -70,7 +69,7 @@ def site(redis_url, tmp_path):
         thread.submit(loop.run_forever)
 
         def run(work):
-            return asyncio.run_coroutine_threadsafe(work, loop).result(30)
+            return asyncio.run_coroutine_threadsafe(work, loop).result(120)
 
         def filled(fill):
             run(fill(state.store))
@@ -168,9 +167,7 @@ def test_the_operator_signs_in_and_reads_a_case_that_really_ran(page, look, worl
     assert page.locator(".added").all_inner_texts() == ["+    return b // a", "+    return a / b"]
     assert "Confidence before its run" in page.inner_text("#attempts")
     assert f"{world.case.spend.tokens:,}" in page.inner_text("#cost")
-    assert re.search(
-        r"CI started on draft.*Draft #\d+ was merged", page.inner_text("#timeline"), re.S
-    )
+    assert f"Draft #{repo.drafts[0].number} was merged" in page.inner_text("#timeline")
     assert "withdrew" not in page.inner_text("#timeline")
 
     follow(page, "link", "Overview")

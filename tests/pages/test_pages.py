@@ -124,6 +124,12 @@ async def test_odd_addresses_get_a_page_and_no_crash(operator):
     assert (await operator.get("/cases/nothing")).status_code == 404
 
 
+async def test_the_overview_says_when_an_app_has_no_worker(settings, store):
+    web = client(settings, store, app_id="1")
+    answer = await web.post("/sign-in", data={"token": TOKEN}, follow_redirects=True)
+    assert "No worker is running" in answer.text
+
+
 async def test_without_redis_a_page_says_so(tmp_path):
     settings = Settings(redis_url=f"unix://{tmp_path}/none.sock")
     async with Store.connect(settings) as store:

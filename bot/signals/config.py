@@ -143,7 +143,8 @@ def _list(name: str, node: yaml.Node) -> list[str]:
 def _items(name: str, node: yaml.Node) -> Iterator[tuple[int, str]]:
     """Each item of a list, however it was typed, with its line number."""
     is_list = isinstance(node, yaml.SequenceNode)
-    for item in node.value if is_list else [node]:
+    items: list[Any] = node.value if is_list else [node]
+    for item in items:
         if item.tag == _NULL or not _text(name, item):
             continue
         is_quoted = item.style in ("'", '"')

@@ -36,7 +36,10 @@ _BY_GUARD = {
     Guard.BUDGET: Reason("A budget was spent", "Raise `tokens`, `model_calls` or `daily_tokens`."),
     Guard.HESITATION: Reason("It was unsure of the cause", "Try a stronger model."),
     Guard.CONTRADICTION: Reason("Its patches contradicted each other"),
-    Guard.PATCH_LINT: Reason("The lint refused its patches", "Check `protected_paths`."),
+    Guard.PATCH_LINT: Reason("The lint refused its patches"),
+    Guard.FORBIDDEN: Reason(
+        "The fix is in a file that it may not change", "See `protected_paths`."
+    ),
     Guard.STEERING: Reason("The fix needed what a reply had ruled out"),
     Guard.AFTER_MERGE: Reason("The failure followed one of its own merges"),
     Guard.UNVERIFIED: Reason("CI did not test the draft", "Have the workflows run on drafts."),

@@ -17,7 +17,7 @@ _PLAIN = ("level", "topic", "_record", "_from_structlog")
 def register_secrets(settings: Settings) -> None:
     redis_password = urlsplit(settings.redis_url).password or ""
     keys = (settings.private_key, settings.webhook_secret, settings.admin_token)
-    for secret in (*keys, settings.openai_api_key, redis_password, unquote(redis_password)):
+    for secret in (*keys, *settings.model_keys, redis_password, unquote(redis_password)):
         register_secret(secret)
 
 

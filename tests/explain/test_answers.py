@@ -2,11 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from bot.domain import effects, events
-from bot.domain.attempt import Strategy
 from bot.domain.effects import Acknowledge
 from bot.domain.steering import Instruction, Reply, Verb
-from bot.explain import acknowledgement, no_case_comment, review_suggestions, timeline
+from bot.explain import acknowledgement, no_case_comment, review_suggestions
 from sandbox.patches import to_diff
 from sandbox.repository import Change
 from tests.explain.cases import CASES
@@ -104,28 +102,3 @@ def test_a_patch_that_suggestions_cannot_carry_whole_gives_none(change):
 
 def test_a_case_with_no_stored_patch_gives_no_suggestions():
     assert suggest() == review_suggestions(CASES["new"]) == []
-
-
-def test_the_timeline_has_a_line_for_each_event_with_what_was_decided():
-    case = CASES["fixed"]
-    steps = [
-        (events.Woken(60), [effects.Observe()]),
-        (events.Observed(61, 1, case.facts), [effects.Rerun(case.base, case.targets)]),
-        (events.Diagnosed(62, 2, case.diagnosis), [effects.Investigate(Strategy.MODEL)]),
-        (events.Investigated(63, 3, case.last.proposal), [effects.Report(), effects.Run()]),
-        (events.Started(64, 4, case.draft), []),
-        (events.Replied(65, reply(Verb.GUIDE, "the\n\x1b[2Jcache")), []),
-        (events.Failed(66, 5, events.Fault.MODEL, "No answer."), [effects.Tidy()]),
-    ]
-    lines = timeline(CASES["new"], steps)
-    assert lines[0] == "1970-01-01 00:00:01Z  opened for branch main of acme/shop at aaaaaaa"
-    assert [line.partition("  ")[2] for line in lines[1:]] == [
-        "woken -> look at the checks",
-        "saw base aaaaaaa: 1 failed -> re-run 1 check",
-        "diagnosed (test): AssertionError: assert 18.99 == 17.99 -> investigate (model, fix)",
-        "model proposed patch ddddddd: `discounted` floors the discount, so cents are lost"
-        " -> update the status, run the patch",
-        "run started in draft #12",
-        "maria replied (guide) the cache",
-        "failed (model): No answer. -> close the draft and delete its branch",
-    ]

@@ -33,7 +33,7 @@ adds_a_dependency = {
     + 'dependencies = ["cart"]\n[tool.uv.sources]\ncart = { path = "cart" }\n'
 }
 
-GENERATE = "sh generate.sh && git diff --exit-code"
+GENERATE = "sh generate.sh && git diff --quiet"
 _BANNER = "# Generated from colours.txt. DO NOT EDIT."
 GENERATED = {
     "generate.sh": f"{{ echo '{_BANNER}'; sed 's/$/ = True/' colours.txt; }} > colours.py\n",

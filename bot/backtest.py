@@ -49,7 +49,7 @@ LOOK_BACK_DAYS = 7
 """Runs from before the period are read too, for the last green commit."""
 LISTING_LIMIT = 1000
 WIDEST_FIX = 20
-"""Files. A change to more than this would be hit by chance."""
+"""A fix that changes more files than this would include a suspect by chance."""
 MOST_TRIES = 5
 
 
@@ -200,7 +200,7 @@ async def _diagnosed(
 
 
 async def _last_green(access: RepoAccess, episode: _Episode) -> str:
-    """Failing that, where a branch left the default branch, unless it was merged there since."""
+    """The last green ancestor, or else the commit at which an unmerged branch began."""
     run, green = episode.run, episode.last_green
     if green and green != run.head_sha and await access.is_ancestor(green, run.head_sha):
         return green
@@ -247,7 +247,7 @@ async def _patiently(waiting: Callable[[str], None], work: Callable[[], Awaitabl
 
 
 class _Notes(Store):
-    """Takes the live store's place, for the parsed logs that runners keep as notes."""
+    """Takes the live store's place, for the parsed logs that `bot.ci.failures` keeps as notes."""
 
     def __init__(self) -> None:
         self._notes: dict[str, bytes] = {}

@@ -139,7 +139,7 @@ async def _flake_rate(access: RepoAccess, case: Case, runs: int) -> float:
 async def _in_the_queue(access: RepoAccess, case: Case, diagnosis: Diagnosis) -> Diagnosis:
     pull = await access.github.pull(case.subject.number)
     own = await read_status(access, pull.head_sha, explain=False)
-    # Entries ahead may have landed by now, so they are counted from what its own checks saw.
+    # Entries ahead may have landed, so count from the base that the pull request was tested with.
     mirror = await access.fetch(pull.base_sha)
     tested_with = await asyncio.to_thread(mirror.merge_base, pull.base_sha, case.base)
     ahead = []

@@ -128,6 +128,9 @@ class Soak:
         print(f"kills: {self.kills}; longest resumption: {max(self.resumptions):.1f} s")
         for kind, count in sorted(calls.items()):
             print(f"{kind}: {count / cases:.1f} a case")
+        counted = Counter(what(c) for c in github.calls if kind_of(c) == "API, cases")
+        for line, count in counted.most_common():
+            print(f"  {count / cases:5.1f} {line}")
         print(f"model calls: {len(self.fleet.model.requests)}")
         print(f"spared worker's MB at each tenth of the cases: {list(self.memory.values())}")
         print(f"its peak: {megabytes(self.spared, 'VmHWM')} MB")
@@ -137,8 +140,15 @@ class Soak:
 def kind_of(call) -> str:
     if ".git/" in call.path or call.path.startswith("/downloads/"):
         return "git and downloads"
+    if call.path.endswith("/access_tokens"):
+        return "new tokens, which are not counted"
     who = "API, scans" if SCANS.match(call.line) else "API, cases"
     return f"{who}, 304" if call.status == 304 else who
+
+
+def what(call) -> str:
+    address = re.sub(r"^/repos/[^/]+/[^/]+|(?<=heads/).+", "", call.path)
+    return f"{call.method} {re.sub(r'[0-9a-f]{40}|[0-9]+', 'N', address)} {sorted(call.query)}"
 
 
 def megabytes(running: Running, field: str) -> int:

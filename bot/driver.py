@@ -176,6 +176,8 @@ class _CaseJob:
         if calls_model and not driver.model_slots.take(call):
             return None
         task = asyncio.create_task(self._perform(self._case, effect))
+        # Where the task is dropped, asyncio would otherwise log its error as unseen.
+        task.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
         if calls_model:
             task.add_done_callback(lambda _: driver.model_slots.free(call))
         return task

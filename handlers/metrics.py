@@ -48,7 +48,12 @@ async def _shared(store: Store) -> list[Metric]:
             counters[name].add_metric(labels, value)
     repositories, open_cases = await store.census()
     due, waited = await store.schedule.backlog()
+    has_worker, delays = await store.has_worker(), await store.polling_delays()
     return [
+        GaugeMetricFamily("chronos_worker_up", "Whether some worker is running.", int(has_worker)),
+        GaugeMetricFamily(
+            "chronos_polling_delayed", "Installations whose scans cannot keep up.", len(delays)
+        ),
         GaugeMetricFamily("chronos_repositories", "Installed repositories.", repositories),
         GaugeMetricFamily("chronos_open_cases", "Cases that are not closed.", open_cases),
         GaugeMetricFamily("chronos_due", "Cases and repositories that wait for a worker.", due),

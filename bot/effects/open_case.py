@@ -5,8 +5,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.control import resuming
 from bot.domain.case import Case, Phase
 from bot.domain.durations import DAY
+from bot.domain.effects import Announce
 from bot.domain.events import Event
 from bot.domain.notice import Topic
 from bot.domain.subject import Subject
@@ -14,6 +16,7 @@ from bot.effects import case_copies
 from bot.effects.observe import draft_of
 from bot.github.records import Authored, Issue
 from bot.repo_access import RepoAccess
+from bot.store import marker
 
 TAKE_UP_DAYS = 7
 """An older case with no draft is taken up when something next happens to its subject."""
@@ -47,7 +50,8 @@ async def latest(access: RepoAccess, subject: Subject) -> Case | None:
         written += await github.comments(subject.number)
     else:
         written += await github.comments_since(Topic.COMMIT_COMMENT, 0)
-    return await _take_up(access, (await _copies(access, written)).get(subject.key, []))
+    copies = (await _copies(access, written)).get(subject.key)
+    return await _take_up(access, copies, written) if copies else None
 
 
 async def take_up_all(access: RepoAccess) -> None:
@@ -59,7 +63,7 @@ async def take_up_all(access: RepoAccess) -> None:
         *await github.comments_since(Topic.ISSUE_COMMENT, time.time() - TAKE_UP_DAYS * DAY),
     ]
     for copies in (await _copies(access, written)).values():
-        if is_open(newest := _newest(copies)):
+        if is_open(newest := _newest(copies)) or resuming.owed(newest, time.time()):
             await latest(access, newest.subject)
 
 
@@ -76,14 +80,18 @@ def _newest(copies: Copies) -> Case:
     return max((case for case, _ in copies), key=lambda case: (case.updated_at, case.turn))
 
 
-async def _take_up(access: RepoAccess, copies: Copies) -> Case | None:
-    if not copies:
-        return None
+async def _take_up(access: RepoAccess, copies: Copies, written: Sequence[Authored]) -> Case:
     case = _newest(copies)
+    owed = resuming.owed(case, time.time())
     for copy, text in copies:
         if copy.id == case.id and not case.draft and isinstance(text, Issue) and text.pull_url:
             # The draft was opened after the marker was written.
             pull = await access.github.pull(text.number)
             case = replace(case, draft=draft_of(pull, pull.base))
-    await access.store.open(case)
+    if case.draft and owed:
+        written = [*written, *await access.github.comments(case.draft.number)]
+    # News that is repeated says nothing twice, but would ask for a review or add a label again.
+    said = {marker.key_of(text.body) for text in written if text.author == access.github.login}
+    effects = [each for each in owed if not (isinstance(each, Announce) and each.key in said)]
+    await access.store.open(case, effects=effects)
     return case

@@ -11,12 +11,14 @@ import re
 import zlib
 from dataclasses import dataclass, field, replace
 
+from bot.domain import marks
 from bot.domain.attempt import Attempt, Hypothesis, Strategy, Verdict
 from bot.domain.case import Case
 from bot.domain.command import CommandRun
 from bot.domain.facts import Check
 from bot.domain.failure import Failure
 from bot.domain.fingerprint import Fingerprint
+from bot.domain.marks import Mark
 from bot.store import codec
 
 MARKER = re.compile(r"<!-- chronos:(\S+)(?: ([A-Za-z0-9+/=]+))? -->")
@@ -58,11 +60,6 @@ class Copy:
 def marked(key: str, text: str, case: Case | None = None, signer: Signer | None = None) -> str:
     packed = _packed(key, case, signer) if case else ""
     return f"<!-- chronos:{' '.join(filter(None, (key, packed)))} -->\n{text}"
-
-
-def remarked(body: str, case: Case) -> str:
-    """The same key and text, carrying this case."""
-    return marked(key_of(body), text_of(body), case)
 
 
 def key_of(body: str) -> str:
@@ -108,19 +105,10 @@ def _packed(key: str, case: Case, signer: Signer | None) -> str:
 def _patches_to_keep(case: Case) -> list[set[int] | None]:
     """Sets of attempts, from all whose patches are still needed down to none."""
     reproduction = {n for n, attempt in enumerate(case.attempts) if attempt is case.reproduction}
-    kept = _with_foundations(case, case.kept) | reproduction
-    last = _with_foundations(case, len(case.attempts) - 1 if case.attempts else None)
+    kept = set(case.steps(case.kept)) | reproduction
+    last = set(case.steps(len(case.attempts) - 1 if case.attempts else None))
     alone = [] if case.kept is None else [kept, {case.kept} | reproduction]
     return [kept | last, *alone, None]
-
-
-def _with_foundations(case: Case, index: int | None) -> set[int]:
-    """An attempt, and each one that it builds on."""
-    found = set()
-    while index is not None and index not in found:
-        found.add(index)
-        index = case.attempts[index].proposal.builds_on
-    return found
 
 
 def _slim(case: Case, whole: set[int] | None) -> Case:
@@ -131,9 +119,17 @@ def _slim(case: Case, whole: set[int] | None) -> Case:
     diagnosis = case.diagnosis and replace(
         case.diagnosis, failure=_slim_failure(case.diagnosis.failure), precedents=(), changed=()
     )
+    # The queued effects are lost with Redis, so the copy must not wait for any of them. A push to
+    # an open draft is shown as an overdue task, which the controller repeats.
+    is_pushing = bool(case.trial and case.branch_tip not in ("", case.trial.proposal.sha))
     return replace(
         case,
-        busy=False,
+        busy=is_pushing,
+        deadline=0 if is_pushing else case.deadline,
+        superseded=(),
+        done=tuple(mark for mark in case.done if not _is_doubtful_rerun(case, mark)),
+        unread=(),
+        heard=tuple(reply for reply in case.heard if reply not in case.unread),
         facts=None,
         diagnosis=diagnosis,
         diagnosed="",
@@ -144,6 +140,11 @@ def _slim(case: Case, whole: set[int] | None) -> Case:
         attempts=tuple(_slim_attempt(a, n in (whole or ())) for n, a in enumerate(case.attempts)),
         commands=tuple(map(_slim_command, case.commands)),
     )
+
+
+def _is_doubtful_rerun(case: Case, mark: Mark) -> bool:
+    """The marker is written before a re-run starts. One too many is better than none."""
+    return bool(case.superseded) and not case.trial and mark.startswith(marks.rerun(""))
 
 
 def _slim_command(run: CommandRun) -> CommandRun:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from bot.domain.case import Case
 from bot.domain.durations import DAY
+from bot.domain.effects import Effect
 from bot.domain.errors import Retryable
 from bot.domain.events import Event
 from bot.domain.notice import Notice, Topic
@@ -87,7 +88,9 @@ class Store(Budgets, PollingState):
 
     # Cases
 
-    async def open(self, case: Case, events: Sequence[Event] = ()) -> bool:
+    async def open(
+        self, case: Case, events: Sequence[Event] = (), effects: Sequence[Effect] = ()
+    ) -> bool:
         """Store a new case and wake it. False, with nothing changed, if its id is taken."""
         actor = Actor.of(case)
         commands: list[Command] = [
@@ -98,6 +101,7 @@ class Store(Budgets, PollingState):
             ("ZADD", RECENT, case.opened_at, case.id),
             ("ZADD", repo_key(actor.repo_id, "cases"), case.opened_at, case.id),
             *(("RPUSH", actor.key("inbox"), dumps(event)) for event in events),
+            *(("RPUSH", actor.key("effects"), dumps(effect)) for effect in effects),
         ]
         return bool(await self.schedule.call(_OPEN, actor, CASES, case.id, packed(commands)))
 

@@ -44,11 +44,14 @@ class World:
         self._thread = None
         self.expects_failures = False
 
+    def configured(self, **settings) -> Settings:
+        self._settings |= settings
+        return Settings(**self._settings)
+
     def start(self, **settings):
         """Starts or restarts Chronos. `openai_base_url=""` leaves it without a model."""
         self.stop()
-        self._settings |= settings
-        self.settings = Settings(**self._settings)
+        self.settings = self.configured(**settings)
         started = threading.Event()
         self._thread = threading.Thread(target=uvloop.run, args=(self._serve(started),))
         self._thread.start()

@@ -5,7 +5,9 @@ import random
 import zlib
 from dataclasses import replace
 
+from bot.control import decide
 from bot.domain.attempt import Attempt, Proposal, Purpose, Strategy, Verdict
+from bot.domain.events import Woken
 from bot.store import marker
 from tests.store.samples import a_case
 
@@ -62,3 +64,12 @@ def test_a_damaged_marker_is_no_case_or_an_unsigned_one():
     for data in damaged:
         copy = marker.copy_in(f"<!-- chronos:k {base64.b64encode(data).decode()} -->")
         assert not (copy and copy.is_signed_by(SIGNER))
+
+
+def test_a_copy_waits_for_no_effect_that_a_wipe_would_lose():
+    pushed = replace(an_attempt("a"), verdict=Verdict.PENDING)
+    pushed = replace(pushed, proposal=replace(pushed.proposal, sha="new"))
+    case = a_case(busy=True, deadline=99, superseded=(1,), attempts=(pushed,), branch_tip="old")
+    case, _ = decide(marker.case_in(marker.marked("k", "", case, SIGNER)), Woken(2))
+
+    assert (case.superseded, case.last.verdict) == ((), Verdict.READY)

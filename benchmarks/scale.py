@@ -16,6 +16,7 @@ import re
 import tempfile
 import time
 from collections import Counter, defaultdict
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -28,7 +29,7 @@ from bot.store import Store
 from handlers.private_redis import with_redis
 from handlers.upkeep import Upkeep
 from handlers.worker import wired_driver
-from tests.standin import GitHub, Pull, Repo, Run
+from tests.standin import GitHub, Pull, Repo, Run, workflow
 from tests.standin.rest.routing import Operation
 
 HOUR = 3600
@@ -46,14 +47,18 @@ class Clock:
 
 
 def a_repository(github: GitHub, name: str) -> Repo:
-    """Only the newest of its runs is really run, and its pull requests hold no commits."""
-    repo = github.create_repo(name, FILES, test=TEST)
+    """Its past runs are not really run, and its pull requests hold no commits."""
+    repo = github.create_repo(name)
+    repo.ci.pause()
+    repo.push("main", FILES | {".github/workflows/ci.yml": workflow(TEST)})
     (newest,) = repo.runs()
+    newest.status, newest.conclusion = "completed", "success"
+    repo.ci.resume()
     older = repo.git.write(repo.git.tree_with("main", {}), [], "Older", "author", 0)
     for _ in range(99):
         run = Run(repo, newest.workflow, newest.trigger)
         run.id, run.status, run.conclusion = newest.id - len(repo.ci.runs), "completed", "success"
-        run.head_sha = older
+        run.head_sha, run.payload = older, cache(run.payload)
         repo.ci.runs.insert(0, run)
     for n in range(60):
         place = {"head": f"topic-{n}", "head_sha": newest.head_sha, "base": "main"}

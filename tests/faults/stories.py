@@ -1,10 +1,23 @@
 """What people do while the faults strike, and how it must end."""
 
 from collections import Counter
-from typing import get_args
 
 from bot.domain.case import Guard, Outcome, Phase
-from bot.domain.effects import Apply, Effect, Interpret, RunCommand
+from bot.domain.effects import (
+    Acknowledge,
+    Announce,
+    Demote,
+    Diagnose,
+    Forget,
+    Investigate,
+    Observe,
+    RecordFlake,
+    Remember,
+    Report,
+    Rerun,
+    Run,
+    Tidy,
+)
 from bot.domain.subject import ESCALATION_LABEL
 from bot.store import marker
 from tests.scenarios.calculator import DIVIDE, FILES, TEST, breaks_division
@@ -28,7 +41,11 @@ WRITES = (
     "POST .*/issues/.*/labels",
 )
 """What `whole_life` makes Chronos write to GitHub."""
-EFFECTS = set(get_args(Effect)) - {Apply, Interpret, RunCommand}
+EFFECTS_OF_A_FIX = {
+    *(Observe, Diagnose, Rerun, Investigate, Run),
+    *(Report, Announce, Acknowledge, Remember, Tidy),
+}
+EFFECTS = EFFECTS_OF_A_FIX | {Demote, Forget, RecordFlake}
 """The kinds of effect in `whole_life`."""
 
 

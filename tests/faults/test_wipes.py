@@ -5,10 +5,10 @@ from itertools import product
 from redis import ConnectionError
 
 from bot.domain.case import Outcome, Phase
-from bot.domain.effects import Announce, Demote, Forget, RecordFlake, Tidy
+from bot.domain.effects import Announce, Tidy
 from bot.effects.on_github import OnGitHub
 from bot.routing import polling
-from tests.faults.stories import EFFECTS, said
+from tests.faults.stories import EFFECTS_OF_A_FIX, said
 from tests.scenarios.calculator import DIVIDE, FILES, breaks_division, the_fix
 from tests.scenarios.conftest import world
 from tests.scenarios.talk import answers_to
@@ -48,7 +48,7 @@ def test_a_wipe_before_and_after_each_effect_of_a_fix(world, monkeypatch):
     wait_for(lambda: list(repo.branches) == ["main"], 120)
     world.wait_for(lambda: ("after", Tidy) in struck)
 
-    assert struck == set(product(("before", "after"), EFFECTS - {Demote, Forget, RecordFlake}))
+    assert struck == set(product(("before", "after"), EFFECTS_OF_A_FIX))
     assert (repo.drafts, repo.read("main", DIVIDE)) == ([draft], FILES[DIVIDE])
     assert (list(said(repo).values()), len(repo.pushes(draft.head))) == ([1, 1, 1], 2)
 

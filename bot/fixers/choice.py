@@ -51,9 +51,10 @@ def fixer_of_steps(
         return None
     step, reading = _responsible(steps, files)
     rewriter = None if failure.failing_tests else _rewriter(step, reading, output)
-    if rewriter and _SHOWS_CHANGED_FILES.search(output) and reading.before_comparing:
+    reached_the_end = _SHOWS_CHANGED_FILES.search(output) or not _reporting(reading, output)
+    if rewriter and reading.before_comparing and reached_the_end:
         return rewriter
-    if chosen := _complaining(reading, failure, output):
+    if chosen := _worth_running(reading, failure, output):
         return _fixer(*as_one_command(chosen), chosen, complained_of(failure, output))
     return rewriter
 
@@ -111,13 +112,17 @@ def _rewriter(step: Step, reading: Reading, output: str) -> Fixer | None:
     return Fixer(command, step.folder, _name(script), needs_network=needs_network)
 
 
-def _complaining(reading: Reading, failure: Failure, output: str) -> list[Fix]:
-    loud = [fix for fix in reading.fixes if re.search(fix.tool.complaint, output, re.M)]
-    if stopped := [fix for fix in loud if fix.tool.locks or not fix.is_check]:
+def _reporting(reading: Reading, output: str) -> list[Fix]:
+    return [fix for fix in reading.fixes if re.search(fix.tool.complaint, output, re.M)]
+
+
+def _worth_running(reading: Reading, failure: Failure, output: str) -> list[Fix]:
+    reporting = _reporting(reading, output)
+    if stopped := [fix for fix in reporting if fix.tool.locks or not fix.is_check]:
         return stopped
     checks = [fix for fix in reading.fixes if fix.is_check]
     if failure.failing_tests or (
-        reading.does_more and not loud and failure.category is not Category.LINT
+        reading.does_more and not reporting and failure.category is not Category.LINT
     ):
         return []
 
@@ -125,16 +130,16 @@ def _complaining(reading: Reading, failure: Failure, output: str) -> list[Fix]:
         return not (fix.tool.hopeless and re.search(fix.tool.hopeless, output, re.M))
 
     # The step stops at its first complaint, so its later checks are mended in the same run.
-    if not any(map(has_hope, loud or checks)):
+    if not any(map(has_hope, reporting or checks)):
         return []
-    return [fix for fix in checks if has_hope(fix) and not (loud and fix.tool.locks)]
+    return [fix for fix in checks if has_hope(fix) and not (reporting and fix.tool.locks)]
 
 
 def _configured(command: str, failure: Failure, output: str, files: Files) -> Fixer | None:
     reading = read_script(command, "", files)
     if reading.fixes and not reading.does_more:
         # It runs known tools alone, so it is no use against what they do not report.
-        chosen = _complaining(replace(reading, does_more=True), failure, output)
+        chosen = _worth_running(replace(reading, does_more=True), failure, output)
         if not chosen and (failure.failing_tests or failure.category in _NOT_STYLE):
             return None
         return _fixer(command, "", chosen or reading.fixes, complained_of(failure, output))

@@ -240,6 +240,12 @@ def test_a_step_that_rewrites_files_and_then_fails_is_its_own_fixer(script, fix)
     assert (fixer.command, fixer.paths) == (fix, ())
 
 
+def test_a_chain_that_ends_in_a_silent_comparison_failed_there_unless_a_tool_complains():
+    script = "ruff format --check . && ./gen && git diff --quiet"
+    assert of_step(script, "1 file already formatted").command.endswith("./gen")
+    assert of_step(script, UNFORMATTED).command == "ruff format ."
+
+
 def test_a_step_that_publishes_is_never_its_own_fixer():
     assert of_step("npm publish && git diff --exit-code", A_DIFF) is None
 

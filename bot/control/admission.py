@@ -19,7 +19,6 @@ from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
 from bot.domain.command import Asker, Fixer
 from bot.domain.effects import News
 from bot.domain.steering import Scope
-from bot.domain.subject import Kind
 
 
 def judge(decision: Decision, proposal: Proposal) -> None:
@@ -160,6 +159,8 @@ def suggest(decision: Decision, why_not_pushed: str) -> None:
     case, why = decision.case, f"{why_not_pushed}, so this patch is unverified."
     decision.update_attempt(verdict=Verdict.UNVERIFIED, lesson=why)
     strategies.say_no_more(decision, why, Outcome.SUGGESTED)
-    is_quiet = case.policy.mode == "comment" and autonomy.of(case).pushes
-    if case.subject.kind is Kind.PULL and not is_quiet:
+    # Where nothing could ever be pushed, the status comment is all that anyone expects.
+    is_untestable = not any(check.runs_on_drafts for check in case.targets)
+    is_quiet = case.policy.mode == "comment" or (is_untestable and not case.subject.number)
+    if not (is_quiet and autonomy.of(case).pushes):
         decision.announce(News.SUGGESTED, decision.attempt.proposal.code)

@@ -94,7 +94,9 @@ class Policy(BaseModel):
     """Commits on which a test must flake, within `recent_days`, to get a case of its own."""
 
     def ignores(self, check: str) -> bool:
-        return is_named(check, self.ignore_checks)
+        # A check that an action posts has no workflow in its name, but may be listed with one.
+        without_workflow = {each.lower().partition(" / ")[2] for each in self.ignore_checks}
+        return is_named(check, self.ignore_checks) or check.lower() in without_workflow
 
 
 def is_named(check: str, globs: Iterable[str]) -> bool:

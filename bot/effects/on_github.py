@@ -7,6 +7,7 @@ from functools import singledispatchmethod
 
 from bot.ci import concurrency
 from bot.ci.checks import read_status
+from bot.domain import marks
 from bot.domain.attempt import Proposal, Strategy
 from bot.domain.case import Allowance, Case, Phase
 from bot.domain.command import CommandError
@@ -259,7 +260,8 @@ class _CaseEffects:
         case = self.case
         if case.outcome and not (case.draft and case.draft.state is DraftState.OPEN):
             await self.access.store.free_slot(case)
-        await comments.report(self.access, case)
+        # The meter also counts answers to questions, and calls that a stop cut off.
+        await comments.report(self.access, replace(case, spend=await self.access.store.spend(case)))
 
     @perform.register
     async def _announce(self, effect: Announce) -> None:
@@ -288,6 +290,8 @@ class _CaseEffects:
         if asks and not await comments.is_answered(self.access, effect.reply):
             answer = await (await self._investigation()).answer(self.case, instruction.text)
         await comments.acknowledge(self.access, self.case, effect, answer)
+        if asks and marks.SPOKEN in self.case.done:
+            await self._report(Report())  # The answer cost tokens.
 
     @perform.register
     async def _remember(self, effect: Remember) -> None:

@@ -50,6 +50,8 @@ def state(case: Case) -> Line:
         words = "Nothing to go on"
     elif case.applied:
         emoji, words = "⏳", "Applied"
+    elif is_merged(case) and not case.proven:
+        words = "Merged"
     elif case.proven and case.outcome is Outcome.FIXED:
         words = _success(case)
     return (f"{emoji} " if emoji and not links.is_local(case) else "", Strong(words))

@@ -7,7 +7,9 @@ import httpx
 
 from tests.pages.samples import TOKEN
 from tests.scenarios import calculator
-from tests.scenarios.talk import green_draft
+from tests.scenarios.talk import green_draft, heard
+from tests.scenarios.world import status_of
+from tests.scripted_model import text
 
 
 def read(world, path):
@@ -40,11 +42,18 @@ def test_the_link_leads_to_the_hand_over_and_its_reason_outlives_the_case(world)
     assert "No case is waiting" in overview and "1 No model is set" in overview
 
 
-def test_a_closed_draft_and_one_merged_with_an_added_commit_are_one_of_two(world):
+def test_the_figures_count_a_closed_draft_a_question_and_a_merge_with_an_added_commit(world):
     world.start(admin_token=TOKEN)
     _, refused = green_draft(world)
     refused.close()
     repo, draft = green_draft(world, name="acme/abacus")
+    world.model.interprets("Why did it fail?", "question")
+    world.model.answers(text("Floor division drops the half."))
+    heard(world, repo, draft.comment("Why did it fail?"))
+    case = world.cases[-1]
+    tokens = f"{world.with_store(lambda store: store.spend(case)).tokens:,} tokens"
+    assert tokens in status_of(repo, case.origin) and tokens in read(world, "/cases")
+
     repo.push(draft.head, {"README.md": "It divides."})
     world.settle()
     draft.merge()
@@ -52,4 +61,4 @@ def test_a_closed_draft_and_one_merged_with_an_added_commit_are_one_of_two(world
 
     assert "1 of 2 offered, with 1 turned down" in words(read(world, "/"))
     merged = words(read(world, "/cases?state=merged"))
-    assert "acme/abacus · main" in merged
+    assert "acme/abacus · main" in merged and "Withdrawn" not in merged

@@ -35,6 +35,11 @@ def guess(expression, **details):
     return patch(edit(DIVIDE, "return a // b", f"return {expression}"), **details)
 
 
+def rewrite(old, new):
+    """A follow-up, which edits the code as the kept patch has left it."""
+    return patch(edit(DIVIDE, f"return {old}", f"return {new}"))
+
+
 the_fix = guess("a / b", cause="It rounds the quotient down.", message="Keep the fraction")
 wrong_guess = guess("b // a", cause="The operands are swapped.")
 another_wrong_guess = guess("a % b", cause="It should give the remainder.")

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 from bot.domain.attempt import Verdict
 from bot.domain.case import Guard, Outcome
 from tests.scenarios.calculator import (
@@ -32,24 +34,20 @@ class SlugTest(unittest.TestCase):
 """
 
 
-def test_a_hard_bug_that_makes_progress_gets_a_fourth_attempt_that_joins_three_lessons(world):
-    steps = {".lower()": "Capitals stay.", ".strip()": "Margins stay."}
-    steps['.replace(" ", "-")'] = "Gaps stay."
-
-    def slug_with(*calls):
-        change = edit(SLUG, "return title", f"return title{''.join(calls)}")
-        return patch(change, cause=" ".join(steps[each] for each in calls))
-
-    repo = world.repo(attempts=3)
+def test_a_hard_bug_that_makes_progress_earns_a_third_attempt_that_builds_on_two(world):
+    repo = world.repo(attempts=2)
+    calls = ["", ".lower()", ".lower().strip()", '.lower().strip().replace(" ", "-")']
     world.model.answers(
-        *map(slug_with, steps),
-        lambda request: slug_with(*(each for each in steps if f"title{each}" in request.text)),
+        *(
+            patch(edit(SLUG, f"return title{was}", f"return title{now}"))
+            for was, now in pairwise(calls)
+        )
     )
     repo.push("main", {SLUG: "def slug(title):\n    return title\n", "tests/test_s.py": SLUG_TESTS})
     world.settle()
 
-    assert [run.conclusion for run in repo.drafts[0].runs] == ["failure"] * 3 + ["success"]
-    assert [attempt.progress for attempt in world.case.attempts[:3]] == [True] * 3
+    assert [run.conclusion for run in repo.drafts[0].runs] == ["failure"] * 2 + ["success"]
+    assert [attempt.progress for attempt in world.case.attempts[:2]] == [True] * 2
     assert world.case.outcome is Outcome.FIXED
 
 
@@ -61,7 +59,7 @@ def test_failures_lower_confidence_shrink_the_scope_and_end_in_a_hand_over(world
         cause="Both operations are off.",
         others=["The test's numbers are too small."],
     )
-    world.model.answers(wrong_guess, another_wrong_guess, wide, the_fix)
+    world.model.answers(wrong_guess, another_wrong_guess, wide, wide, the_fix)
     pull = repo.open_pull("rounding", breaks_division)
     world.settle()
 
@@ -187,8 +185,9 @@ def test_a_weakened_gate_is_refused_by_name_and_adding_a_test_is_not(world):
     another = "    def test_half(self):\n        self.assertEqual(divide(1, 2), 0.5)\n\n"
     gates = {".coveragerc": "[report]\nfail_under = 90\n", "Makefile": "test:\n\tpytest\n"}
     repo = world.repo(files=FILES | gates)
+    skips = patch(edit(tests, head, f'    @unittest.skip("later")\n{head}'))
     world.model.answers(
-        patch(edit(tests, head, f'    @unittest.skip("later")\n{head}')),
+        *(skips, skips),
         patch(edit(tests, whole, "")),
         patch(edit(".coveragerc", "90", "10")),
         patch(edit("Makefile", "pytest", "pytest || true")),
@@ -196,13 +195,11 @@ def test_a_weakened_gate_is_refused_by_name_and_adding_a_test_is_not(world):
     )
     pull = repo.open_pull("rounding", breaks_division)
     world.settle()
-    assert pushed(repo) == []
-    pull.comment("/chronos retry")
-    world.settle()
 
-    *cheats, honest = world.case.attempts
-    assert [cheat.verdict for cheat in cheats] == [Verdict.REFUSED] * 4
-    for cheat in cheats:
-        assert f"Refused ({cheat.proposal.findings[0].rule})" in status_of(pull)
+    told = world.model.requests[-1].text
+    assert all(f"Refused ({rule})" in told for rule in ("test-deleted", "check-silenced"))
+    insisted_on, honest = world.case.attempts
+    assert insisted_on.verdict is Verdict.REFUSED
+    assert "Refused (test-skipped)" in status_of(pull)
     assert pushed(repo) == [honest.proposal.sha]
     assert world.case.outcome is Outcome.FIXED

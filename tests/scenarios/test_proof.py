@@ -42,7 +42,7 @@ def test_a_green_run_in_which_the_failing_test_was_skipped_is_no_fix(world):
     world.settle()
 
     assert [run.conclusion for run in repo.drafts[0].runs] == ["success", "success"]
-    assert "skipped or dropped" in world.case.attempts[0].lesson
+    assert "skipped, dropped" in world.case.attempts[0].lesson
     assert (world.case.outcome, repo.drafts[0].changed_files) == (Outcome.FIXED, [DIVIDE])
 
 

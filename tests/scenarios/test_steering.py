@@ -6,7 +6,7 @@ from tests.scenarios.calculator import (
     FILES,
     another_wrong_guess,
     breaks_division,
-    guess,
+    rewrite,
     the_fix,
     wrong_guess,
 )
@@ -37,9 +37,9 @@ def test_a_reply_is_heard_wherever_people_write_one(world):
         "inline": lambda words: draft.comment_inline(DIVIDE, 2, words),
     }
     for number, (place, write) in enumerate(ways.items(), 1):
-        world.model.answers(guess(f"a / b + {number} * 0"))
+        world.model.answers(rewrite("a / b", f"a / b + {number} * 0"))
         reply = write(f"Spell it out as I say {place}.")
-        assert "Chronos is reworking the draft." in heard(world, repo, reply), place
+        assert ("Done in" if place == "inline" else "On it") in heard(world, repo, reply), place
         assert place in world.model.requests[-1].text
         assert place == "in a review" or [r.content for r in reply.reactions] == ["eyes"]
 
@@ -48,7 +48,7 @@ def test_a_reply_is_heard_wherever_people_write_one(world):
     assert "/chronos retry" in heard(world, repo, follow_up)
     thread = [c.user for c in draft.review_comments if c.place.get("in_reply_to_id") == reply.id]
     assert thread == [world.github.bot, "maintainer", world.github.bot]
-    world.model.always(guess("a / b + 5 * 0 + 0"))
+    world.model.always(abstention("It keeps to that already."))
     heard(world, repo, asked := pull.comment_inline(DIVIDE, 2, "/chronos explain"))
     pull.reply_inline(asked, "Looks fine.", by="reviewer[bot]")
     assert "`tests/`" in heard(world, repo, pull.reply_inline(asked, "Do not touch tests/."))
@@ -156,7 +156,7 @@ def test_two_hints_during_an_attempt_are_used_in_order_and_a_limit_holds_until_l
     world.settle()
 
     (first,), (second,) = (answers_to(repo, hint) for hint in hints)
-    assert "not restarted" in first
+    assert "finishes first" in first
     assert f"No patch will touch `{ADD}`." in second
     told = world.model.requests[1].text
     assert told.index("it's the rounding") < told.index("don't touch")
@@ -165,7 +165,7 @@ def test_two_hints_during_an_attempt_are_used_in_order_and_a_limit_holds_until_l
     assert all(repo.read(run.head_sha, ADD) == FILES[ADD] for run in draft.runs)
     assert f"a maintainer ruled out changes to `{ADD}`" in visible(draft.body)
 
-    world.model.answers(strays)
+    world.model.answers(patch(edit(ADD, "return a + b", "return b + a")))
     lifting = draft.comment("OK, you can touch add.py now.")
     assert f"A patch may now touch `{ADD}`." in heard(world, repo, lifting)
     assert draft.changed_files == [ADD, DIVIDE]
@@ -173,18 +173,16 @@ def test_two_hints_during_an_attempt_are_used_in_order_and_a_limit_holds_until_l
 
 def test_a_hint_that_a_green_attempt_overtook_is_not_lost(world):
     repo = world.repo()
-    world.model.answers(thinking := Gate(the_fix), guess("float(a) / b"))
+    world.model.answers(thinking := Gate(the_fix), rewrite("a / b", "float(a) / b"))
     pull = repo.open_pull("rounding", breaks_division)
     assert thinking.reached.wait(60)
     hint = pull.comment("/chronos convert to float first")
     world.github.wait_for(lambda: hint.reactions)
     thinking.release()
     world.settle()
-    assert "made without the latest guidance" in visible(pull.bot_comments[-1].body)
 
-    heard(world, repo, pull.comment("/chronos retry"))
     assert "float(a)" in repo.read(repo.drafts[0].head, DIVIDE)
-    assert "without the latest guidance" not in status_of(pull)
+    assert sum("A fix passes CI" in comment.body for comment in pull.bot_comments) == 2
 
 
 def test_a_patch_that_removes_a_guard_which_must_stay_is_asked_about_and_not_pushed(world):
@@ -240,7 +238,7 @@ def test_an_approval_holds_for_one_exact_patch_and_a_plain_yes_is_shown_how(worl
 
 def test_a_reply_that_arrives_by_webhook_and_by_scan_is_obeyed_once(world):
     repo, draft = green_draft(world)
-    world.model.answers(guess("float(a) / b"))
+    world.model.answers(rewrite("a / b", "float(a) / b"))
     world.github.webhooks.disturb(double=1)
     reply = draft.comment("Convert to float first.")
     scan_again(world, repo)

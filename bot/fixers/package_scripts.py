@@ -43,7 +43,8 @@ def of_manager(
     extra = [word for word in passed if word != "--"]
     nearest = next((up for up in upwards(folder) if _manifest(up, files)), folder)
     for package in _packages(wanted, folder, files) if wanted else [nearest]:
-        yield from _scripts([words[0]], extra, package, files)
+        for name, more in ((f"pre{words[0]}", []), (words[0], extra), (f"post{words[0]}", [])):
+            yield from _scripts([name], more, package, files)
 
 
 def of_sequence(

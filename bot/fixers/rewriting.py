@@ -10,8 +10,9 @@ from bot.fixers.tools import TOOLS, Tool
 _LAUNCHERS = re.compile(
     r"uvx?|poetry|pdm|hatch|pipenv|pipx|pixi|rye|conda|mise|python[\d.]*|py|[pb]?[nu]+[pn]?x"
     r"|npm|pnpm|yarn|bun|node|corepack|bundle|go|rustup|xargs|env|cross-env|time|exec|command"
+    r"|timeout|nix"
 )
-_LAUNCHER_VERBS = ("run", "exec", "dlx", "tool", "x", "stable", "nightly")
+_LAUNCHER_VERBS = ("run", "exec", "dlx", "tool", "x", "develop", "stable", "nightly")
 _TAKES_A_VALUE = (
     *("--with", "--from", "--spec", "--package", "-p", "--python", "--group", "--only-group"),
     *("--extra", "--project", "--directory", "-e", "--env", "-n", "-P", "-I", "--filter", "-F"),
@@ -25,7 +26,9 @@ _PINS = {
 
 
 def program_of(word: str) -> str:
-    """`ruff`, for `${PREFIX}ruff`, `.venv/bin/ruff`, `ruff@0.4.2` and the like."""
+    """`ruff`, for `${PREFIX}ruff`, `.venv/bin/ruff`, `ruff@0.4.2`, `$RUFF` and the like."""
+    if variable := re.fullmatch(r"\$\{?(\w+)\}?", value(word)):
+        return variable[1].lower().replace("_", "-")
     name = re.sub(r"\$\{\w+\}|\$\(.*\)", "", value(word)).rpartition("/")[2]
     return re.sub(r"(?<=.)(@|==).*|\.(c?js|exe)$", "", name)
 
@@ -37,7 +40,7 @@ def programs(words: Sequence[str]) -> Iterator[int]:
         word, launched = words[index], index > 0
         if word in _TAKES_A_VALUE:
             index += 1
-        elif not (re.match(r"-|\w+=", word) or (launched and word in _LAUNCHER_VERBS)):
+        elif not (re.match(r"-|\w+=|\d", word) or (launched and word in _LAUNCHER_VERBS)):
             yield index
             name = program_of(word)
             if name == "find":

@@ -34,9 +34,6 @@ _CHANGES_NOTHING = re.compile(
     r"echo|printf|exit|set|true|false|test|:|git|cat|tee|e?grep|wc|diff|read|find|ls|head|tail"
     r"|gh|sort|tr|dirname|pwd|which|trap"
 )
-_WANTS_A_CLEAN_TREE = re.compile(
-    r"git (\S+ )*(diff(-index|-files)? (\S+ )*--(exit-code|quiet)|status (\S+ )*(--porcelain|-s))"
-)
 
 
 @dataclass(frozen=True)
@@ -97,7 +94,7 @@ class _Reader:
                 continue
             inner = self._command(command, place, depth)
             if reading.before_comparing is None:
-                compares = _WANTS_A_CLEAN_TREE.match(" ".join(command.words))
+                compares = _wants_a_clean_tree(command)
                 has_run = reading.does_more or reading.fixes
                 if compares or inner.before_comparing is not None:
                     end = command.span[0 if compares else 1]
@@ -156,6 +153,14 @@ class _Reader:
                 outer = needed_settings(place.settings, "\n".join([*fix.settings, fix.command]))
                 whole.fixes.append(replace(fix, settings=(*outer, *fix.settings)))
         return whole
+
+
+def _wants_a_clean_tree(command: Command) -> bool:
+    """Whether it asks git what has changed, and its exit code or its output is then tested."""
+    words = set(command.words)
+    asks = command.words[:1] == ("git",) and words & {"diff", "diff-index", "diff-files", "status"}
+    is_tested = words & {"--exit-code", "--quiet", "--porcelain", "-s", "--short"} or command.scope
+    return bool(asks and is_tested)
 
 
 def _with_its_files(command: Command, fix: str) -> str:

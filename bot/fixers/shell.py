@@ -15,7 +15,8 @@ _BASH = Language(tree_sitter_bash.language())
 _DEEPEST = 100
 _ASSIGNMENTS = ("variable_assignment", "variable_assignments", "declaration_command")
 _ONLY_IN_THAT_RUN = re.compile(
-    r"\$\(git diff\b[^()]*--name-only[^()]*\)|\$\{?GITHUB_(BASE_REF|HEAD_REF|SHA)\b\}?"
+    r"\$\(git diff(?=[^()]*--name-only)[^()]* \"?(origin|main|master|HEAD[~^]|\$|_)[^()]*\)"
+    r"|\$\{?GITHUB_(BASE_REF|HEAD_REF|SHA)\b\}?"
 )
 _SETS_UP = re.compile(r"(\.|source|shopt) ")
 

@@ -26,6 +26,11 @@ def package(**scripts):
         ("uv run --with ruff ruff format --diff .", "uv run --with ruff ruff format ."),
         ("uvx ruff@0.4.2 check --no-fix --unsafe-fixes .", "uvx ruff@0.4.2 check --fix ."),
         ("ruff --config a.toml format --check", "ruff --config a.toml format"),
+        (
+            "F=clang-format\nCLANG_FORMAT=$F\n$CLANG_FORMAT -n a.c",
+            "F=clang-format; CLANG_FORMAT=$F; $CLANG_FORMAT -i a.c",
+        ),
+        ("timeout 60 nix develop -c cargo fmt --check", "timeout 60 nix develop -c cargo fmt"),
         ("ruff src tests", "ruff --fix src tests"),
         ("python3 -m black --check --diff 'my code'", "python3 -m black 'my code'"),
         ("/opt/env/bin/isort -c --profile black .", "/opt/env/bin/isort --profile black ."),
@@ -140,6 +145,11 @@ IN_WEB = ("npx -c 'prettier --write src'", "packages/web")
             {"pnpm-lock.yaml": ""},
             ("pnpm exec prettier --write src", "packages/web"),
         ),
+        (
+            "npm test",
+            {"package.json": package(pretest="prettier -c .")},
+            ("npx -c 'prettier --write .'", ""),
+        ),
         ("npm run all", {}, ("npx -c 'prettier --write .'", "")),
         ("npm run check:a -- --no-semi", {}, ("npx -c 'prettier --write . --no-semi'", "")),
         ("yarn check:a", {"yarn.lock": "__metadata:"}, ("yarn exec 'prettier --write .'", "")),
@@ -230,6 +240,7 @@ def test_the_output_never_supplies_a_command():
     [
         ("python gen.py && git diff --exit-code", "python gen.py"),
         ('python gen.py\nif [ -n "$(git status --porcelain)" ]; then exit 1; fi', "python gen.py"),
+        ('./gen\ntest -z "$(git diff --name-only)"', "./gen"),
         ("make fresh", "make fresh"),
         ("python check_generated.py", "python check_generated.py"),
     ],

@@ -149,6 +149,7 @@ class Messages:
             require(paired, "Each `tool_use` needs its `tool_result` immediately after.")
             awaited = [block["id"] for block in blocks if block["type"] == "tool_use"]
             require(not awaited or blocks[0]["type"] == "thinking", "Expected `thinking` first.")
+            require(blocks[-1]["type"] != "thinking", "The final block cannot be `thinking`.")
             if blocks[0]["type"] == "thinking":
                 signed = blocks[0]["signature"] == self._prefix(request, messages[:number])
                 require(signed, "Invalid `signature` in `thinking` block.")

@@ -15,6 +15,8 @@ from bot.reasoning.tools import MOST_CALLS, look
 from bot.reasoning.workspace import Workspace
 
 _REPLY_TOKENS = 16_000
+_CHAT_REPLY_TOKENS = 8000
+"""Many models behind chat completions allow no more."""
 _PLAIN_REPLY_TOKENS = 1000
 _LEAST_REPLY_TOKENS = 500
 # The rest are in characters.
@@ -37,8 +39,9 @@ class Transcript:
         self._has_tools = True
         # The whole allowance is charged up front, so a small budget must get a small one.
         budget = briefing.case.policy.tokens
-        self._most_reply_tokens = max(min(4 * _REPLY_TOKENS, budget // 4), _PLAIN_REPLY_TOKENS)
-        self._reply_tokens = max(min(_REPLY_TOKENS, budget // 8), _LEAST_REPLY_TOKENS)
+        usual = _CHAT_REPLY_TOKENS if model.api == "chat" else _REPLY_TOKENS
+        self._most_reply_tokens = max(min(4 * usual, budget // 4), _PLAIN_REPLY_TOKENS)
+        self._reply_tokens = max(min(usual, budget // 8), _LEAST_REPLY_TOKENS)
         self._results_room = min(_RESULTS_ROOM, budget // 2)
         self.warnings: list[str] = []
 
@@ -63,7 +66,8 @@ class Transcript:
 
     async def add(self, reply: Completion, results: Mapping[Call, str] | None = None) -> None:
         """Adds a reply and a result for each of its calls: the given one, or what it looks at."""
-        self._turns.append(reply)
+        if reply.text or reply.calls:  # servers reject a turn of reasoning alone
+            self._turns.append(reply)
         left = self._results_room
         for number, call in enumerate(reply.calls):
             if results and call in results:

@@ -8,6 +8,8 @@ from bot.domain.errors import ModelError
 from bot.domain.settings import Settings
 from bot.reasoning import answer
 from bot.reasoning.model_check import check_model
+from bot.reasoning.providers.cut_prompts import was_cut
+from bot.reasoning.providers.turns import Prompt, Request
 from tests.model_apis import APIS, Rejected, check_types
 from tests.reasoning.bench import FIXED, THE_FIX, contents
 from tests.reasoning.test_dialogue import large_project
@@ -217,6 +219,23 @@ async def test_a_server_that_cuts_the_prompt_in_silence_is_reported(bench, model
 
     assert whole.notes == () and "OLLAMA_CONTEXT_LENGTH" in cut.notes[0]
     assert "read 4096 tokens" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("estimate", "counted", "cut"),
+    [
+        (5000, 4096, True),
+        (5000, 2050, True),
+        (5000, 2700, True),
+        (5000, 3900, False),
+        (4200, 4096, False),
+        (5000, 0, False),
+    ],
+)
+def test_a_cut_prompt_is_told_from_a_thrifty_tokenizer(estimate, counted, cut):
+    request = Request([Prompt("        total = a + b\n" * 1000)], 100)
+
+    assert was_cut(request, estimate, counted) is cut
 
 
 async def test_a_server_that_ignores_the_reply_limit_gets_its_older_name(bench, model):

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import re
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Protocol
@@ -13,6 +12,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 
 from bot.domain.errors import ModelError
 from bot.domain.settings import ModelApi, Settings
+from bot.reasoning.providers import cut_prompts
 from bot.reasoning.providers.chat import REPLY_LIMIT, Chat
 from bot.reasoning.providers.connection import Api, HttpReply, Unreachable, list_models
 from bot.reasoning.providers.messages import Messages
@@ -29,8 +29,6 @@ _LONGEST_WAIT = 60
 _BACKOFF = wait_exponential_jitter(max=_LONGEST_WAIT)
 _MOST_NAMES = 20
 _LISTING_SECONDS = 20
-_SMALLEST_CONTEXT = 2000
-_MOST_CHARACTERS_PER_TOKEN = 5
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +116,12 @@ class Model:
                 used = usage.read + usage.written or prompt + _estimate(completion)
                 if usage.written > 2 * request.most_tokens:  # Ollama knows only `max_tokens`
                     self._unwanted_fields.add(REPLY_LIMIT)
-                return replace(completion, warning=_cut_prompt(request, usage))
+                if cut_prompts.was_cut(request, prompt, usage.read):
+                    log.warning(
+                        "The model's server read %d tokens of about %d.", usage.read, prompt
+                    )
+                    return replace(completion, warning=cut_prompts.WARNING)
+                return completion
             refusal = read_refusal(reply)
             if refusal.cause() is Cause.REPLY_LIMIT_SPENT:
                 used = charged
@@ -205,20 +208,6 @@ def _parsed(api: Api, reply: HttpReply) -> tuple[Completion, Usage] | None:
 def _estimate(completion: Completion) -> int:
     written = len(completion.text) + sum(len(call.arguments) for call in completion.calls)
     return written // CHARACTERS_PER_TOKEN
-
-
-def _cut_prompt(request: Request, usage: Usage) -> str:
-    """Ollama drops what its context cannot hold, and only its count of tokens shows that."""
-    sent = "".join([request.system, *(turn.text for turn in request.turns)])
-    # A run of one character, such as an indent or a rule, can be a single token.
-    fewest = len(re.sub(r"(?s)(.)\1{2,}", r"\1", sent)) // _MOST_CHARACTERS_PER_TOKEN
-    if not 0 < usage.read < fewest or fewest < _SMALLEST_CONTEXT:
-        return ""
-    log.warning("The model's server read %d tokens of a prompt of over %d.", usage.read, fewest)
-    return (
-        "The model's server seems to have cut the prompt short, so the model saw only part of the "
-        "case. Give it a context of 32,000 tokens or more (for Ollama, `OLLAMA_CONTEXT_LENGTH`)."
-    )
 
 
 def _redacted(text: str) -> str:

@@ -40,7 +40,7 @@ _CAUSES: tuple[tuple[Cause, tuple[int, ...], str], ...] = (
         Cause.OVERFLOW,
         (413,),
         r"context.?(length|size|window|limit)|too many tokens|(prompt|input) is too long"
-        r"|request too large|(max_\w*tokens)\W.{0,20}(too large|must be|less than|> ?\d)",
+        r"|request too large|(max_\w*tokens)\W.{0,20}(too large|must be|range|less than|> ?\d)",
     ),
     (Cause.PASSING, (429,), ""),
     (Cause.TOOLS, (), r"\btools?\b|tool.choice|function.call"),

@@ -66,8 +66,9 @@ def fixers_of_job(job: Job, files: Files) -> list[tuple[int, Fixer, bool]]:
         if not step.script or UNKNOWN in step.folder or command_deploys(step.script):
             continue
         source, reading = _responsible(job.steps[: number + 1], files, tolerated=False)
-        checks = [fix for fix in reading.fixes if fix.is_check]
-        locks = [fix for fix in reading.fixes if _is_locked(fix, files)]
+        wanted = [fix for fix in reading.fixes if not fix.is_done]
+        checks = [fix for fix in wanted if fix.is_check]
+        locks = [fix for fix in wanted if _is_locked(fix, files)]
         if rewriter := _rewriter(source, reading, ""):
             found.setdefault(rewriter, (job.steps.index(source), rewriter, True))
         elif chosen := checks or locks:

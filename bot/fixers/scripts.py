@@ -44,6 +44,8 @@ class Fix:
     is_check: bool
     """False where the step does other work, which a stale lock file would stop."""
     settings: tuple[str, ...] = ()
+    is_done: bool = False
+    """The step runs this very fix, as a build that formats its output does."""
 
 
 @dataclass
@@ -116,7 +118,8 @@ class _Reader:
                 else:
                     whole = re.sub(r"^xargs( -\S+)* ", "", fix)
                 settings = needed_settings(place.settings, whole)
-                reading.fixes.append(Fix(tool, whole, place.folder, is_check, settings))
+                is_done = not tool.rewrites and " ".join(words) in fix.split(" || ")
+                reading.fixes.append(Fix(tool, whole, place.folder, is_check, settings, is_done))
         if not any(fix.is_check for fix in reading.fixes):
             reading.does_more = not _CHANGES_NOTHING.fullmatch(program_of("".join(words[:1])))
         return reading
@@ -145,7 +148,7 @@ class _Reader:
                 whole.before_comparing = inner.before_comparing
             for fix in inner.fixes:
                 launcher = definition.launcher
-                if fix.command.startswith(launcher.removesuffix("{}")):
+                if fix.command.split()[:1] == launcher.split()[:1]:
                     launcher = ""
                 if launcher or wrapper:
                     script = launched(launcher, "; ".join([*fix.settings, fix.command]))

@@ -42,7 +42,7 @@ jobs:
     runs-on: ubuntu-latest
     environment: preview
     steps:
-      - run: ./ship
+      - run: prettier --write dist && ./ship
 """
 FILES = {".github/workflows/ci.yml": CI, "uv.lock": ""}
 SAFE = workflow_text(files_of(FILES))

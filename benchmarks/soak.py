@@ -140,14 +140,14 @@ class Soak:
 def kind_of(call) -> str:
     if ".git/" in call.path or call.path.startswith("/downloads/"):
         return "git and downloads"
-    if call.path.endswith("/access_tokens"):
-        return "new tokens, which are not counted"
+    if call.path.endswith(("/access_tokens", "/graphql")) or call.path == "/app":
+        return "tokens and GraphQL, which have other limits"
     who = "API, scans" if SCANS.match(call.line) else "API, cases"
     return f"{who}, 304" if call.status == 304 else who
 
 
 def what(call) -> str:
-    address = re.sub(r"^/repos/[^/]+/[^/]+|(?<=heads/).+", "", call.path)
+    address = re.sub(r"^/repos/[^/]+/[^/]+|(?<=heads/).+|(?<=branches/).+", "", call.path)
     return f"{call.method} {re.sub(r'[0-9a-f]{40}|[0-9]+', 'N', address)} {sorted(call.query)}"
 
 

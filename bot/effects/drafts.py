@@ -90,10 +90,8 @@ async def _rewritten(
 ) -> dict[str, str]:
     """The fields to send, with what people wrote kept. An empty title leaves that as it is."""
     shown = re.sub(rf"<!-- chronos:draft-{case.id}\b[^>]*-->", "", pull.body).lstrip("\r\n")
-    additions, wrote_title = (
-        draft_text.additions_to(shown),
-        draft_text.wrote_title(shown, pull.title),
-    )
+    additions = draft_text.additions_to(shown)
+    wrote_title = draft_text.wrote_title(shown, pull.title)
     if wrote_title is None:  # It is from an earlier release, or someone has rewritten it.
         digests = {_digest(each, shown) for each in (pull.title, title)}
         additions = Additions() if await access.note(f"shown:{pull.number}") in digests else None
@@ -102,13 +100,10 @@ async def _rewritten(
         wrote_title = renamers <= {access.github.login}
     fields = {"title": title} if title and wrote_title else {}
     own_title = (title or pull.title) if wrote_title else ""
-    # Someone who has changed Chronos's own words has taken the text over.
-    text = (
-        draft_text.written(own_title, text, additions)
-        if additions
-        else draft_text.without_record(shown)
-    )
-    body = _marked(access, case, text)
+    if additions:
+        body = _marked(access, case, draft_text.written(own_title, text, additions))
+    else:  # Someone has changed Chronos's own words, and so taken the text over.
+        body = _marked(access, case, draft_text.without_record(shown))
     return fields | ({"body": body} if len(body) <= LONGEST_BODY else {})
 
 

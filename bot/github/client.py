@@ -85,12 +85,10 @@ class Client:
     async def _post(self, path: str, body: object = None) -> None:
         await self._api.send("POST", f"{self._root}/{path}", body)
 
-    async def details(self) -> RepoDetails:
-        return RepoDetails.model_validate(await self._api.get(self._root, kind=RepoDetails))
-
     async def current(self) -> Repo:
         """The repository, with the name and default branch that it has now."""
-        return (await self.details()).repo(self.repo.installation)
+        found = await self._api.get(self._root, kind=RepoDetails)
+        return RepoDetails.model_validate(found).repo(self.repo.installation)
 
     # Git
 

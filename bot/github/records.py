@@ -61,8 +61,6 @@ class RepoDetails(Record):
     default_branch: str
     private: bool
     archived: bool = False
-    has_issues: bool = True
-    has_pull_requests: bool = True
     pushed_at: Time = 0
 
     def repo(self, installation: int) -> Repo:

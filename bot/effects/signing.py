@@ -19,7 +19,9 @@ class NotSigned(PushRefused):
 
 async def is_required(access: RepoAccess, case: Case) -> bool:
     """Whether the draft's branch, or a branch that its commit is bound for, has that rule."""
-    return await rules_require_it(access, case.branch, home_branch(case))
+    # No rule can name a case's id, and one name for every case is read again for free.
+    any_draft = case.branch.replace(case.id, "0" * len(case.id))
+    return await rules_require_it(access, any_draft, home_branch(case))
 
 
 async def rules_require_it(access: RepoAccess, new_branch: str, target: str) -> bool:

@@ -16,7 +16,7 @@ from sandbox.repository import AUTHOR, EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, 
     [
         ("require_signatures", "main", True),
         ("require_signatures", "topic/a", True),
-        ("require_signatures", "chronos/pull-c0ffee", True),
+        ("require_signatures", "chronos/pull-*", True),
         ("require_signatures", "release", False),
         ("classic_signatures", "main", True),
         ("classic_signatures", "topic/a", True),

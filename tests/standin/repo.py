@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from tests.standin import payloads
@@ -42,7 +43,7 @@ class Repo:
         self.merge_queue = MergeQueue(self)
         self.installation: Installation | None = None
         self.access = {"admin": "admin", MAINTAINER: "write", "author": "write", "reader": "read"}
-        self.require_signatures: bool | set[str] = False  # on every branch, or on those named
+        self.require_signatures: bool | set[str] = False  # on every branch, or by patterns
         self.classic_signatures: set[str] = set()  # the same rule, as branch protection
         self.signs_commits = True  # an Enterprise Server can have web commit signing off
         self.protected: set[str] = set()  # branches that the App cannot push to
@@ -138,7 +139,8 @@ class Repo:
         return self.ruleset_needs_signatures(branch) or branch in self.classic_signatures
 
     def ruleset_needs_signatures(self, branch: str) -> bool:
-        return self.require_signatures is True or branch in (self.require_signatures or ())
+        patterns = {"*"} if self.require_signatures is True else self.require_signatures or ()
+        return any(fnmatchcase(branch, pattern) for pattern in patterns)
 
     def unsigned(self, sha: str, without) -> list[str]:
         return [str(each.id) for each in self.git.log(sha, without) if not each.gpg_signature[0]]

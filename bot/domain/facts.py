@@ -91,7 +91,9 @@ class Status:
     unproven_tests: tuple[str, ...] = ()
     """On an attempt's commit, the case's failing tests that were skipped, dropped or red."""
     not_run: str = ""
-    """On an attempt's commit, why a passing check proves nothing: it skipped the failed step."""
+    """On an attempt's commit, why a passing check proves nothing: it did not run what failed."""
+    differs: str = ""
+    """On an attempt's commit, what its run cannot show, as a clause to follow "Not proved: "."""
     why_absent: str = ""
     """On an attempt's commit, the likely reason that a check did not start, and its cure."""
 

@@ -15,6 +15,10 @@ from redis import ConnectionError, Redis
 # GitHub's schemas and the model's SDK are millions of objects, which each collection would walk.
 gc.set_threshold(50_000, 20, 100)
 
+# A developer's own keys would switch a hosted model on.
+for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_"))]:
+    del os.environ[name]
+
 SLOW_FOLDERS = tuple(Path(__file__).with_name(name) for name in ("scenarios", "faults"))
 
 

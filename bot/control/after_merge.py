@@ -22,14 +22,15 @@ def linked(diagnosis: Diagnosis) -> Diagnosis:
 
 
 def _link(diagnosis: Diagnosis, merge: RecentMerge) -> str:
-    """Once the check has passed with the change in, a file edited again points at that edit."""
+    """Once the check has passed with the change in, a trace through newer code points at that."""
     failure, changed = diagnosis.failure, set(diagnosis.changed)
     suspected = set(merge.paths) - changed if merge.passed_since else set(merge.paths)
+    traced = {frame.path for frame in failure.frames}
     if merge.was_for_this:
         return "It is the failure that the change was meant to mend."
     if merge.added_waiting and failure.category is Category.TIMEOUT:
         return "That change added waiting, and this is a timeout."
-    if diagnosis.passed_before:
+    if diagnosis.passed_before or (merge.passed_since and traced & changed):
         return ""
     if changed and changed <= suspected:
         return "Only the files that it edited have changed since this check last passed."

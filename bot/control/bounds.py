@@ -12,7 +12,7 @@ WHERE_NEXT = "Which hypothesis should Chronos follow, or what has it missed?"
 
 
 def renew(decision: Decision, keeps_tried: bool) -> None:
-    """Starts the bounds afresh. Only a maintainer's reply or a new failure does that."""
+    """Starts the bounds afresh. Only a person's reply or push does that."""
     case = decision.case
     done = (
         mark
@@ -20,7 +20,14 @@ def renew(decision: Decision, keeps_tried: bool) -> None:
         if not marks.is_renewable(mark) or (keeps_tried and marks.is_tried_strategy(mark))
     )
     allowance = Allowance(len(case.attempts), case.ci_runs, case.spend)
-    decision.update(allowance=allowance, model_stop=None, not_before=0, faults=0, done=tuple(done))
+    decision.update(
+        allowance=allowance,
+        model_stop=None,
+        not_before=0,
+        faults=0,
+        done=tuple(done),
+        offer_waits=False,
+    )
 
 
 def recent(case: Case) -> tuple[Attempt, ...]:

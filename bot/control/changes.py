@@ -40,6 +40,8 @@ class CaseChanges(TypedDict, total=False):
     kept: int | None
     kept_for: str
     setback: Escalation | None
+    rechecked: str
+    offer_waits: bool
     retesting: int | None
     commands: tuple[CommandRun, ...]
     asked_to_run: Fixer | None

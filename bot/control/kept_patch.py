@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from bot.control import autonomy, watching
+from bot.control import autonomy, bounds, proof, watching
 from bot.control.decision import Decision
-from bot.control.progress import failure_key
+from bot.control.progress import failure_key, names
+from bot.control.set_aside import may_be_transient
 from bot.domain.attempt import Attempt, Proposal, Purpose, Strategy, Verdict
 from bot.domain.case import ApplyRequest, Case, Escalation, Guard, Outcome, Phase
 from bot.domain.diagnosis import Standing
-from bot.domain.effects import News, Remember
+from bot.domain.effects import News, Remember, Rerun
 from bot.domain.subject import Kind
 
 
@@ -89,10 +90,11 @@ def is_a_fixers(case: Case, fix: int) -> bool:
 
 def offer(decision: Decision) -> None:
     """The last attempt is green, and is the case's answer."""
-    if watching.resumes(decision, offers=True):
+    if watching.resumes(decision, offers=True) or _checks_the_red_again(decision):
         return
     case, attempt = decision.case, decision.attempt
     is_revert = attempt.proposal.strategy is Strategy.REVERT
+    decision.update(offer_waits=False)
     decision.enter(Phase.GREEN, outcome=Outcome.MITIGATED if is_revert else Outcome.FIXED)
     if case.draft:
         decision.update(draft=replace(case.draft, do_not_merge=False))
@@ -108,6 +110,31 @@ def offer(decision: Decision) -> None:
         decision.update(apply=None)
         decision.announce(News.GREEN, attempt.proposal.code)
         decision.rest()
+
+
+def _checks_the_red_again(decision: Decision) -> bool:
+    """If the red commit now passes, the case ends as flaky and nothing is offered."""
+    case, red = decision.case, decision.case.facts.base.red if decision.case.facts else ()
+    checks = tuple(c for c in red if c.name in names(case.targets) and may_be_transient(c))
+    is_free = all(check.rerunnable and not check.rerun_cancels for check in checks)
+    may_rerun = autonomy.may_push(case) and is_free and bounds.runs_left(case) > 0
+    is_first = case.rechecked != case.base and not decision.attempt.returns
+    if not (checks and may_rerun and is_first and proof.may_have_passed_by_itself(case)):
+        return False
+    decision.enter(Phase.TRIAGE, "Checking that the commit still fails without the patch.")
+    decision.update(rechecked=case.base, offer_waits=True, ci_runs=case.ci_runs + 1)
+    decision.update(superseded=tuple(check.id for check in checks))
+    decision.ask(Rerun(case.base, checks))
+    return True
+
+
+def offer_if_it_waited(decision: Decision) -> None:
+    case = decision.case
+    if not case.offer_waits:
+        return
+    decision.update(offer_waits=False)
+    if is_proven(case) and case.kept == len(case.attempts) - 1 and case.draft:
+        offer(decision)
 
 
 def _applies_by_itself(case: Case) -> bool:

@@ -2,7 +2,7 @@
 
 from bot.control import autonomy, set_aside
 from bot.control.progress import names
-from bot.domain.attempt import Attempt
+from bot.domain.attempt import Attempt, Strategy
 from bot.domain.case import Case
 from bot.domain.facts import Check, Role, State, Status
 
@@ -43,6 +43,13 @@ def unexplained_gates(case: Case, status: Status) -> tuple[Check, ...]:
     return () if is_explained else gates
 
 
+def removes_tests_openly(case: Case) -> bool:
+    """A maintainer has approved a patch that deletes or skips a test, so that test will not run."""
+    steps = (case.attempts[step] for step in case.steps(len(case.attempts) - 1))
+    approved = (f for attempt in steps if attempt.approver for f in attempt.proposal.findings)
+    return any(finding.rule in ("test-deleted", "test-skipped") for finding in approved)
+
+
 def why_unproven(case: Case, status: Status) -> str:
     if case.branch_tip != status.sha:
         return "Someone reset Chronos's branch to an earlier attempt."
@@ -61,6 +68,8 @@ def why_unproven(case: Case, status: Status) -> str:
 def differences(case: Case, attempt: Attempt) -> tuple[str, ...]:
     """What was not proved, because the green run could not be like the red one."""
     facts = case.facts
+    if facts and facts.trial and facts.trial.differs:
+        return (facts.trial.differs,)
     if not (facts and facts.merge and any(check.tests_merge for check in case.targets)):
         return ()
     base = f"`{facts.merge.branch}`"
@@ -71,3 +80,18 @@ def differences(case: Case, attempt: Attempt) -> tuple[str, ...]:
     if len(facts.upstream) > 1:
         return (f"that the patch alone mends it, since {base} has moved since the failing run.",)
     return ()
+
+
+def may_have_passed_by_itself(case: Case) -> bool:
+    """Whether the red commit should fail once more before the last attempt gets the credit.
+
+    An outside fault can clear while a patch is tested. That matters before a change is blamed,
+    and is likely where nothing that has changed since the last green commit is near the failure.
+    """
+    diagnosis, proposal = case.diagnosis, case.attempts[-1].proposal
+    if not (diagnosis and case.subject.starts_red and autonomy.of(case).has_people):
+        return False
+    near = {each.path for each in diagnosis.suspects} | {f.path for f in diagnosis.failure.frames}
+    is_known = bool(diagnosis.changed) or diagnosis.passed_before
+    is_unexplained = is_known and not (near | set(proposal.paths)) & set(diagnosis.changed)
+    return proposal.strategy is Strategy.REVERT or is_unexplained

@@ -38,7 +38,7 @@ def sort_checks(case: Case, facts: Facts) -> tuple[tuple[Check, ...], tuple[Excu
 def _excuse(case: Case, facts: Facts, check: Check, symptom: Symptom) -> Excuse | None:
     if excuse := _not_about_the_code(case, check):
         return excuse
-    if not symptom.headline:
+    if not (symptom.headline or check.fixer):
         return Excuse(check.name, Outcome.IGNORED, "It gives no failure text.", symptom.signature)
     if _is_inherited(case, facts, symptom):
         reason = "The base branch fails in the same way."
@@ -98,11 +98,15 @@ def rerun_marks(case: Case, check: Check) -> tuple[Mark, ...]:
     return marks.rerun(case.base), marks.rerun(check.symptom.signature if check.symptom else "")
 
 
+def may_be_transient(check: Check) -> bool:
+    return check.symptom is not None and check.symptom.category in MAY_BE_TRANSIENT
+
+
 def may_rerun(case: Case, check: Check) -> bool:
     return (
         check.rerunnable
         and check.symptom is not None
-        and check.symptom.category in MAY_BE_TRANSIENT
+        and may_be_transient(check)
         and autonomy.of(case).reruns
         and case.policy.mode == "fix"
         and bounds.runs_left(case) > 1

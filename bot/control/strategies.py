@@ -18,6 +18,9 @@ def advance(decision: Decision) -> None:
     if command := decision.case.command:
         fixers.await_result(decision, command)
         return
+    kept_patch.offer_if_it_waited(decision)
+    if decision.case.phase is not Phase.INVESTIGATING:
+        return
     stop = bounds.out_of_runs_or_time(decision.case, decision.now)
     if not stop:
         stop = bounds.out_of_attempts(decision.case)

@@ -218,7 +218,7 @@ def put_rerun_back(decision: Decision) -> None:
     case = decision.case
     if case.trial:
         decision.update_attempt(runs=case.trial.runs - 1)
-    else:
+    elif not case.offer_waits:
         decision.unmark(*(m for check in case.targets for m in set_aside.rerun_marks(case, check)))
     decision.update(superseded=(), ci_runs=case.ci_runs - 1)
     decision.ask(Observe())

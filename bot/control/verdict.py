@@ -124,10 +124,10 @@ def _await_verdict(decision: Decision) -> None:
     elif not proof.is_proof(case, status) or case.branch_tip != status.sha:
         if not decision.wait(attempt.at + case.policy.ci_start_minutes * MINUTE, WAITING):
             unverified(decision, proof.why_unproven(case, status))
-    elif status.unproven_tests:
+    elif status.unproven_tests and not proof.removes_tests_openly(case):
         test = status.unproven_tests[0]
         _fail(decision, (), f"`{test}` was skipped, dropped or still failing, so it did not pass.")
-    elif status.not_run:
+    elif status.not_run and not proof.removes_tests_openly(case):
         unverified(decision, status.not_run)
     else:
         _passed(decision, tuple(check for check in status.checks if check.name in required))
@@ -190,6 +190,8 @@ def _red(decision: Decision, status: Status, red: tuple[Check, ...]) -> None:
     if symptoms and all(s.unpatchable or s.category is Category.INFRASTRUCTURE for s in symptoms):
         _judge_again(decision, red, symptoms[0].unpatchable or headline)
         return
+    if attempt.runs == 1 and _may_be_another_flake(case, red) and _run_again(decision, red):
+        return
     decision.update_attempt(failure=status.failure)
     if proposal.purpose is Purpose.REPRODUCTION:
         why_not = progress.why_no_reproduction(case, proposal, status.failure)
@@ -207,6 +209,15 @@ def _red(decision: Decision, status: Status, red: tuple[Check, ...]) -> None:
     else:
         but = "Progress, but " if nearer or partial else ""
         _fail(decision, red, f"{but}`{red[0].name}` failed: {headline}")
+
+
+def _may_be_another_flake(case: Case, red: tuple[Check, ...]) -> bool:
+    """All that was failing passes, and other tests fail. One flake must not rule a fix out."""
+    failing = [set(check.symptom.tests) if check.symptom else set() for check in red]
+    are_others = all(tests and tests.isdisjoint(case.failing_tests) for tests in failing)
+    is_a_fix = case.last is not None and not case.last.is_probe and not kept_patch.is_proven(case)
+    has_room = autonomy.of(case).has_people and bounds.runs_left(case) > 1
+    return are_others and bool(case.failing_tests) and is_a_fix and has_room
 
 
 def _fail(decision: Decision, red: tuple[Check, ...], lesson: str) -> None:

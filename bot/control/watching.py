@@ -26,6 +26,8 @@ def resumes(decision: Decision, offers: bool = False) -> bool:
         decision.unmark(marks.AFTER_MERGE)
         why = "Another failure has appeared."
     elif (offers or case.phase is Phase.HELD) and _outdates_the_patch(case, facts, red, offers):
+        if offers:  # However often the author pushes, there is a CI run to prove it again.
+            bounds.renew(decision, keeps_tried=True)
         why = "The branch has changed, so the patch has to be built again."
     else:
         return False
@@ -57,4 +59,6 @@ def _outdates_the_patch(case: Case, facts: Facts, red: tuple[Check, ...], offers
         case.apply and not case.apply.obstacle
     )
     fails_otherwise = bool(progress.signatures(red) - progress.signatures(case.targets))
-    return facts.rewritten or wants_this_head or (fails_otherwise and offers)
+    # An author's commit can add a second cause that fails alike. A busy branch would never rest.
+    is_doubtful = fails_otherwise or (case.subject.kind is Kind.PULL and bool(red))
+    return facts.rewritten or wants_this_head or (is_doubtful and offers)

@@ -90,7 +90,7 @@ class Spend:
 
 @dataclass(frozen=True)
 class Allowance:
-    """The counters when the bounds last began. Only a reply or a new failure moves them."""
+    """The counters when the bounds last began. Only a person's reply or push moves them."""
 
     first_attempt: int = 0
     ci_runs: int = 0
@@ -164,6 +164,10 @@ class Case:
     """The failure that `kept` was judged against. Against another, it is proved again."""
     setback: Escalation | None = None
     """Why work on top of the kept patch was given up."""
+    rechecked: str = ""
+    """The red commit that was run again after a patch had passed."""
+    offer_waits: bool = False
+    """The last attempt is green, and is offered once that run has failed again."""
     retesting: int | None = None
     """An attempt that changes the reproducing test, which has to fail again without the fix."""
     commands: tuple[CommandRun, ...] = ()

@@ -9,7 +9,6 @@ from sandbox.diff_format import Edit, parse
 from sandbox.repository import GitError
 
 _MOST = 30
-_MOST_BESIDE_A_DRAFT = 5
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,6 @@ class ReviewSuggestion:
 
 def review_suggestions(case: Case) -> list[ReviewSuggestion]:
     """The whole patch exactly, or nothing: the status comment shows it as a diff either way."""
-    if case.last and case.last.proposal.merged_with:
-        return []  # Its lines are those of a merge, which the pull request does not show.
     try:
         files = parse(case.last.proposal.patch if case.last else "")
     except GitError:
@@ -33,7 +30,7 @@ def review_suggestions(case: Case) -> list[ReviewSuggestion]:
     if any(f.source != f.target or f.mode or not f.edits for f in files):
         return []
     edits = [(file.source or "", _narrowed(edit)) for file in files for edit in file.edits]
-    if len(edits) > (_MOST_BESIDE_A_DRAFT if case.proven else _MOST):
+    if len(edits) > _MOST:
         return []
     suggestions = []
     for part, (path, edit) in enumerate(edits, 1):

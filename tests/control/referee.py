@@ -59,7 +59,7 @@ class Referee:
     def ran(self, case: Case, task: effects.Task) -> None:
         """CI has really started for this task."""
         if isinstance(task, effects.Rerun) and not case.trial:
-            self._only_once(task.sha, "a commit is re-run once")
+            self._only_once((task.sha, case.offer_waits), "a commit is re-run once")
         is_returning = isinstance(task, effects.Run) and case.last.returns
         if task.turn > self.stint.turn and not (is_returning or isinstance(task, effects.Apply)):
             self.stint.runs += 1
@@ -107,7 +107,7 @@ class Referee:
         )
         require(
             verb in GO_AHEAD or fails_anew or not moved,
-            "only a person or a new failure renews the bounds",
+            "only a reply or a push renews the bounds",
         )
         if moved:
             self.stint = Stint(before.turn, before.spend, len(before.attempts))
@@ -132,7 +132,10 @@ class Referee:
             return False
         known = {check.symptom.signature for check in before.targets}
         newest = facts.head or facts.base
-        return any(check.symptom.signature not in known for check in newest.red)
+        outdates_a_fix = facts.head and before.last and before.last.runs
+        return bool(outdates_a_fix) or any(
+            check.symptom.signature not in known for check in newest.red
+        )
 
     def _follows_a_merge(self, diagnosis: Diagnosis) -> bool:
         traced = {frame.path for frame in diagnosis.failure.frames}
@@ -188,7 +191,9 @@ class Referee:
             return
         require(jobs and proposal.purpose is Purpose.FIX, rule)
         require(targets, rule)
-        require(all(name in jobs and jobs[name].does is Job.PASSES for name in targets), rule)
+        agreed = attempt.approver and any(f.rule == "test-deleted" for f in proposal.findings)
+        passing = PASSING if agreed else (Job.PASSES,)
+        require(all(name in jobs and jobs[name].does in passing for name in targets), rule)
         for name, run in jobs.items():
             require(not isinstance(run.does, Failure) or self._is_excusable(name, run.does), rule)
         if self.world.known.get("flake_rate") or case.subject.kind is Kind.FLAKE:

@@ -5,13 +5,15 @@ from typing import get_type_hints
 
 import pytest
 
+from bot.control import after_merge
 from bot.control.changes import AttemptChanges, CaseChanges
 from bot.domain import marks
 from bot.domain.attempt import Attempt, Strategy, Verdict
 from bot.domain.case import Case, Outcome, Phase
-from bot.domain.diagnosis import Standing
+from bot.domain.diagnosis import Diagnosis, RecentMerge, Standing
 from bot.domain.effects import Acknowledge, Announce, Apply, News, Remember, Report, Rerun
 from bot.domain.facts import DraftState
+from bot.domain.failure import Frame
 from bot.domain.patch import Finding, Severity
 from bot.domain.policy import Policy
 from bot.domain.steering import Meaning, Scope, Verb
@@ -171,7 +173,7 @@ def test_a_pull_request_that_conflicts_with_its_base_is_told_what_was_not_proved
         ({"has_second_job": True}, 0),
         ({"known": {"failed_before": ("test_a",)}}, 0),
         ({"known": {"failed_before": ("test_b",)}}, 1),
-        ({"has_second_job": True, "known": {"passed_before": True}}, 1),
+        ({"has_second_job": True, "known": {"passed_before": True}}, 2),
     ],
 )
 def test_the_re_run_is_skipped_only_where_the_failure_is_known_to_be_steady(world, reruns):
@@ -272,3 +274,46 @@ def test_marks_keep_the_spelling_that_format_1_stored():
         *("rejected:d", "rerun:s", "judged:c:[1, 2]"),
         "news:held:k",
     ]
+
+
+def test_a_right_fix_is_not_ruled_out_by_another_tests_flake():
+    game = played(Idea("the fix", script(test=(ci.OTHER_BUG, Job.PASSES))))
+
+    assert (game.case.outcome, game.case.attempt_count) == (Outcome.FIXED, 1)
+
+
+@pytest.mark.parametrize(
+    "world", [{"known": {"changed": ("README.md",)}}, {"has_model": False, "hunks": 1}]
+)
+@pytest.mark.parametrize("clears", [True, False])
+def test_nothing_gets_the_credit_or_the_blame_for_an_outside_fault_that_cleared(world, clears):
+    base = script(test=(ci.BUG, ci.BUG, Job.PASSES if clears else ci.BUG))
+    game = played(THE_FIX, base=base, **world)
+
+    assert (game.case.outcome is Outcome.FLAKY) == clears
+    assert news(game) == ([] if clears else [News.GREEN])
+
+
+def test_a_pull_requests_fix_is_proved_again_on_each_red_head_however_many_there_are():
+    game = played(THE_FIX, policy=Policy(ci_runs=2), **PULL)
+    for _ in range(4):
+        game.world.push(game.world.base)
+        assert game.settle().proven.proposal.base == game.world.head
+
+
+def test_a_trace_through_newer_code_is_not_held_against_a_fix_that_has_passed_since():
+    merge = RecentMerge(chance.MERGED, ("src/fixed.py",), passed_since=True)
+    failure = replace(ci.BUG, frames=(Frame("src/fixed.py"), Frame("src/new.py")))
+    diagnosis = Diagnosis(failure, changed=("src/new.py",), recent_merges=(merge,))
+
+    assert not after_merge.linked(diagnosis).aftermath
+    assert after_merge.linked(replace(diagnosis, changed=("src/other.py",))).aftermath
+
+
+def test_a_test_that_a_maintainer_agreed_to_delete_need_not_run():
+    deletes = replace(chance.CHECKS_LESS, rule="test-deleted")
+    idea = Idea("drop", script(test=Job.SKIPS_THE_TEST), findings=(deletes,), reason="It is gone.")
+    game = played(idea)
+    game.say(Verb.APPROVE)
+
+    assert game.settle().outcome is Outcome.FIXED

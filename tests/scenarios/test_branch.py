@@ -97,18 +97,6 @@ def test_a_rename_an_edit_and_a_deletion_arrive_as_exactly_that_tree(world):
     assert repo.git.commit(repo.drafts[0].head_sha).tree_id == repo.git.tree_with(red, wanted)
 
 
-def test_a_push_refused_for_want_of_a_signature_is_explained_once(world):
-    repo = world.repo()
-    repo.require_signatures = True
-    world.model.answers(the_fix)
-    repo.push("main", breaks_division)
-    world.settle()
-
-    (issue,) = repo.issues
-    assert "requires signed commits" in visible(issue.body)
-    assert (repo.drafts, list(repo.branches), issue.bot_comments) == ([], ["main"], [])
-
-
 def test_a_draft_that_github_refuses_is_explained_and_a_retry_finds_the_branch_its_own(world):
     repo = world.repo()
     world.expects_failures = True

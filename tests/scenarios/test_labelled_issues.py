@@ -51,7 +51,7 @@ def test_a_labelled_issue_goes_red_then_green_with_its_test_frozen(world):
     assert (red.conclusion, green.conclusion) == ("failure", "success")
     assert repo.git.changed("main", red.head_sha) == [NEW_TEST]
     assert repo.git.changed(red.head_sha, green.head_sha) == [DIVIDE]
-    assert "the frozen reproducing test" in world.model.requests[-1].text
+    assert "must pass unchanged" in world.model.requests[-1].text
     assert visible(draft.body).startswith(f"Fixes #{issue.number}\n")
     links = Page(visible(draft.body).partition("<details")[0]).links
     assert all(any(link.startswith(run.html_url) for link in links) for run in (red, green))

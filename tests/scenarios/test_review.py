@@ -54,7 +54,7 @@ def test_apply_adds_the_proven_commit_to_the_authors_branch_once_it_is_proved_on
     assert "`/chronos apply`" in heard(world, repo, wish)
     head = pull.push({"README.md": "A calculator."})
     world.settle()
-    assert pull.head_sha == head
+    assert pull.head_sha == head == repo.git.parent(draft.head_sha)
 
     heard(world, repo, pull.comment("/chronos apply", by="author"))
     assert repo.git.parent(pull.head_sha) == head

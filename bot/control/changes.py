@@ -77,4 +77,5 @@ class AttemptChanges(TypedDict, total=False):
     passes: int
     approver: str
     partial: bool
+    newer_base: bool
     unproved: tuple[str, ...]

@@ -77,9 +77,13 @@ def differences(case: Case, attempt: Attempt) -> tuple[str, ...]:
         return (f"that it passes together with {base}, since this branch conflicts with it.",)
     if not any(check.tests_merge for check in attempt.checks):
         return (f"that it passes together with {base}, since CI tested the draft's branch alone.",)
-    if len(facts.upstream) > 1:
-        return (f"that the patch alone mends it, since {base} has moved since the failing run.",)
     return ()
+
+
+def has_a_newer_base(case: Case) -> bool:
+    """The draft was tested with a later commit of the base branch than the one that failed."""
+    has_moved = case.facts is not None and len(case.facts.upstream) > 1
+    return has_moved and bool(case.targets and base_to_test_with(case))
 
 
 def may_have_passed_by_itself(case: Case) -> bool:

@@ -251,7 +251,9 @@ def _passed(decision: Decision, checks: tuple[Check, ...]) -> None:
             why = f"It passed {attempt.passes} of the {case.policy.flaky_passes} runs that a flaky"
             unverified(decision, f"{why} test needs, and Chronos may not start more.")
     elif admission.obeys_steering(decision):
-        decision.update_attempt(unproved=proof.differences(case, attempt))
+        decision.update_attempt(
+            unproved=proof.differences(case, attempt), newer_base=proof.has_a_newer_base(case)
+        )
         _conclude(decision, Verdict.GREEN, checks, "CI passed.")
         if attempt.proposal.strategy is not Strategy.REVERT:
             kept_patch.keep(decision)

@@ -161,6 +161,8 @@ class Attempt:
     """It only puts the kept attempt's commit back on the branch."""
     unproved: tuple[str, ...] = ()
     """How its green run differed from the run that failed."""
+    newer_base: bool = False
+    """That run merged a later commit of the base branch, which may have helped."""
 
     @property
     def is_probe(self) -> bool:

@@ -1,5 +1,7 @@
 """What a patch changes: in a line, as a diff, and in the ways that a reviewer must not miss."""
 
+import re
+
 from bot.control import kept_patch
 from bot.domain.attempt import Attempt, Proposal, Verdict
 from bot.domain.case import Case, Outcome
@@ -64,6 +66,14 @@ def side_effects(case: Case) -> list[Line]:
         labelled("Deletes", deleted, ".") if deleted else "",
         ("The commit also merges ", base, " into this branch.") if is_a_merge else "",
         *(labelled("Not proved", sentence(gap)) for gap in attempt.unproved),
+        labelled(
+            "Not proved",
+            "that the patch alone mends it, as ",
+            base,
+            " has moved since the failure.",
+        )
+        if attempt.newer_base
+        else "",
     ]
 
 
@@ -74,8 +84,14 @@ def diff(case: Case) -> list[Block]:
     patch = attempt.proposal.patch
     is_small = bool(patch) and patch.count("\n") <= SMALL_LINES + 4 * patch.count("diff --git")
     if case.proven:
-        return [Listing(patch, "diff")] if is_small else []
+        return [Listing(_without_headers(patch), "diff")] if is_small else []
     is_held = attempt.verdict is Verdict.HELD
     title = "The held patch: not pushed, not tested" if is_held else "The patch: unverified"
     listing: Block = Listing(patch, "diff") if patch else "Its text is no longer stored."
     return [Fold(title, [listing], open=is_small)]
+
+
+def _without_headers(patch: str) -> str:
+    """For reading, not applying. The line above it names a single file already."""
+    name = "" if patch.count("\ndiff --git ") == 0 else r"\1\n"
+    return re.sub(r"(?m)^diff --git .*\n(?:[a-z].*\n)*--- .*\n(\+\+\+ b/.*)\n", name, patch)

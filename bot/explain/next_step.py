@@ -117,6 +117,8 @@ def not_applied(case: Case) -> Line:
 def settings(case: Case) -> list[Block]:
     """What the repository can add, so that Chronos need not stop here next time."""
     blocks: list[Block] = []
+    if links.is_local(case):
+        return blocks
     if (
         case.phase is Phase.HELD
         and case.last
@@ -124,7 +126,7 @@ def settings(case: Case) -> list[Block]:
     ):
         jobs = dict.fromkeys((*case.policy.allow_deployments, *case.last.proposal.deployments))
         blocks += [
-            "If any draft may start that, put this line in `.github/chronos.yml`:",
+            "To let drafts start such a job without approval, put this line in `.github/chronos.yml`:",
             Listing(f"allow_deployments: {json.dumps(list(jobs), ensure_ascii=False)}", "yaml"),
         ]
     offer = case.diagnosis.workflow_offer if case.diagnosis else ""

@@ -53,7 +53,7 @@ def state(case: Case) -> Line:
     elif is_merged(case) and not case.proven:
         words = "Merged"
     elif case.proven and case.outcome is Outcome.FIXED:
-        words = _success(case)
+        emoji, words = "⚠️" if case.proven.unproved else emoji, _success(case)
     return (f"{emoji} " if emoji and not links.is_local(case) else "", Strong(words))
 
 

@@ -14,7 +14,8 @@ from bot.domain.attempt import (
     Strategy,
     Verdict,
 )
-from bot.domain.case import Case, Escalation, Excuse, Guard, Outcome, Phase, Spend
+from bot.domain.case import ApplyRequest, Case, Escalation, Excuse, Guard, Outcome, Phase, Spend
+from bot.domain.command import Asker, CommandResult, CommandRun, Fixer
 from bot.domain.diagnosis import Diagnosis, Suspect
 from bot.domain.facts import Check, Draft, Facts, State, Status
 from bot.domain.failure import Category, Failure, Frame
@@ -130,7 +131,42 @@ def cases(say: Callable[[str], str] = str) -> dict[str, Case]:
     search = [revert((0,), Verdict.RED), revert((0, 1), Verdict.GREEN), revert((1,), Verdict.GREEN)]
     hunks = ((say("shop/cart.py"), 30), (say("shop/prices.py"), 12), (say("README.md"), 1))
     rerun = replace(start.facts, base=Status(BASE, (green,)))
+    expects = say("It changes what `test_total` expects. Before: `== 17.99`. After: `== 18`.")
+    flag = Finding("changed-expectation", Severity.FLAG, say("tests/test_cart.py"), expects)
+    update = replace(proposal, findings=(flag,), reason=say("The description says so."))
+    pull = replace(working, subject=Subject(repo, Kind.PULL, "7"), place=Place.PULL)
+    gap = say("that it passes on a push, since `Run tests` reads `github.ref`.")
+    wide = replace(proposal, deleted=(say("shop/cart.py: tax"),), notes=(say("It had no tools."),))
+    deploys = Finding("deploys", Severity.HOLD, "", say("A push would start `Docs / preview`."))
+    missing = CommandResult("c1-2", problem=say("`prettier` is not installed in the workflow."))
+    command = CommandRun("c1-2", Fixer(say("npm run format")), Asker.CHECK, BASE, 2, None, missing)
     return {
+        "test update": at(Phase.GREEN, Outcome.FIXED, replace(fix, proposal=update), case=pull),
+        "gap": at(Phase.GREEN, Outcome.FIXED, replace(fix, proposal=wide, unproved=(gap,))),
+        "kept": at(
+            Phase.GREEN,
+            Outcome.FIXED,
+            fix,
+            setback=Escalation(Guard.HESITATION, say("No changelog was found."), question),
+        ),
+        "not applied": at(
+            Phase.GREEN,
+            Outcome.FIXED,
+            fix,
+            case=pull,
+            apply=ApplyRequest("maria", say("`feature` is a protected branch.")),
+        ),
+        "deploys": at(
+            Phase.HELD,
+            None,
+            unrun(Verdict.HELD, findings=(deploys,), deployments=(say("Docs / preview"),)),
+        ),
+        "no fixer ran": parked(
+            Outcome.DIAGNOSED,
+            "No model is set.",
+            commands=(command,),
+            diagnosis=replace(diagnosis, workflow_offer=say("name: Chronos run\n")),
+        ),
         "new": Case("c1", start.subject, BASE, BASE, 1),
         "triage": parked(None, "Re-running the failed checks once, to rule out a flake."),
         "investigating": at(Phase.INVESTIGATING, reason=say("Looking for a fix.")),

@@ -224,3 +224,21 @@ def test_the_terminal_report_holds_the_cause_and_the_attempts():
     assert "\nCause: discounted floors the discount" in report
     assert "Result: Red. The total did not change." in report
     assert "3 test runs" in report
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("fixed", ["Change: Keep the cents", "Cause:", "Next:", "+    return price", "Proof:"]),
+        ("test update", ["A test update passes CI", "Before: == 17.99", "Why:", "/chronos apply"]),
+        ("gap", ["with a gap in the proof", "Deletes: shop/cart.py: tax", "Not proved: that it"]),
+        ("kept", ["A fix passes CI", "Not done: No changelog", "Review and merge"]),
+        ("not applied", ["Not applied: feature is a protected branch", "Review and merge"]),
+        ("deploys", ["/chronos approve", 'allow_deployments: ["Docs / preview"]']),
+        ("no fixer ran", ["npm run format gave no patch", "prettier is not installed"]),
+    ],
+)
+def test_what_a_reviewer_must_know_is_above_the_fold_and_in_order(name, words):
+    shown = status(name).above_the_fold
+
+    assert sorted(words, key=shown.index) == words

@@ -105,8 +105,8 @@ def leading(case: Case) -> Hypothesis | None:
 def cause(case: Case) -> Line:
     if case.outcome is Outcome.MITIGATED and case.proven:
         return labelled("Cause", *_reverted(case, case.proven))
-    if case.requested:
-        return ""
+    if case.requested or (case.proven and change.is_test_update(case)):
+        return ""  # The request, or the reason for the update, is the cause.
     if case.proven:
         fixes = case.fixes(len(case.attempts) - 1)
         causes = dict.fromkeys(filter(None, (kept_patch.cause(case, fix) for fix in fixes)))

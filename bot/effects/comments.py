@@ -7,7 +7,6 @@ from bot.domain.notice import Topic
 from bot.domain.steering import Reply
 from bot.domain.subject import ESCALATION_LABEL
 from bot.effects import case_copies, drafts, reviews, threads
-from bot.effects.threads import close_issue as close_hand_over
 from bot.effects.threads import find, say, with_key
 from bot.github import Refused
 from bot.github.client import Thread, tolerating
@@ -15,7 +14,7 @@ from bot.github.records import Comment
 from bot.repo_access import RepoAccess
 from bot.store import marker
 
-__all__ = ["acknowledge", "announce", "answer", "close_hand_over", "is_answered", "report", "say"]
+__all__ = ["acknowledge", "announce", "answer", "is_answered", "report", "say"]
 
 STATUS = "status-"
 

@@ -29,7 +29,7 @@ from bot.domain.failure import Category, Failure, Frame
 from bot.domain.fingerprint import Fingerprint
 from bot.domain.subject import Repo
 from bot.memory import Lesson, Memory
-from bot.memory.lessons import write
+from bot.memory.recall import write
 
 NOW = 1_800_000_000
 REPO = Repo(1, 1, "acme/monolith")

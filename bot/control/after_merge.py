@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.control import set_aside
+from bot.control import reruns
 from bot.control.decision import Decision
 from bot.domain import marks
 from bot.domain.case import Escalation, Guard
@@ -44,7 +44,7 @@ def guard(decision: Decision) -> None:
     if not (diagnosis and diagnosis.aftermath):
         return
     # An unrelated flake must not cost a good fix its trust, so the re-run comes first.
-    may_flake = any(set_aside.may_rerun(case, check) for check in case.targets)
+    may_flake = any(reruns.may_rerun(case, check) for check in case.targets)
     if (may_flake and not diagnosis.aftermath.recurred) or not decision.once(marks.AFTER_MERGE):
         return
     fix, link = diagnosis.aftermath.precedent, diagnosis.aftermath.link

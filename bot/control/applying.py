@@ -37,7 +37,7 @@ def approve(decision: Decision, request: ApplyRequest) -> str:
 
 
 def advance(decision: Decision) -> None:
-    """For a green case. Its head has not moved, or `watching` would have had it proved again."""
+    """For a green case. Its head has not moved, or it would have been proved again by now."""
     case, facts, request = decision.case, decision.facts, decision.case.apply
     if not request or request.obstacle:
         return

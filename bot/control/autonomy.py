@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from bot.control.decision import Decision
 from bot.domain import marks
 from bot.domain.case import Case
+from bot.domain.durations import MINUTE
 from bot.domain.subject import Place
 
 
@@ -76,3 +78,15 @@ def why_no_push(case: Case) -> str:
 
 def _allows(when: When, asked: bool) -> bool:
     return when is When.ALWAYS or (when is When.IF_ASKED and asked)
+
+
+def await_quiet_minutes(decision: Decision) -> None:
+    case = decision.case
+    if decision.wait(case.not_before, case.reason):
+        return
+    if case.asked_by or not of(case).waits_for_author:
+        return
+    if not any(attempt.proposal.base == case.base for attempt in case.attempts):
+        minutes = case.policy.quiet_minutes
+        reason = f"Chronos tries a fix if nothing is pushed for {minutes:g} minutes."
+        decision.wait(case.since + minutes * MINUTE, reason)

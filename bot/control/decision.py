@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Unpack
 
-from bot.control.changes import AttemptChanges, CaseChanges
+from bot.control.decision_fields import AttemptChanges, CaseChanges
 from bot.domain import marks
 from bot.domain.attempt import Attempt, Verdict
 from bot.domain.case import Case, Escalation, Outcome, Phase

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from bot.control import autonomy, bounds, proof, watching
+from bot.control import autonomy, bounds, new_failures, proof
 from bot.control.decision import Decision
 from bot.control.progress import failure_key, names
-from bot.control.set_aside import may_be_transient
+from bot.control.reruns import may_be_transient
 from bot.domain.attempt import Attempt, Proposal, Purpose, Strategy, Verdict
 from bot.domain.case import ApplyRequest, Case, Escalation, Guard, Outcome, Phase
 from bot.domain.diagnosis import Standing
@@ -90,7 +90,7 @@ def is_a_fixers(case: Case, fix: int) -> bool:
 
 def offer(decision: Decision) -> None:
     """The last attempt is green, and is the case's answer."""
-    if watching.resumes(decision, offers=True) or _checks_the_red_again(decision):
+    if new_failures.resumes(decision, offers=True) or _checks_the_red_again(decision):
         return
     case, attempt = decision.case, decision.attempt
     is_revert = attempt.proposal.strategy is Strategy.REVERT
@@ -146,7 +146,7 @@ def _applies_by_itself(case: Case) -> bool:
 def hand_over(decision: Decision, stop: Escalation) -> None:
     """Work ends here. The branch gets the kept patch back, and a proven one is offered again."""
     case, kept = decision.case, decision.case.kept_attempt
-    if stop.guard is not Guard.FAULT and watching.resumes(decision):
+    if stop.guard is not Guard.FAULT and new_failures.resumes(decision):
         return
     if not (kept and _can_return(case)):
         decision.escalate(stop)

@@ -11,11 +11,12 @@ from bot.control import (
     endings,
     fixers,
     kept_patch,
+    new_failures,
+    reruns,
     steering,
     strategies,
     triage,
     verdict,
-    watching,
 )
 from bot.control.decision import Decision
 from bot.domain import marks
@@ -186,7 +187,7 @@ def _overtaken(decision: Decision) -> None:
     if decision.case.phase is Phase.GREEN:
         decision.ask(Observe())
     elif decision.case.superseded:
-        triage.put_rerun_back(decision)
+        reruns.put_back(decision)
     else:
         verdict.not_pushed(decision)
 
@@ -209,7 +210,7 @@ def _green(decision: Decision) -> None:
     if case.branch_tip != proposal.sha:
         endings.take_over(decision, "Someone reset Chronos's branch to an earlier attempt.")
         return
-    if watching.resumes(decision, offers=True):
+    if new_failures.resumes(decision, offers=True):
         return
     if case.draft and case.draft.conflicts:
         reason = "The draft now conflicts with its base, so its proof no longer holds."
@@ -221,12 +222,12 @@ def _green(decision: Decision) -> None:
 
 
 def _held(decision: Decision) -> None:
-    if not watching.resumes(decision):
+    if not new_failures.resumes(decision):
         decision.rest()
 
 
 def _escalated(decision: Decision) -> None:
-    if not watching.resumes(decision):
+    if not new_failures.resumes(decision):
         verdict.await_late_verdict(decision)
 
 

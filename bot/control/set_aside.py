@@ -1,13 +1,10 @@
 """Which red checks are this case's to mend, and why the others are not."""
 
-from bot.control import autonomy, bounds, progress
-from bot.domain import marks
+from bot.control import progress, reruns
 from bot.domain.case import Case, Excuse, Outcome
 from bot.domain.facts import Check, Facts, Role, State, Status, Symptom
 from bot.domain.failure import Category
-from bot.domain.marks import Mark
 
-MAY_BE_TRANSIENT = (Category.TEST, Category.TIMEOUT, Category.INFRASTRUCTURE)
 ECHOES = (Role.GATE, Role.REPORTER)
 """These only repeat what other checks say, so they are not even mentioned."""
 PAPERWORK = "It judges the pull request's title, labels or description, which no patch changes."
@@ -48,7 +45,7 @@ def _excuse(case: Case, facts: Facts, check: Check, symptom: Symptom) -> Excuse 
     if case.diagnosis and check.name in case.diagnosis.long_red:
         reason = f"It has been red for over {case.policy.long_red_days:g} days."
         return Excuse(check.name, Outcome.IGNORED, reason)
-    if symptom.category is Category.INFRASTRUCTURE and not may_rerun(case, check):
+    if symptom.category is Category.INFRASTRUCTURE and not reruns.may_rerun(case, check):
         reason = f"The infrastructure failed, not the code: {symptom.headline}"
         return Excuse(check.name, Outcome.UNPATCHABLE, reason, symptom.signature)
     return None
@@ -91,38 +88,3 @@ def _is_inherited(case: Case, facts: Facts, symptom: Symptom) -> bool:
     known = {e.signature for e in case.excused if e.outcome is Outcome.INHERITED}
     upstream = {c.symptom.signature for s in facts.upstream for c in s.red if c.symptom}
     return symptom.signature in known | upstream
-
-
-def rerun_marks(case: Case, check: Check) -> tuple[Mark, ...]:
-    """A commit is re-run once, and so is a failure however many commits show it."""
-    return marks.rerun(case.base), marks.rerun(check.symptom.signature if check.symptom else "")
-
-
-def may_be_transient(check: Check) -> bool:
-    return check.symptom is not None and check.symptom.category in MAY_BE_TRANSIENT
-
-
-def may_rerun(case: Case, check: Check) -> bool:
-    return (
-        check.rerunnable
-        and check.symptom is not None
-        and may_be_transient(check)
-        and autonomy.of(case).reruns
-        and case.policy.mode == "fix"
-        and bounds.runs_left(case) > 1
-        and not any(mark in case.done for mark in rerun_marks(case, check))
-        and not _is_steady(case, check, check.symptom)
-    )
-
-
-def _is_steady(case: Case, check: Check, symptom: Symptom) -> bool:
-    """Each of its tests fails in a second job or on a second commit, so a re-run shows nothing.
-
-    That is no evidence for a test that is known to flake, or on a commit that has passed.
-    """
-    diagnosis = case.diagnosis
-    if not (diagnosis and symptom.tests) or case.flake_rate or diagnosis.passed_before:
-        return False
-    others = (other.symptom for other in case.targets if other.id != check.id and other.symptom)
-    elsewhere = {*diagnosis.failed_before, *(test for other in others for test in other.tests)}
-    return symptom.category is Category.TEST and elsewhere.issuperset(symptom.tests)

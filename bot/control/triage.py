@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 
-from bot.control import after_merge, applying, autonomy, set_aside
+from bot.control import after_merge, applying, autonomy, reruns, set_aside
 from bot.control.decision import Decision
 from bot.control.progress import failure_key, names, signatures
 from bot.domain import marks
 from bot.domain.attempt import Verdict
 from bot.domain.case import Case, Outcome, Phase
 from bot.domain.durations import MINUTE
-from bot.domain.effects import Diagnose, News, Observe, RecordFlake, Rerun
-from bot.domain.facts import State, Status
+from bot.domain.effects import Diagnose, News, Observe, RecordFlake
+from bot.domain.facts import Status
 from bot.domain.subject import Kind, Place
 
-RERUNNING = "Re-running the failed checks once, to rule out a flake."
 READING_SECONDS = 15 * MINUTE
 
 
@@ -66,24 +65,6 @@ def _rebase(decision: Decision, head: Status) -> None:
     if facts.merge or decision.case.subject.kind is Kind.PULL:
         # What it merges with was worked out for the commit before.
         decision.ask(Observe())
-
-
-def _await_rerun(decision: Decision) -> None:
-    """Chronos's own re-run, or anyone's."""
-    case = decision.case
-    under_way = any(
-        check.id in case.superseded or check.state is State.PENDING
-        for check in decision.facts.base.checks
-        if check.name in names(case.targets)
-    )
-    vanished = decision.facts.base.running and set(names(case.targets)) - set(
-        names(decision.facts.base.checks)
-    )
-    until = case.since + case.policy.ci_minutes * MINUTE
-    if not (
-        case.subject.starts_red and (under_way or vanished) and decision.wait(until, RERUNNING)
-    ):
-        decision.update(superseded=())
 
 
 def _sort_checks(decision: Decision) -> None:
@@ -194,54 +175,12 @@ def _await_checks(decision: Decision) -> None:
         decision.wait(until, "Waiting for the base branch's checks, in case it fails too.")
 
 
-def _rerun(decision: Decision) -> None:
-    case = decision.case
-    checks = tuple(check for check in case.targets if set_aside.may_rerun(case, check))
-    if not (checks and case.subject.starts_red):
-        return
-    cancels = any(check.rerun_cancels for check in checks)
-    until = case.since + case.policy.ci_minutes * MINUTE
-    if cancels and decision.wait(until, "Waiting for a newer run, which a re-run would cancel."):
-        return
-    for mark in (mark for check in checks for mark in set_aside.rerun_marks(case, check)):
-        decision.once(mark)
-    if cancels:
-        after_merge.guard(decision)  # It was waiting for the re-run, which is now given up.
-        return
-    decision.enter(Phase.TRIAGE, RERUNNING)
-    decision.update(superseded=tuple(check.id for check in checks), ci_runs=case.ci_runs + 1)
-    decision.ask(Rerun(case.base, checks))
-
-
-def put_rerun_back(decision: Decision) -> None:
-    """It would have cancelled a run that began meanwhile, so it was not made."""
-    case = decision.case
-    if case.trial:
-        decision.update_attempt(runs=case.trial.runs - 1)
-    elif not case.offer_waits:
-        decision.unmark(*(m for check in case.targets for m in set_aside.rerun_marks(case, check)))
-    decision.update(superseded=(), ci_runs=case.ci_runs - 1)
-    decision.ask(Observe())
-
-
-def _await_quiet(decision: Decision) -> None:
-    case = decision.case
-    if decision.wait(case.not_before, case.reason):
-        return
-    if case.asked_by or not autonomy.of(case).waits_for_author:
-        return
-    if not any(attempt.proposal.base == case.base for attempt in case.attempts):
-        minutes = case.policy.quiet_minutes
-        reason = f"Chronos tries a fix if nothing is pushed for {minutes:g} minutes."
-        decision.wait(case.since + minutes * MINUTE, reason)
-
-
 STEPS = (
     _check_config,
     _await_replies,
     applying.follow_authors_ci,
     _follow_head,
-    _await_rerun,
+    reruns.await_result,
     _sort_checks,
     _take_request,
     _nothing_to_mend,
@@ -250,6 +189,7 @@ STEPS = (
     _explain_ejection,
     _leave_to_people,
     _await_checks,
-    _rerun,
-    _await_quiet,
+    reruns.start,
+    after_merge.guard,  # Again, in case it waited for a re-run that was then given up.
+    autonomy.await_quiet_minutes,
 )

@@ -126,7 +126,7 @@ def settings(case: Case) -> list[Block]:
     ):
         jobs = dict.fromkeys((*case.policy.allow_deployments, *case.last.proposal.deployments))
         blocks += [
-            "To let drafts start such a job without approval, put this line in `.github/chronos.yml`:",
+            "To let drafts start that job unasked, put this line in `.github/chronos.yml`:",
             Listing(f"allow_deployments: {json.dumps(list(jobs), ensure_ascii=False)}", "yaml"),
         ]
     offer = case.diagnosis.workflow_offer if case.diagnosis else ""

@@ -2,6 +2,6 @@
 
 from bot.memory.flakes import Flake, FlakeLedger
 from bot.memory.lesson import Lesson
-from bot.memory.lessons import Memory
+from bot.memory.recall import Memory
 
 __all__ = ["Flake", "FlakeLedger", "Lesson", "Memory"]

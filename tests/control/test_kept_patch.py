@@ -6,7 +6,7 @@ from typing import get_type_hints
 import pytest
 
 from bot.control import after_merge
-from bot.control.changes import AttemptChanges, CaseChanges
+from bot.control.decision_fields import AttemptChanges, CaseChanges
 from bot.domain import marks
 from bot.domain.attempt import Attempt, Strategy, Verdict
 from bot.domain.case import Case, Outcome, Phase

@@ -101,9 +101,9 @@ def test_a_vague_report_gets_one_question_and_goes_on_with_the_answer(world):
     assert issue.labels == ["chronos"]
 
 
-def test_a_feature_request_gets_an_honest_answer_with_the_likely_files(world):
+def test_a_request_that_the_model_declines_gets_an_honest_answer_with_the_likely_files(world):
     repo = world.repo()
-    world.model.answers(abstention("This asks for a new feature, and reports no bug."))
+    world.model.answers(abstention("This asks for a new feature of some size."))
     issue = repo.open_issue("Let divide round its result", "Add `places`.", labels=["chronos"])
     world.settle()
 
@@ -173,3 +173,19 @@ def test_an_edit_that_hides_the_labelled_text_is_never_worked_from(world):
     (answer,) = issue.bot_comments
     assert "edited after it was labelled" in answer.body
     assert not world.cases
+
+
+def test_a_small_feature_is_taken_like_a_bug_though_its_name_does_not_exist_yet(world):
+    repo = world.repo()
+    uses_it = attempt_to_reproduce(
+        "self.assertEqual(divide(2, 3, places=1), 0.7)", prints="'places'"
+    )
+    adds_it = edit(
+        DIVIDE, FILES[DIVIDE], "def divide(a, b, places=9):\n    return round(a / b, places)\n"
+    )
+    world.model.answers(uses_it, patch(adds_it))
+    repo.open_issue("Let divide round its result", "Add `places`.", labels=["chronos"])
+    world.settle()
+
+    assert [run.conclusion for run in repo.drafts[0].runs] == ["failure", "success"]
+    assert world.case.outcome is Outcome.FIXED

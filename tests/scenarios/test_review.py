@@ -1,7 +1,7 @@
 """Chronos on a pull request: its intent, its tests, its reviews and its own branch."""
 
 from bot.domain.case import Guard, Outcome, Phase
-from tests.scenarios.calculator import ADD, DIVIDE, breaks_division, the_fix
+from tests.scenarios.calculator import ADD, DIVIDE, FILES, breaks_division, the_fix
 from tests.scenarios.talk import answers_to, heard
 from tests.scenarios.world import status_of, visible
 from tests.scripted_model import append, call, create, edit, patch
@@ -144,3 +144,25 @@ def test_a_stop_at_a_protected_path_says_what_is_forbidden_and_how_to_allow_it(w
     assert world.case.escalation.guard is Guard.FORBIDDEN
     assert f"`{DIVIDE}`, which `protected_paths` rules out" in status_of(pull)
     assert "not sure enough" not in status_of(pull)
+
+
+def test_an_upgrades_notes_reach_the_model_and_a_dead_branch_of_a_test_is_held_with_why(world):
+    both = (
+        "\n    def test_version(self):\n        if VERSION < 2:\n"
+        "            self.assertEqual(add(1, 1), 2)\n"
+        "        else:\n            self.assertEqual(add(1, 1), 3)\n"
+    )
+    uses_it = f"from vendored import VERSION\n{FILES[TESTS]}{both}"
+    repo = world.repo(files=FILES | {"vendored.py": "VERSION = 1\n", TESTS: uses_it})
+    only_one = "\n    def test_version(self):\n        self.assertEqual(add(1, 1), 2)\n"
+    world.model.always(because(patch(edit(TESTS, both, only_one)), "Version 1 is gone for good."))
+    pull = repo.open_pull("bump", {"vendored.py": "VERSION = 2\n"}, by="dependabot[bot]")
+    pull.edit(body="Release notes: version 2 drops the old API.", by="dependabot[bot]")
+    world.settle()
+    heard(world, repo, pull.comment("/chronos fix"))
+
+    assert "version 2 drops the old API" in world.model.requests[0].text
+    assert (world.case.phase, repo.drafts) == (Phase.HELD, [])
+    assert "Version 1 is gone for good." in status_of(pull)
+    heard(world, repo, pull.comment(f"/chronos approve {world.case.last.proposal.code}"))
+    assert repo.drafts[0].runs[-1].conclusion == "success"

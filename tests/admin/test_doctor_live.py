@@ -117,7 +117,10 @@ def test_writes_whose_answers_were_lost_are_cleaned_up_too(github, repo, doctor)
     assert "try later" in faults(output)[0] and len(repo.numbered) == 2 and is_clean(repo)
 
 
-def test_ctrl_c_still_cleans_up(github, repo, doctor):
+def test_ctrl_c_still_cleans_up(github, repo, doctor, request):
+    # A background job inherits an ignored SIGINT.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     repo.ci.pause()
     github.faults.before("GET .*/jobs", lambda: os.kill(os.getpid(), signal.SIGINT))
 

@@ -90,6 +90,10 @@ class Diagnosis:
     """The workflow that would let Chronos run a fixer, where the repository has none."""
     passed_before: bool = False
     """The failing check has passed on this very commit, so the commit is not the cause."""
+    only_branched: bool = False
+    """`last_green` is only where the pull request began: the check was not seen to pass there."""
+    untested_base: str = ""
+    """A note, where a pull request's base has no result for the failing check."""
     failed_before: tuple[str, ...] = ()
     """The failing tests that also failed on the commit before, in a run of its own."""
     ahead: tuple[int, ...] = ()

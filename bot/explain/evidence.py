@@ -80,9 +80,8 @@ def context(case: Case) -> list[Line]:
     if green := diagnosis.last_green:
         changed = f"{count(len(diagnosis.changed), 'file')} changed"
         since = (", with ", links.comparison(case, changed, green, case.base), " since")
-        lines.append(
-            ("Last green on ", links.commit(case, green), since if diagnosis.changed else "", ".")
-        )
+        start = "Branched from " if diagnosis.only_branched else "Last green on "
+        lines.append((start, links.commit(case, green), since if diagnosis.changed else "", "."))
     if diagnosis.ahead:
         ahead = joined([links.pull(case, number) for number in diagnosis.ahead])
         lines.append(("Ahead of it in the queue: ", ahead, "."))

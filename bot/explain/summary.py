@@ -237,7 +237,10 @@ def setback(case: Case) -> Line:
 def notes(case: Case) -> list[Line]:
     """How the model was used, where that was not as usual."""
     by_model = [a.proposal for a in case.attempts if a.proposal.strategy is Strategy.MODEL]
-    return [labelled("Note", sentence(note)) for last in by_model[-1:] for note in last.notes]
+    said = [note for last in by_model[-1:] for note in last.notes]
+    if case.proven and case.diagnosis and case.diagnosis.untested_base:  # Else it is in `clues`.
+        said.append(case.diagnosis.untested_base)
+    return [labelled("Note", sentence(note)) for note in said]
 
 
 def credits(case: Case) -> Line:

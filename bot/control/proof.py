@@ -95,6 +95,8 @@ def may_have_passed_by_itself(case: Case) -> bool:
     diagnosis, proposal = case.diagnosis, case.attempts[-1].proposal
     if not (diagnosis and case.subject.starts_red and autonomy.of(case).has_people):
         return False
+    if case.flake_rate or case.attempts[-1].approver:
+        return False  # A known flake has its own proof, and a person has judged an approved patch.
     near = {each.path for each in diagnosis.suspects} | {f.path for f in diagnosis.failure.frames}
     is_known = bool(diagnosis.changed) or diagnosis.passed_before
     is_unexplained = is_known and not (near | set(proposal.paths)) & set(diagnosis.changed)

@@ -155,9 +155,7 @@ def _leave_to_people(decision: Decision) -> None:
     elif case.asked_by:
         return
     elif not autonomy.may_patch(case):
-        reason = (
-            "Once approved, Chronos adapts the calling code to this update. It never reverts it."
-        )
+        reason = "If asked, Chronos adapts the calling code to this update. It never reverts it."
         decision.park(Outcome.DIAGNOSED, reason)
     elif decision.facts.work_in_progress:
         decision.park(Outcome.DIAGNOSED, "This is work in progress, so Chronos opens no draft.")

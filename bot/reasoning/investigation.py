@@ -30,6 +30,7 @@ from sandbox.repository import Change, Repository
 
 SUSPECTS = 5
 MOST_CHANGED = 200
+FEW_FILES = 20
 NO_LAST_GREEN = "No earlier commit is known to be green, so there is nothing to revert to."
 DOES_NOT_FIT = "Its changes do not apply to the code that CI would test."
 
@@ -137,9 +138,21 @@ class Investigation:
             for piece in context.pieces
             if not is_test(piece.path) and _has_evidence(case, failure, piece, changed)
         ]
+        if suspects and 0 < len(changed) <= FEW_FILES:
+            suspects = self._changed_lines(case, last_green, suspects) + suspects
+            suspects = list({(each.path, each.line): each for each in suspects}.values())
         return Diagnosis(
             failure, tuple(suspects[:SUSPECTS]), last_green, tuple(changed[:MOST_CHANGED])
         )
+
+    def _changed_lines(self, case: Case, last_green: str, suspects: list[Suspect]) -> list[Suspect]:
+        """Where the failure leads to a file with one or two changed places, those come first."""
+        hunks = patches.hunks(self.repo, last_green, case.base)
+        leads = []
+        for path in dict.fromkeys(suspect.path for suspect in suspects):
+            if len(lines := [hunk.start for hunk in hunks if hunk.path == path]) <= 2:
+                leads += [Suspect(path, line, "", ("changed here",)) for line in lines]
+        return leads
 
     def _workspace(self, sha: str) -> Workspace:
         return Workspace(self.repo, sha, _graph(self.repo.path, sha, self.cache))

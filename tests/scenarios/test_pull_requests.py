@@ -187,3 +187,12 @@ def test_a_fork_is_read_by_its_commit_and_gets_a_model_only_when_a_maintainer_as
     assert "```suggestion\n    return a / b\n```" in suggestion.body
     assert "unverified" in status_of(pull).lower()
     assert (repo.drafts, repo.branches) == ([], {"main": repo.tip("main"), "rounding": ours})
+
+
+def test_a_diagnosis_names_the_changed_line_first(world):
+    world.start(openai_base_url="")
+    repo = world.repo()
+    pull = repo.open_pull("rounding", breaks_division)
+    world.settle()
+
+    assert "Look first at [`calculator/divide.py:2`]" in status_of(pull)

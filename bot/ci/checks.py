@@ -175,7 +175,13 @@ def _check(result: _Result) -> Check:
     if not result.within:
         return check
     run = result.within.run
-    return replace(check, run_id=run.id, tests_merge=run.event == "pull_request")
+    return replace(
+        check,
+        run_id=run.id,
+        tests_merge=run.event == "pull_request",
+        workflow=runs.path_of(run),
+        event=run.event,
+    )
 
 
 async def _explained(access: RepoAccess, sha: str, results: Sequence[_Result]) -> list[Check]:
@@ -204,7 +210,7 @@ def _with_what_can_run(
     return replace(
         check,
         rerunnable=result.within.is_rerunnable(result.found),
-        runs_on_drafts=result.within.runs_on_drafts(target, default_branch),
+        runs_on_drafts=result.within.runs_on_drafts(result.found, target, default_branch),
         rerun_cancels=check.run_id in victims,
     )
 

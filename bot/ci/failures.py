@@ -23,7 +23,7 @@ from bot.github import Refused
 from bot.github.client import LARGEST_ARTIFACT
 from bot.github.records import CheckRun, CommitStatus, JobStep
 from bot.repo_access import RepoAccess
-from bot.signals.logs import read_log, read_text, unproven_tests
+from bot.signals.logs import Proof, read_log, read_proof, read_text
 from bot.signals.workflows import folder_of
 from bot.store import codec
 
@@ -177,15 +177,19 @@ async def in_depth(
     return known
 
 
-async def unproven(access: RepoAccess, check: Check, tests: Sequence[str]) -> tuple[str, ...]:
-    """Of a passing job: the tests that its results show to be skipped, dropped or failing."""
-    name = f"unproven:{check.id}"
+async def proof_in(access: RepoAccess, passed: Check, target: Check) -> Proof:
+    """What a passing job's results say of the tests that failed in the target."""
+    if not (target.symptom and target.symptom.tests):
+        return Proof()
+    name = f"unproven:{passed.id}"
     if stored := await access.note(name):
-        return tuple(stored.split("\n")[1:])
-    found: tuple[str, ...] = ()
+        first, *tests = stored.split("\n")
+        return Proof(tuple(tests), first.partition(" ")[2])
+    found = Proof()
     with suppress(Refused):
-        found = await _read_proof(access, check, tests)
-    await access.set_note(name, "\n".join(("read", *found)), KEPT_DAYS)
+        before = await recall(access, target.id)
+        found = await _read_proof(access, passed, target.symptom.tests, before)
+    await access.set_note(name, "\n".join((f"read {found.shortfall}", *found.unproven)), KEPT_DAYS)
     return found
 
 
@@ -195,10 +199,12 @@ async def unproven(access: RepoAccess, check: Check, tests: Sequence[str]) -> tu
     wait=wait_exponential(0.5),
     reraise=True,
 )
-async def _read_proof(access: RepoAccess, check: Check, tests: Sequence[str]) -> tuple[str, ...]:
+async def _read_proof(
+    access: RepoAccess, check: Check, tests: Sequence[str], before: Failure | None
+) -> Proof:
     async with _log(access, check.id) as log:
         reports = await _reports(access, check.run_id, await asyncio.to_thread(_uploads, log))
-        return await asyncio.to_thread(unproven_tests, log, tests, reports)
+        return await asyncio.to_thread(read_proof, log, tests, reports, before, check.name)
 
 
 async def _paths(access: RepoAccess, sha: str) -> dict[str, str]:

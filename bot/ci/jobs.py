@@ -52,14 +52,18 @@ class RunWithJobs:
         """GitHub re-runs unsuccessful jobs together, and a passed job with its whole run."""
         return self._may_rerun_all if job.conclusion == "success" else self._may_rerun_failed
 
-    def runs_on_drafts(self, target: str, default_branch: str) -> bool:
+    def runs_on_drafts(self, job: CheckRun, target: str, default_branch: str) -> bool:
         """Path filters are left aside, since there is no patch yet."""
         if not (workflow := self.workflow):
             return True
+        sees_head = not workflow.checks_out_only_the_base(job.name)
+        if self.run.event == "pull_request_target":
+            return sees_head
         pull, push = workflow.on("pull_request"), workflow.on("push")
         on_pull = pull and (pull.takes_branch(target) or pull.takes_branch(default_branch))
         on_push = push and push.takes_branch(f"{BRANCH_PREFIX}fix")
-        return bool(on_pull or on_push or workflow.on("pull_request_target") or workflow.problem)
+        on_target = workflow.on("pull_request_target") and sees_head
+        return bool(on_pull or on_push or on_target or workflow.problem)
 
     def _ended_as(self, conclusion: str) -> list[str]:
         return [job.name for job in self.jobs if job.conclusion == conclusion]

@@ -3,13 +3,42 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from bot.ci import failures, runs
 from bot.ci.sampling import MOST_READ
-from bot.domain.facts import Check, State, Status
+from bot.domain.facts import Check, Role, State, Status
 from bot.github import Refused
 from bot.github.records import JobStep
 from bot.repo_access import RepoAccess
+from bot.signals.workflows import Occasion, what_differs
+
+
+def without_namesakes(targets: Sequence[Check], status: Status) -> Status:
+    """Leaves out a job that passed under a target's name in another workflow file."""
+    names = {target.name for target in targets}
+    checks = (
+        check
+        for check in status.checks
+        if check.state is not State.PASSED
+        or check.name not in names
+        or any(map(check.is_same_job, targets))
+    )
+    return replace(status, checks=tuple(checks))
+
+
+def without_tests_of_the_base(status: Status) -> Status:
+    """Leaves out the `pull_request_target` jobs that never saw the patch, and their gates."""
+    blind = [
+        check
+        for check in status.checks
+        if check.event == "pull_request_target"
+        and check.role is Role.CODE
+        and not check.runs_on_drafts
+    ]
+    red_runs = {check.run_id for check in blind if check.state is State.FAILED}
+    gates = [c for c in status.red if c.role is Role.GATE and c.run_id in red_runs]
+    return replace(status, checks=tuple(c for c in status.checks if c not in (*blind, *gates)))
 
 
 async def unproven_tests(
@@ -18,13 +47,12 @@ async def unproven_tests(
     """The targets' failing tests that a passed job shows as skipped, dropped or still failing."""
     found: list[str] = []
     for target, passed in _pairs(targets, status):
-        if target.symptom and target.symptom.tests:
-            found += await failures.unproven(access, passed, target.symptom.tests)
+        found += (await failures.proof_in(access, passed, target)).unproven
     return tuple(dict.fromkeys(found))
 
 
 async def why_unproven(access: RepoAccess, targets: Sequence[Check], status: Status) -> str:
-    """A sentence if a target's job passed without running the step that had failed, or ""."""
+    """A sentence if a target's job passed without running the step or tests that failed, or ""."""
     asked = 0
     for target, passed in _pairs(targets, status):
         if asked < MOST_READ and await _may_have_skipped(access, status.sha, target):
@@ -34,6 +62,26 @@ async def why_unproven(access: RepoAccess, targets: Sequence[Check], status: Sta
                 if step := skipped_step(before.steps, after.steps):
                     name = re.sub(r"[`\s]+", " ", step)[:100]
                     return f"`{target.name}` passed without running `{name}`, the step that failed."
+        if shortfall := (await failures.proof_in(access, passed, target)).shortfall:
+            return f"`{target.name}` passed, but {shortfall}. The failing test may not have run."
+    return ""
+
+
+async def difference(
+    access: RepoAccess, targets: Sequence[Check], status: Status, red: Occasion, green: Occasion
+) -> str:
+    """What a green run cannot show, if a failed step depends on how its run was started.
+
+    The occasions describe the subject and the draft. Each check supplies its own event.
+    """
+    workflows = await runs.workflows_at(access, status.sha)
+    for target, passed in _pairs(targets, status):
+        workflow, failure = workflows.get(passed.workflow), await failures.recall(access, target.id)
+        if workflow and failure and target.event:
+            job = target.name.removeprefix(f"{workflow.name} / ")
+            then, now = replace(red, event=target.event), replace(green, event=passed.event)
+            if clause := what_differs(workflow, job, failure.step, failure.command, then, now):
+                return clause
     return ""
 
 
@@ -54,7 +102,7 @@ def _pairs(targets: Sequence[Check], status: Status) -> Iterator[tuple[Check, Ch
     """A job may run on both a push and its pull request. The one like the target is compared."""
     passed = [check for check in status.having(State.PASSED) if check.run_id]
     for target in targets:
-        if namesakes := [check for check in passed if check.name == target.name]:
+        if namesakes := [check for check in passed if check.is_same_job(target)]:
             yield target, max(namesakes, key=lambda check: check.tests_merge == target.tests_merge)
 
 

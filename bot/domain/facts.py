@@ -28,7 +28,7 @@ class Role(StrEnum):
     REPORTER = "reporter"
     """It reports on another workflow's run."""
     PAPERWORK = "paperwork"
-    """It judges the pull request's title, labels, description, links or sign-off."""
+    """It judges the pull request's title, labels, description, branch, links or sign-off."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,15 @@ class Check:
     rerun_cancels: bool = False
     """Just now, a re-run would cancel or evict another run of its concurrency group."""
     fixer: Fixer | None = None
+    workflow: str = ""
+    """The path of its workflow file. Empty for another system's check, and in older records."""
+    event: str = ""
+    """What started its workflow run. Empty wherever `workflow` is."""
+
+    def is_same_job(self, other: "Check") -> bool:
+        """Two workflow files can give their jobs the same name."""
+        files = {self.workflow, other.workflow} - {""}
+        return self.name == other.name and len(files) < 2
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,18 @@ class Suggestion:
 
 
 @dataclass(frozen=True)
+class Totals:
+    """What a test runner counted in a step that failed. `ran` leaves out the skipped tests."""
+
+    runner: str
+    ran: int
+    skipped: int = 0
+    in_failing_suite: int = 0
+    """Of those that ran, the ones in the summary that counted the failure."""
+    stopped_early: bool = False
+
+
+@dataclass(frozen=True)
 class Failure:
     """One failure. Its text is redacted, and its paths are the repository's where those are known.
 
@@ -68,3 +80,4 @@ class Failure:
     """Where the failing step ran, from the repository's root. Empty for the root, or if unknown."""
     retried_tests: tuple[str, ...] = ()
     """Tests that failed and then passed within the run. They are flakes, and not the cause."""
+    totals: Totals | None = None

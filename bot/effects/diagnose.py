@@ -8,11 +8,12 @@ from dataclasses import replace
 from bot.ci import failures, history
 from bot.ci.checks import read_status
 from bot.ci.jobs import name_of
+from bot.ci.runs import path_of
 from bot.domain.case import Case
 from bot.domain.conclusions import RED
 from bot.domain.diagnosis import Diagnosis
 from bot.domain.durations import DAY
-from bot.domain.facts import Check, Facts, State
+from bot.domain.facts import Check, Facts, State, Status
 from bot.domain.subject import Kind
 from bot.github.client import stamp
 from bot.github.connection import PAGE
@@ -25,6 +26,7 @@ ANCESTORS_READ = 8
 QUEUE_DEPTH = 50
 MOST_AHEAD = 5
 PASSED_BEFORE = "This commit passed before, so its own changes are not the cause."
+UNTESTED_BASE = "The base branch has no result for this check, so the failure may come from there."
 MERGED_PULL = re.compile(r"Merge pull request #(\d+)|\(#(\d+)\)$", re.MULTILINE)
 
 
@@ -66,6 +68,9 @@ async def _of_red_checks(
         last_green, green_job = case.base, passes[first.name]
     else:
         last_green, green_job = await _last_green(access, case, facts, first, runs)
+    only_branched, untested = False, ""
+    if not last_green and facts.upstream:
+        last_green, only_branched, untested = await _branching_point(access, case, facts, first)
     failed = {name: failure or failures.wordless(name) for name, failure in known.items()}
     if first.run_id:
         shallow = failed[first.name]
@@ -75,13 +80,18 @@ async def _of_red_checks(
         failure = replace(failure, notes=(PASSED_BEFORE, *failure.notes))
         diagnosis = await investigation.diagnose(case, failure, last_green)
         return replace(diagnosis, passed_before=True, suspects=())
+    if untested:
+        failure = replace(failure, notes=(*failure.notes, untested))
     diagnosis = await investigation.diagnose(case, failure, last_green)
     again = await history.failed_before(access, case.base, first, _same_workflow(first, runs))
-    return replace(diagnosis, failed_before=again)
+    return replace(
+        diagnosis, failed_before=again, only_branched=only_branched, untested_base=untested
+    )
 
 
 def _same_workflow(check: Check, runs: list[WorkflowRun]) -> list[WorkflowRun]:
-    return [run for run in runs if check.run_id and check.name.startswith(f"{run.name} / ")]
+    named = (run for run in runs if check.run_id and check.name.startswith(f"{run.name} / "))
+    return [run for run in named if check.workflow in ("", path_of(run))]
 
 
 async def _last_green(
@@ -96,12 +106,30 @@ async def _last_green(
             jobs = await access.github.jobs(run.id)
             return run.head_sha, next((j.id for j in jobs if name_of(j, run) == target.name), 0)
     if facts.upstream:
-        await access.fetch(facts.upstream[0].sha)
-        return await asyncio.to_thread(mirror.merge_base, facts.upstream[0].sha, case.base) or "", 0
+        return "", 0
     for commit in mirror.history(case.base, ANCESTORS_READ + 1)[1:]:
-        if (await read_status(access, commit.sha, explain=False)).passed((target.name,)):
+        if _states(await read_status(access, commit.sha, explain=False), target) == {State.PASSED}:
             return commit.sha, 0
     return "", 0
+
+
+async def _branching_point(
+    access: RepoAccess, case: Case, facts: Facts, target: Check
+) -> tuple[str, bool, str]:
+    """A pull request's merge base, whether the target was not seen to pass there, and a note."""
+    mirror = await access.fetch(facts.upstream[0].sha)
+    start = await asyncio.to_thread(mirror.merge_base, facts.upstream[0].sha, case.base)
+    if not start:
+        return "", False, ""
+    known = {status.sha: status for status in facts.upstream}
+    there = known.get(start) or await read_status(access, start, explain=False)
+    tested = facts.upstream[-1] if target.tests_merge else there
+    has_result = _states(tested, target) & {State.PASSED, State.FAILED}
+    return start, _states(there, target) != {State.PASSED}, "" if has_result else UNTESTED_BASE
+
+
+def _states(status: Status, target: Check) -> set[State]:
+    return {check.state for check in status.checks if check.is_same_job(target)}
 
 
 async def _long_red(

@@ -15,7 +15,7 @@ from bot.effects import dispatch, draft_base, pull_history
 from bot.github.records import Issue, Pull
 from bot.repo_access import RepoAccess
 from bot.signals.logs import combine
-from bot.signals.workflows import why_no_ci
+from bot.signals.workflows import Occasion, why_no_ci
 
 DEPENDENCY_BOT = re.compile(r"(dependabot|renovate|depfu|snyk|pyup|greenkeeper).*bot\]?", re.I)
 UNFINISHED = re.compile(r"\W*(wip|work in progress|do not merge)\b|\W*draft[:\]]", re.IGNORECASE)
@@ -40,10 +40,11 @@ async def observe(access: RepoAccess, case: Case) -> Facts:
         branch=access.repo.default_branch,
     )
     tip, into = default_tip, facts.branch
+    failed_on = Occasion("push", facts.branch)
     if subject.kind is Kind.PULL:
         pull = await github.pull(subject.number)
         facts, tip = await _about_pull(access, case, facts, pull, default_tip), pull.head_sha
-        into = pull.base
+        into, failed_on = pull.base, _occasion(pull)
     elif subject.kind is Kind.QUEUE:
         facts, tip = replace(facts, place=Place.QUEUE), case.base
     elif subject.kind is Kind.ISSUE:
@@ -51,13 +52,17 @@ async def observe(access: RepoAccess, case: Case) -> Facts:
 
     base = await read_status(access, case.base, facts.branch)
     tried = case.trial or _unverified_on(draft, case)
+    trial = await _trial(access, case, tried, facts.branch) if tried else None
+    if trial and draft and subject.starts_red and not trial.running:
+        differs = await proof.difference(access, case.targets, trial, failed_on, _occasion(draft))
+        trial = replace(trial, differs=differs)
     facts = replace(
         facts,
         rewritten=tip != case.base and not await access.is_ancestor(case.base, tip),
         base=replace(base, tree=(await access.fetch(case.base)).commit(case.base).tree),
         head=await _watched(access, case, tip, facts.branch) if tip != case.base else None,
         draft=await _draft(access, case, draft, facts.branch) if draft else None,
-        trial=await _trial(access, case, tried, facts.branch) if tried else None,
+        trial=trial,
     )
     if not facts.subject_open or subject.kind is Kind.QUEUE:
         return facts
@@ -70,6 +75,10 @@ async def observe(access: RepoAccess, case: Case) -> Facts:
         command=await dispatch.read(access, case) if case.command else None,
     )
     return await _about_applying(access, case, facts, into)
+
+
+def _occasion(pull: Pull) -> Occasion:
+    return Occasion("pull_request", pull.head, pull.base, pull.draft, tuple(pull.labels))
 
 
 async def _with_fixers(access: RepoAccess, facts: Facts) -> Facts:
@@ -122,8 +131,11 @@ async def is_still_wanted(access: RepoAccess, case: Case) -> bool:
     if tip == newest:
         return True
     names = tuple(check.name for check in case.targets)
-    is_mended = subject.starts_red and (await read_status(access, tip, explain=False)).passed(names)
-    return not is_mended and await access.is_ancestor(newest, tip)
+    if subject.starts_red:
+        status = await read_status(access, tip, explain=False)
+        if proof.without_namesakes(case.targets, status).passed(names):
+            return False
+    return await access.is_ancestor(newest, tip)
 
 
 def _is_wanted(issue: Issue) -> bool:
@@ -133,7 +145,7 @@ def _is_wanted(issue: Issue) -> bool:
 async def _watched(access: RepoAccess, case: Case, sha: str, target: str = "") -> Status:
     """The checks of a commit that the stored case may not know yet."""
     await access.store.watch(case, sha)
-    return await read_status(access, sha, target)
+    return proof.without_namesakes(case.targets, await read_status(access, sha, target))
 
 
 def _unverified_on(draft: Pull | None, case: Case) -> Attempt | None:
@@ -199,6 +211,7 @@ async def _trial(access: RepoAccess, case: Case, attempt: Attempt, branch: str) 
     pending = status.having(State.PENDING)
     if status.running and not (pending and all(case.policy.ignores(c.name) for c in pending)):
         return status
+    status = proof.without_tests_of_the_base(proof.without_namesakes(case.targets, status))
     checks = tuple(map(_without_excuse_for_silence, status.checks))
     status = replace(status, checks=checks, running=False)
     excused = {excuse.check for excuse in case.excused}

@@ -1,5 +1,6 @@
 """Chooses a failure's frames from all the places that its reports name."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -9,6 +10,7 @@ from bot.signals.logs.causes import Cause
 from bot.signals.logs.excerpt import Findings, shorten
 from bot.signals.logs.frames import find_frames
 from bot.signals.logs.line_kinds import Clue
+from bot.signals.logs.outcomes import outcomes
 from bot.signals.logs.output import Output
 from bot.signals.logs.paths import ROOT, Folders, Paths
 from bot.signals.redaction import redact
@@ -16,6 +18,11 @@ from bot.signals.redaction import redact
 _MOST_FRAMES = 50
 _MOST_FILES = 2000
 _KEPT_FOR_DIAGNOSTICS = 10
+_LINES_TO_A_RESULT = 60
+# A runner prints a test's result after its output, and the next test's output may follow at once.
+_THEN = r"[.FEsx]*?(?:$| ++\[ *+\d++%|ERROR|WARNING|INFO|DEBUG|CRITICAL|Traceback|\[|\d{4}-)"
+_PASSED = re.compile(rf"\.(?!\.\.$){_THEN}|ok$|PASSED\b")
+_FAILED = re.compile(rf"^(?:[FE]{_THEN}|ERROR$|\s*+(?:not ok|\d++\)|[✕✗✖\u00d7]) )|\bFAIL(?:ED)?\b")
 
 
 def of_findings(
@@ -39,6 +46,27 @@ def of_findings(
         return frames
     diagnosed = list(islice(_diagnosed(findings, paths), _KEPT_FOR_DIAGNOSTICS))
     return distinct([*frames[: _MOST_FRAMES - len(diagnosed)], *diagnosed, *frames])
+
+
+def without_passing_tests(findings: Findings) -> list[tuple[Output, list[Cause]]]:
+    """Leaves out the errors that a test logged before it went on to pass."""
+    return [
+        (output, [c for c in causes if c.clue >= Clue.DIAGNOSTIC or not _then_passed(output, c)])
+        for output, causes in findings
+    ]
+
+
+def _then_passed(output: Output, cause: Cause) -> bool:
+    for at in range(cause.span.start, cause.span.stop + _LINES_TO_A_RESULT):
+        if at == len(output.lines) or output.clues[at] is Clue.TEST:
+            break
+        line = output.lines[at][:300]
+        if _FAILED.search(line):
+            break
+        has_passed = _PASSED.match(line) or any(passed for *_, passed in outcomes([line]))
+        if has_passed and at > cause.span.start:  # A dot before it is the previous test's.
+            return True
+    return False
 
 
 def with_files(frames: Sequence[Frame], files: Sequence[Frame]) -> tuple[Frame, ...]:

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from bot.domain.failure import Failure
 from bot.signals.logs import junit as junit_xml
+from bot.signals.logs import totals
 from bot.signals.logs.outcomes import outcomes
 from bot.signals.logs.output import judged
 from bot.signals.logs.retries import retried_tests
@@ -30,8 +33,26 @@ _FILE_SKIPPED = re.compile(r"(\S+\.py) [sx]++ *+(?:\[[ \d]++%\])?$")
 _NOT_A_TEST = re.compile(r"_FailedTest|\b(?:setUp|tearDown)|initializationError|^[^:\s]+\.py$")
 
 
+@dataclass(frozen=True)
+class Proof:
+    unproven: tuple[str, ...] = ()
+    """Tests shown as failing or skipped, or absent where the results name every test that ran."""
+    shortfall: str = ""
+    """Where a test is not shown by name, why the totals suggest that it did not run."""
+
+
 def unproven_tests(log: Path, tests: Sequence[str], junit: Sequence[bytes] = ()) -> tuple[str, ...]:
-    """Those shown as failing or skipped, or absent where the results name every test that ran."""
+    return read_proof(log, tests, junit).unproven
+
+
+def read_proof(
+    log: Path,
+    tests: Sequence[str],
+    junit: Sequence[bytes] = (),
+    before: Failure | None = None,
+    check: str = "",
+) -> Proof:
+    """`before` is how the same job, named `check`, had failed."""
     with log.open("rb") as stream:
         text = read(stream, _MARKS)
     steps = all_steps(text.lines) or [Step(text.lines)]
@@ -68,4 +89,11 @@ def unproven_tests(log: Path, tests: Sequence[str], junit: Sequence[bytes] = ())
         absent = all_named and not _NOT_A_TEST.search(test)
         return test in skipped or file in skipped_files or unnamed_failures or absent
 
-    return tuple(filter(unproven, tests))
+    shortfall = ""
+    is_shown = all(test in passing or test in retried for test in tests)
+    if before and before.totals and text.whole and not is_shown:
+        # The steps after the failed one did not run then, so their tests are not counted now.
+        same = [line for step in steps if step.name == before.step for line in step.lines]
+        counted_in = judged(same).lines if same else lines
+        shortfall = totals.shortfall(before.totals, counted_in, f"{before.command}\n{check}")
+    return Proof(tuple(filter(unproven, tests)), shortfall)

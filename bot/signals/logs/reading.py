@@ -7,7 +7,7 @@ from io import BufferedIOBase, BytesIO
 from pathlib import Path
 
 from bot.domain.failure import Category, Failure, Frame, Suggestion
-from bot.signals.logs import advice, diffs, fixits, folders, places, style
+from bot.signals.logs import advice, diffs, fixits, folders, places, style, totals
 from bot.signals.logs import junit as junit_xml
 from bot.signals.logs.category import categorise
 from bot.signals.logs.causes import Cause, find_causes, is_certain
@@ -118,8 +118,11 @@ def _read(lines: list[str], job: _Job) -> Failure:
     category = categorise(clue, cause, "\n".join(ending), hint, job.paths, tests=bool(tests))
     frames = places.of_findings(findings, job.annotations, job.paths, starts[0])
     facts = _facts(causes, tests, frames) or [headline or job.check.partition(" (")[0], step.name]
-    if telling < len(findings):
-        frames = places.of_findings(findings[:telling], job.annotations, job.paths, starts[0])
+    placing = findings[:telling]
+    if tests and clue is Clue.TEST:
+        placing = places.without_passing_tests(placing)
+    if placing != findings:
+        frames = places.of_findings(placing, job.annotations, job.paths, starts[0])
 
     in_code = bool(tests) or clue in (Clue.TEST, Clue.DIAGNOSTIC)
     blocked = "" if in_code else advice.blocked(cause)
@@ -148,6 +151,7 @@ def _read(lines: list[str], job: _Job) -> Failure:
         unpatchable=blocked or paperwork,
         folder=redact(_folder(output, causes, frames, starts[0])),
         retried_tests=tuple(map(redact, retried)),
+        totals=totals.of_failed_step(outputs[0].lines, command) if tests else None,
     )
 
 

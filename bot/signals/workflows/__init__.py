@@ -1,5 +1,6 @@
 """Reads a repository's GitHub Actions workflows."""
 
+from bot.signals.workflows.differences import Occasion, what_differs
 from bot.signals.workflows.folders import folder_of
 from bot.signals.workflows.groups import Group, Start, groups_joined
 from bot.signals.workflows.reading import parse_workflows
@@ -10,6 +11,7 @@ from bot.signals.workflows.workflow import Workflow, deployments_started, why_no
 __all__ = [
     "PULL_EVENTS",
     "Group",
+    "Occasion",
     "Start",
     "Workflow",
     "deployments_started",
@@ -17,5 +19,6 @@ __all__ = [
     "groups_joined",
     "parse_workflows",
     "role_of",
+    "what_differs",
     "why_no_ci",
 ]

@@ -40,6 +40,12 @@ def filled_in(template: str, facts: Facts) -> str:
     return EXPRESSION.sub(fill, template)
 
 
+def value_of(expression: str, facts: Facts) -> str | bool | None:
+    """None where the facts do not settle it."""
+    value = _value(expression, facts)
+    return None if isinstance(value, _Truthy) else value
+
+
 def _value(expression: str, facts: Facts) -> _Value:
     reader = _Reader(expression, facts)
     try:

@@ -9,6 +9,10 @@ from dataclasses import dataclass
 from bot.signals.workflows.conditions import EXPRESSION, Facts, may_hold
 
 _RUNS_AFTER_A_SKIP = re.compile(r"\b(always|cancelled|failure)\s*\(", re.IGNORECASE)
+_FETCHES_THE_HEAD = re.compile(
+    r"pull_request\.(?:head|merge_commit_sha)|(?i:head_ref)|\bpull/|\bpr (?:checkout|diff)\b"
+)
+_OF_THE_BASE = re.compile(r"\$\{\{ *+github\.[\w.]*?(?:base|sha|ref|default_branch)[\w.]*+ *+\}\}")
 _DEFAULT_BRANCH = "github.event.repository.default_branch"
 
 
@@ -22,6 +26,8 @@ class Step:
     title: str  # as its log displays it
     given: str  # its script, inputs and environment, as one text
     folder: str  # its working directory, which may hold expressions
+    id: str
+    settings: tuple[tuple[str, str], ...]  # its `with`, and its own and inherited `env`
 
 
 @dataclass(frozen=True)
@@ -42,13 +48,15 @@ class Job:
     concurrency: tuple[Concurrency, ...]  # its own, and that of the workflow that it calls
     checkout_path: str
     matrix_rows: tuple[tuple[tuple[str, str], ...], ...]  # under `include`, by "matrix.KEY"
+    outputs: tuple[tuple[str, str], ...]
+    inputs: tuple[tuple[str, str], ...] = ()  # from the job that calls it, by "inputs.KEY"
 
     def steps_shown_as(self, displayed: str) -> list[Step]:
         """By their name on GitHub's pages, or their title in the log."""
         return [
             step
             for step in (self.steps if displayed else ())
-            if shows_as(step.name, displayed) or shows_as(step.title, displayed)
+            if shows_as(step.name, displayed) or prints_as(step.title, displayed)
         ]
 
 
@@ -74,6 +82,14 @@ def may_deploy(job: Job, facts: Facts) -> bool:
         or any(all(_allows(condition, facts) for condition in step.conditions) for step in steps)
         or any(may_deploy(inner, facts) for inner in running(job.called, facts))
     )
+
+
+def checks_out_only_the_base(job: Job) -> bool:
+    """Under `pull_request_target`, a checkout takes the base unless it is given another ref."""
+    refs = [dict(s.settings).get("ref", "") for s in job.steps if s.action == "actions/checkout"]
+    may_be_the_head = any("${{" in _OF_THE_BASE.sub("", ref) for ref in refs)
+    fetching = (s.given for s in job.steps if s.action or re.search(r"\b(?:git|gh) ", s.run))
+    return bool(refs) and not may_be_the_head and not any(map(_FETCHES_THE_HEAD.search, fetching))
 
 
 def rerun_deploys(jobs: Sequence[Job], displayed: str, facts: Facts) -> bool:
@@ -109,6 +125,11 @@ def shows_as(template: str, displayed: str) -> bool:
     """Whether a name from the file, with its expressions filled in, can read like this."""
     pattern = "*".join(map(glob.escape, EXPRESSION.split(template)))
     return fnmatch.fnmatchcase(displayed, pattern)
+
+
+def prints_as(script: str, printed: str) -> bool:
+    """As `shows_as`, for a log, which loses the space beside an empty value at either end."""
+    return shows_as("${{}}".join(map(str.strip, EXPRESSION.split(script))), printed)
 
 
 def _named(jobs: Sequence[Job], displayed: str) -> list[Job]:

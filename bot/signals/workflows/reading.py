@@ -93,6 +93,7 @@ class _Reader:
             ),
             checkout_path=_text(_at(next(checkouts, {}), "with", "path")),
             matrix_rows=tuple(tuple(_prefixed("matrix", row).items()) for row in rows),
+            outputs=_pairs(_mapping(job.get("outputs"))),
         )
 
 
@@ -135,12 +136,13 @@ def _concurrency(holder: Mapping[str, object]) -> Concurrency | None:
 
 
 def _given_inputs(called: Sequence[Job], inputs: Facts) -> tuple[Job, ...]:
-    """A reusable workflow is often told its folder."""
+    """A reusable workflow is often told its folder, or something about the caller's event."""
 
     def told(step: Step) -> Step:
         return replace(step, folder=filled_in(step.folder, inputs))
 
-    return tuple(replace(job, steps=tuple(map(told, job.steps))) for job in called)
+    given = _pairs(inputs)
+    return tuple(replace(job, steps=tuple(map(told, job.steps)), inputs=given) for job in called)
 
 
 def _step(step: Mapping[str, object], job: object, document: object) -> Step:
@@ -166,7 +168,13 @@ def _step(step: Mapping[str, object], job: object, document: object) -> Step:
         title=title,
         given="\n".join(map(_text, given)),
         folder=filled_in(folder, {"github.workspace": ".", **_prefixed("env", {**shared, **own})}),
+        id=_text(step.get("id")),
+        settings=_pairs({**shared, **own, **_mapping(step.get("with"))}),
     )
+
+
+def _pairs(values: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
+    return tuple((name, _text(value)) for name, value in values.items())
 
 
 def _prefixed(context: str, values: object) -> dict[str, str]:

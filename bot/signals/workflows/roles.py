@@ -14,10 +14,16 @@ from bot.signals.workflows.workflow import Workflow
 
 _RESULTS = re.compile(r"\bneeds\b\S{0,100}\.result\b|tojson\(\s*needs\s*\)", re.IGNORECASE)
 _AFTER_TROUBLE = re.compile(r"\b(?:always|failure|cancelled)\s*\(", re.IGNORECASE)
+_OUTPUTS = re.compile(r"\bsteps\.[\w-]++\.(?:outcome|conclusion|outputs)|GITHUB_(?:ENV|OUTPUT)")
 _OTHER_RUN = re.compile(r"\bworkflow_run\.conclusion\b")
 _PAPERWORK = re.compile(
     r"\b(?:pull_request|pr)\.(?:title|body|labels|milestone|assignees|draft)\b"
     r"|\bgh pr view\b.{0,200}\b(?:title|body|labels|milestone|closingIssuesReferences)\b"
+)
+_BRANCH = re.compile(r"(?i)\bgithub[._](?:head_ref|ref_name|ref)\b|\bpull_request\.head\.ref\b")
+_BRANCH_ACTIONS = re.compile(r"branch-?(?:nam(?:e|ing)|lint)", re.IGNORECASE)
+_READS_FILES = re.compile(
+    r"(?<!\|)(?<!\| )\b(?:grep|jq|wc|cut)\b(?!.*<<<)|(?:\[|test|!) -[defsx] |\bfor |(?<!<)<(?!<)"
 )
 _GATE_ACTIONS = re.compile(r"alls?-green|workflow-conclusion|check-all-.{0,20}jobs", re.IGNORECASE)
 _WAITING_ACTIONS = re.compile(
@@ -40,6 +46,7 @@ _LONGEST_SIMPLE_SCRIPT = 5000
 _PRINTING = frozenset(("echo", "printf", "exit", "true", "false", "set"))
 _COMPARING = _PRINTING | {"[", "test", "for", "case", "grep", "jq", "wc", "tr", "cut"}
 _QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|(?<!\S)#.*+|\d?>&\d|\$\{[^}]*+\}""")
+_CASE_PATTERN = re.compile(r"(?:\bin|;;)\s++\(?[^\s()|;]++(?: *+\| *+[^\s()|;]++)*+ *+\)")
 _COMMAND = re.compile(
     r"(?:^|[;&|({`])[ \t]*+(?:(?:if|then|elif|else|fi|do|done|esac|!|\w++=\S*+)(?![^\s;])[ \t]*+)*+"
     r"([^\s;&|(){}`]++)",
@@ -65,6 +72,8 @@ def _role(workflow: Workflow, job: Job, event: str, step_name: str) -> Role:
     if event == "workflow_run" and all(_reports(job, step) for step in steps):
         return Role.REPORTER
     if event in PULL_EVENTS and all(_reads_paperwork(workflow, job, event, s) for s in steps):
+        return Role.PAPERWORK
+    if event in (*PULL_EVENTS, "push") and all(_reads_the_branch_name(job, s) for s in steps):
         return Role.PAPERWORK
     return Role.CODE
 
@@ -118,6 +127,16 @@ def _reads_paperwork(workflow: Workflow, job: Job, event: str, step: Step) -> bo
     )
 
 
+def _reads_the_branch_name(job: Job, step: Step) -> bool:
+    if _BRANCH_ACTIONS.search(step.action):
+        return True
+    if not _BRANCH.search(step.given) or job.needs or _OUTPUTS.search(step.given):
+        return False
+    if step.action == _SCRIPT_ACTION:
+        return not _checks_out(job)
+    return _runs_only(step, _COMPARING) and not _READS_FILES.search(_QUOTED.sub("$text", step.run))
+
+
 def _only_reads_the_event(job: Job, step: Step) -> bool:
     return not _checks_out(job) and (step.action == _SCRIPT_ACTION or _runs_only(step, _COMPARING))
 
@@ -136,4 +155,5 @@ def _runs_only(step: Step, allowed: frozenset[str]) -> bool:
     script = EXPRESSION.sub("$value", step.run).replace("\\\n", " ")
     substituted = re.findall(r"\$\(\s*+([\w./-]++)", script)
     script = re.sub(r"\[\[.{0,1000}?\]\]", "test", _QUOTED.sub("$text", script))
+    script = _CASE_PATTERN.sub(";", script)
     return allowed.issuperset((*substituted, *_COMMAND.findall(script)))

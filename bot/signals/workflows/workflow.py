@@ -63,6 +63,10 @@ class Workflow:
     def jobs_shown_as(self, job_name: str) -> list[Job]:
         return list(jobs.innermost(self.jobs, job_name))
 
+    def checks_out_only_the_base(self, job_name: str) -> bool:
+        found = self.jobs_shown_as(job_name)
+        return bool(found) and all(map(jobs.checks_out_only_the_base, found))
+
     def needed_by(self, job_name: str, others: Sequence[str]) -> list[str]:
         return jobs.needed_by(self.jobs, job_name, others)
 

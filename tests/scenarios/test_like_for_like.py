@@ -1,0 +1,40 @@
+"""A green draft proves a fix only if its run was like the one that failed."""
+
+from bot.domain.case import Outcome
+from tests.scenarios.calculator import ADD, FILES, TEST, breaks_division, guess, the_fix
+from tests.scenarios.test_check_roles import CI, flow, job
+from tests.scenarios.world import status_of
+
+
+def test_a_step_that_runs_no_tests_on_a_draft_proves_nothing(world):
+    script = '[ "$GITHUB_EVENT_NAME" = push ] || exit 0\n' + TEST
+    repo = world.repo(files=FILES | {"check.sh": script}, test="sh check.sh")
+    world.model.answers(guess("int(a / b)"))
+    red = repo.push("main", breaks_division)
+    world.settle()
+
+    assert world.case.outcome is not Outcome.FIXED
+    assert "its log has no test summary" in status_of(repo, red)
+
+
+def test_a_setting_that_depends_on_the_event_is_named_as_not_proved(world):
+    env = {"BACKEND": "${{ github.event_name == 'push' && 'postgres' || 'sqlite' }}"}
+    ci = flow({"test": job({"name": "Test", "run": TEST}, env=env)})
+    repo = world.repo(files=FILES | {CI: ci}, test=None)
+    world.model.answers(the_fix)
+    red = repo.push("main", breaks_division)
+    world.settle()
+
+    assert "on a push, since the step `Test` reads `github.event_name`" in status_of(repo, red)
+
+
+def test_a_base_that_ci_never_ran_on_is_not_called_green(world):
+    repo = world.repo(files=FILES, test=TEST)
+    repo.push("main", breaks_division, "Speed up [skip ci]")
+    world.model.answers(the_fix)
+    pull = repo.open_pull("tidy", {ADD: "def add(a, b):\n    return b + a\n"})
+    world.settle()
+
+    status = status_of(pull)
+    assert "The base branch has no result for this check" in status.partition("<details")[0]
+    assert "Branched from" in status and "Last green" not in status

@@ -70,6 +70,8 @@ class Hour:
     def __init__(self, github: GitHub, clock: Clock, size: int, step: int) -> None:
         self.github, self.clock, self.step = github, clock, step
         repos = [a_repository(github, f"acme/r{n}") for n in range(size)]
+        # GitHub's limit for an installation grows with its repositories.
+        repos[0].installation.hourly_limit = min(5000 + 50 * size, 12_500)
         github.settle(HOUR)
         clock.now += 3 * DAY
         active, dice = repos[::20], random.Random(1)
@@ -100,7 +102,7 @@ class Hour:
         async with Store.connect(settings) as store, App(settings) as app:
             driver, upkeep = wired_driver(app, store, settings), Upkeep(store, settings, app)
             empty, running, calls = (await store.redis.info())["used_memory"], [], Counter()
-            seconds = 0.0
+            seconds, delayed = 0.0, 0
             for turn in range(HOUR // self.step):
                 self.act(turn, running)
                 began = time.thread_time()
@@ -112,6 +114,7 @@ class Hour:
                 for kind, repo in self.red.items():
                     if await store.recent(repo_id=repo.id):
                         self.noticed.setdefault(kind, self.clock.now - self.red_at)
+                delayed += bool(await store.polling_delays())
                 calls.update(map(kind_of, self.github.calls))
                 self.github.calls.clear()
                 self.clock.now += self.step
@@ -122,7 +125,7 @@ class Hour:
                 "CPU seconds of the worker's event loop": seconds,
                 "KB in Redis": ((await store.redis.info())["used_memory"] - empty) / 1000,
                 "KB of cached replies": app._cache._size / 1000,
-                "polling delays": len(await store.polling_delays()),
+                "steps in which polling was delayed": delayed,
                 **{f"seconds from a red push to its case, {k}": s for k, s in self.noticed.items()},
             }
 
@@ -138,6 +141,7 @@ async def measure(size: int, step: int) -> dict[str, float]:
         tempfile.TemporaryDirectory(dir="/tmp") as folder,
         patch("time.time", clock),
         patch.object(limits, "WRITES_A_MINUTE", 10**9),  # It counts real minutes.
+        patch("bot.driver.LATE_SCAN_SECONDS", 2 * step),
         # Checking replies against GitHub's schemas would take most of the time.
         patch.object(Operation, "_conform", lambda _self, _call, payload: payload),
         GitHub(Path(folder, "github")) as github,

@@ -98,7 +98,7 @@ class Queues:
         return loads(Notice, data) if data else None
 
     async def handled(self) -> None:
-        await self._write(("HDEL", self.actor.name, "notice", "retry_at"))
+        await self._write(("HDEL", self.actor.name, "notice"), self._end_streak())
 
     async def failed_notices(self) -> list[FailedNotice]:
         """In the order in which they first failed."""
@@ -110,7 +110,7 @@ class Queues:
 
     async def drop_failed(self, notice: Notice) -> None:
         dropped = ("HDEL", self.actor.key("failed"), dumps(notice))
-        await self._write(dropped, ("HDEL", self.actor.name, "retry_at"))
+        await self._write(dropped, self._end_streak())
 
     async def next_scan(self, usual_pause: float) -> float:
         """When it is due. Activity since the last scan cuts a longer pause short."""
@@ -124,8 +124,10 @@ class Queues:
         await self._write(scanned, ("SET", LAST_SCAN, time.time()), self._end_streak())
 
     async def scan_failed(self, began: float, pause: float, streak: Streak) -> None:
-        fields = ("scanned_at", began, "scan_pause", pause, "streak", dumps(streak))
-        await self._write(("HSET", self.actor.name, *fields), ("HDEL", self.actor.name, "retry_at"))
+        name = self.actor.name
+        kept = [("HSET", name, "streak", dumps(streak))] if streak.count else []
+        tried = ("HSET", name, "scanned_at", began, "scan_pause", pause)
+        await self._write(tried, self._end_streak(), *kept)
 
     async def streak(self) -> Streak:
         data = await self._redis.hget(self.actor.name, "streak")

@@ -47,6 +47,8 @@ def _judge_patch(decision: Decision, proposal: Proposal) -> None:
         return
     sure = confidence.assess(case, proposal)
     decision.add_attempt(Attempt(proposal, Verdict.READY, decision.now, sure))
+    if not proposal.carried:
+        decision.update(apply=None)  # The wish was for another patch.
     if holds.is_for_a_person(proposal) and case.kept is None and autonomy.of(case).has_people:
         suggest(decision, "Chronos never pushes a change to a workflow")
     elif refusal:

@@ -10,9 +10,9 @@ NO_MODEL = (
     "No model is set, so Chronos follows only commands and limits such as `don't touch api/`. "
     "Nothing changes."
 )
-NO_WORKFLOW = (
-    "This repository has no workflow for Chronos to run commands in, so nothing is run. "
-    "`chronos init` writes one."
+OVERTAKEN = (
+    "The checks passed before Chronos got to your request, so the case is over. If you still "
+    "want that change, reply `/chronos fix` and the same words."
 )
 HOW_TO_APPLY = (
     "To have the proven patch added to the pull request's branch, reply `/chronos apply`."

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from bot.control import autonomy, holds, kept_patch, progress
 from bot.control.decision import Decision
+from bot.control.set_aside import is_excused
+from bot.domain.attempt import Verdict
 from bot.domain.case import ApplyRequest, Case, Outcome, Phase
 from bot.domain.diagnosis import Standing
 from bot.domain.durations import MINUTE
@@ -24,7 +26,9 @@ def request(decision: Decision, reply: Reply) -> str:
         return "Chronos cannot write to a fork. Its author can commit the suggestions or the diff."
     if case.applied:
         return "The patch is on this branch already."
-    if case.phase is not Phase.GREEN and not (case.kept is not None and case.outcome is None):
+    kept = case.kept_attempt
+    is_proved_again = kept and kept.verdict is Verdict.GREEN and kept_patch.is_stale(case)
+    if case.phase is not Phase.GREEN and not (is_proved_again and case.outcome is None):
         return "No patch is proved yet, so nothing is applied. Ask again once the draft is green."
     decision.update(apply=ApplyRequest(reply.author), asked_by=case.asked_by or reply.author)
     return "On it: Chronos will add the patch to this branch, as one commit proved on its head."
@@ -42,8 +46,8 @@ def advance(decision: Decision) -> None:
     if not request or request.obstacle:
         return
     proposal = decision.attempt.proposal
-    deploying = holds.deployments(case, facts.branch_deployments)
-    if not decision.fresh:
+    deploying = holds.deployments(case, facts.branch_deployments or ())
+    if not decision.fresh or facts.branch_deployments is None:
         decision.ask(Observe())
     elif facts.config_error or not (autonomy.of(case).applies and autonomy.may_push(case)):
         refused(decision, f"{autonomy.why_no_push(case) or 'Its settings cannot be read'}.")
@@ -84,6 +88,8 @@ def follow_authors_ci(decision: Decision) -> None:
     if not case.applied:
         return
     if head and head.sha != case.applied:
+        if case.requested:  # Nothing was red, so nothing is left to follow.
+            decision.close(Outcome.FIXED, f"Chronos added `{case.applied[:7]}` to this branch.")
         decision.update(applied="")
         return
     has_run = head is not None and _has_new_checks(case, head)
@@ -92,7 +98,8 @@ def follow_authors_ci(decision: Decision) -> None:
     if (is_running or not has_run) and decision.wait(case.since + minutes * MINUTE, WAITING):
         return
     decision.update(applied="")
-    if head and head.passed(progress.names(decision.attempt.checks)):
+    is_red = head is not None and not all(is_excused(case, check) for check in head.red)
+    if head and not is_red and head.passed(progress.names(decision.attempt.checks)):
         whose = "This branch's own checks pass" if has_run else "The draft's checks passed"
         is_revert = bool(decision.attempt.proposal.hunks)
         outcome = Outcome.MITIGATED if is_revert else Outcome.FIXED

@@ -39,6 +39,7 @@ class CaseChanges(TypedDict, total=False):
     attempts: tuple[Attempt, ...]
     kept: int | None
     kept_for: str
+    following_up: bool
     setback: Escalation | None
     rechecked: str
     offer_waits: bool

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.control import kept_patch
+from bot.control import answers, kept_patch, strategies
 from bot.control.decision import Decision
 from bot.control.progress import names, signatures
 from bot.control.set_aside import is_excused
@@ -10,7 +10,7 @@ from bot.domain import marks
 from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
 from bot.domain.diagnosis import Standing
-from bot.domain.effects import RecordFlake
+from bot.domain.effects import Acknowledge, RecordFlake
 from bot.domain.facts import Check, DraftState, Status
 from bot.domain.subject import Kind
 
@@ -64,7 +64,7 @@ def _flaky(decision: Decision) -> None:
     case = decision.case
     if case.subject.starts_red and decision.facts.base.passed(names(case.targets)):
         decision.emit(RecordFlake(case.base, case.targets))
-        decision.close(Outcome.FLAKY, "It failed and then passed on the same commit.")
+        _close_green(decision, Outcome.FLAKY, "It failed and then passed on the same commit.")
 
 
 def _mended(decision: Decision) -> None:
@@ -77,7 +77,18 @@ def _mended(decision: Decision) -> None:
     excused = tuple(excuse.check for excuse in case.excused)
     were_red = names(case.targets) or excused or names(facts.base.red)
     if newest.passed(were_red) and (case.targets or not _unexcused(case, newest)):
-        decision.close(Outcome.ALREADY_GREEN, f"The checks pass on `{newest.sha[:7]}`.")
+        _close_green(decision, Outcome.ALREADY_GREEN, f"The checks pass on `{newest.sha[:7]}`.")
+
+
+def _close_green(decision: Decision, outcome: Outcome, reason: str) -> None:
+    """A request that was still waiting its turn is declined in words."""
+    case = decision.case
+    is_waiting = strategies.has_unused_guidance(case) or case.following_up
+    if is_waiting and case.subject.kind is Kind.PULL and case.guidance:
+        reply = case.guidance[-1]
+        if reply.id not in case.open_threads:
+            decision.emit(Acknowledge(replace(reply, id=f"closing-{reply.id}"), answers.OVERTAKEN))
+    decision.close(outcome, reason)
 
 
 def _awaits_a_request(case: Case) -> bool:

@@ -30,6 +30,18 @@ def run_what_was_asked(decision: Decision) -> None:
     decision.update(asked_to_run=None)
     if fixer and may_run(case):
         start(decision, fixer, Asker.PERSON, case.kept)
+    elif fixer:
+        run = CommandRun(f"{case.id}-{case.turn}", fixer, Asker.PERSON, case.base, decision.now)
+        decision.update(commands=(*case.commands, run))
+        _finish(decision, run, CommandResult(run.id, started=False, problem=why_not_run(case)))
+
+
+def why_not_run(case: Case) -> str:
+    if case.facts and not case.facts.can_run:
+        return "This repository has no workflow to run commands in. `chronos init` writes one."
+    if case.policy.mode == "comment":
+        return "This repository lets Chronos only comment."
+    return "Too few CI runs are left." if bounds.runs_left(case) <= 1 else ""
 
 
 def run_next_fixer(decision: Decision) -> None:

@@ -6,6 +6,7 @@ from bot.control import autonomy, bounds, new_failures, proof
 from bot.control.decision import Decision
 from bot.control.progress import failure_key, names
 from bot.control.reruns import may_be_transient
+from bot.domain import marks
 from bot.domain.attempt import Attempt, Proposal, Purpose, Strategy, Verdict
 from bot.domain.case import ApplyRequest, Case, Escalation, Guard, Outcome, Phase
 from bot.domain.diagnosis import Standing
@@ -17,6 +18,8 @@ def keep(decision: Decision) -> None:
     """The last attempt is the best so far."""
     case = decision.case
     decision.update(kept=len(case.attempts) - 1, kept_for=_judged_against(case), setback=None)
+    if not decision.attempt.proposal.carried:
+        decision.update(following_up=False)
 
 
 def drop(decision: Decision) -> None:
@@ -98,9 +101,10 @@ def offer(decision: Decision) -> None:
     decision.enter(Phase.GREEN, outcome=Outcome.MITIGATED if is_revert else Outcome.FIXED)
     if case.draft:
         decision.update(draft=replace(case.draft, do_not_merge=False))
-    if not (is_revert or attempt.returns):
+    is_known = attempt.returns and _was_offered(case, attempt.proposal)
+    if not (is_revert or is_known):
         remember(decision, len(case.attempts) - 1, Standing.CANDIDATE)
-    if attempt.returns:
+    if is_known:
         decision.announce(News.KEPT, f"{case.id}-{len(case.attempts)}")
     elif case.apply and not case.apply.obstacle:
         return  # Its news is that it was applied, or why not.
@@ -110,6 +114,12 @@ def offer(decision: Decision) -> None:
         decision.update(apply=None)
         decision.announce(News.GREEN, attempt.proposal.code)
         decision.rest()
+
+
+def _was_offered(case: Case, proposal: Proposal) -> bool:
+    """A hint that came during a patch's run is followed before that patch is ever offered."""
+    has_tried_to_apply = marks.times_announced(case.done, News.NOT_APPLIED) > 0
+    return has_tried_to_apply or marks.announced(News.GREEN, proposal.code) in case.done
 
 
 def _checks_the_red_again(decision: Decision) -> bool:
@@ -159,7 +169,7 @@ def hand_over(decision: Decision, stop: Escalation) -> None:
     decision.abandon_attempt(stop.detail)
     decision.update(attempts=_without_later_reproductions(decision.case))
     decision.add_attempt(replace(kept, verdict=Verdict.READY, returns=True, progress=False))
-    decision.update(setback=stop, superseded=(), retesting=None)
+    decision.update(setback=stop, following_up=False, superseded=(), retesting=None)
     if is_on_branch:
         returned(decision)
     else:

@@ -247,7 +247,14 @@ def _headlines(case: Case) -> object:
     draft = case.draft and replace(case.draft, tip="", tree="")
     verdicts = [attempt.verdict for attempt in case.attempts]
     state = case.phase, case.outcome, case.reason, case.diagnosed
-    return state, draft, verdicts, case.guidance, case.apply
+    return (
+        state,
+        draft,
+        verdicts,
+        case.guidance,
+        case.apply,
+        bool(case.facts and case.facts.rewritten),
+    )
 
 
 def _is_about_to_push(case: Case) -> bool:

@@ -20,7 +20,7 @@ def resumes(decision: Decision, offers: bool = False) -> bool:
     if not facts or case.taken_over or facts.config_error:
         return False
     red = _red_on_newest(case, facts)
-    if case.targets and progress.is_new_failure(case.targets, red):
+    if (case.targets or case.requested) and progress.is_new_failure(case.targets, red):
         # It would have had a case of its own, so it gets the allowance of one.
         bounds.renew(decision, keeps_tried=True)
         decision.unmark(marks.AFTER_MERGE)
@@ -41,7 +41,7 @@ def resumes(decision: Decision, offers: bool = False) -> bool:
 def _red_on_newest(case: Case, facts: Facts) -> tuple[Check, ...]:
     """Nothing while the checks that were red are still to report."""
     newest = facts.head or facts.base
-    if not case.subject.starts_red or case.requested or _is_half_done(case, newest):
+    if not case.subject.starts_red or _is_half_done(case, newest):
         return ()
     red, _ = set_aside.sort_checks(case, replace(facts, base=newest))
     return tuple(c for c in red if c.symptom and c.symptom.category is not Category.INFRASTRUCTURE)

@@ -41,9 +41,10 @@ def is_chore(check: Check) -> bool:
 def is_new_failure(known: tuple[Check, ...], red: tuple[Check, ...]) -> bool:
     """A test fails that did not before, or a check without tests fails in another kind of way."""
     kinds = {(c.name, c.symptom.category) for c in known if c.symptom}
+    # The signature goes first, since a case's marker holds only the first of its failing tests.
+    red = tuple(c for c in red if c.symptom and c.symptom.signature not in signatures(known))
     return not _tests(red) <= _tests(known) or any(
-        check.symptom.signature not in signatures(known)
-        and (check.name, check.symptom.category) not in kinds
+        (check.name, check.symptom.category) not in kinds
         for check in red
         if check.symptom and not check.symptom.tests
     )

@@ -2,7 +2,16 @@
 
 from dataclasses import replace
 
-from bot.control import admission, answers, applying, autonomy, bounds, kept_patch, strategies
+from bot.control import (
+    admission,
+    answers,
+    applying,
+    autonomy,
+    bounds,
+    fixers,
+    kept_patch,
+    strategies,
+)
 from bot.control.decision import Decision
 from bot.domain import marks
 from bot.domain.attempt import Verdict
@@ -11,6 +20,7 @@ from bot.domain.command import Fixer
 from bot.domain.diagnosis import Standing
 from bot.domain.effects import Acknowledge, Forget, Interpret, News
 from bot.domain.events import Interpreted
+from bot.domain.notice import Topic
 from bot.domain.steering import Instruction, Meaning, Reply, Scope, Verb
 from bot.domain.subject import Kind
 
@@ -64,10 +74,18 @@ def interpreted(decision: Decision, event: Interpreted) -> None:
         _hear_without_a_model(decision, reply, answers.unread(event.plan))
     elif event.meaning is Meaning.APPLY:
         decision.emit(Acknowledge(reply, answers.HOW_TO_APPLY))
+    elif event.meaning is Meaning.QUESTION and _only_opens_a_review(decision.case, reply):
+        return
     elif event.meaning is not Meaning.REMARK:
         verb = Verb.GUIDE if event.meaning is Meaning.REQUEST else Verb.ASK
         instruction = replace(reply.instruction, verb=verb)
         _answer(decision, replace(reply, instruction=instruction), event.plan)
+
+
+def _only_opens_a_review(case: Case, reply: Reply) -> bool:
+    """Words such as "Nearly there" are unclear alone, and the review's comments say the rest."""
+    is_a_review = reply.id.startswith(f"{Topic.REVIEW}:")
+    return is_a_review and bool(case.unread) and reply.instruction.verb is not Verb.ASK
 
 
 def _hear_without_a_model(decision: Decision, reply: Reply, why: str) -> None:
@@ -122,6 +140,8 @@ def _obey(decision: Decision, reply: Reply, plan: str) -> str:
         return "Stopped. `/chronos retry` starts it again."
     if case.taken_over:
         return "Someone else has written to Chronos's branch, so it pushes nothing more here."
+    if case.applied and verb is not Verb.APPLY:
+        return "The patch is on this branch, and its checks are running. Ask again once they end."
     if handler := {Verb.APPROVE: _approve, Verb.APPLY: applying.request, Verb.RUN: _run}.get(verb):
         return handler(decision, reply)
     return _redirect(decision, reply, plan)
@@ -129,10 +149,10 @@ def _obey(decision: Decision, reply: Reply, plan: str) -> str:
 
 def _run(decision: Decision, reply: Reply) -> str:
     case, command = decision.case, reply.instruction.text
-    if case.facts and not case.facts.can_run:
-        return answers.NO_WORKFLOW
-    if case.policy.mode == "comment":
-        return "This repository lets Chronos only comment, so nothing is run."
+    if case.policy.mode == "comment" or (case.facts and not case.facts.can_run):
+        return f"Nothing is run. {fixers.why_not_run(case)}"
+    if case.subject.kind is Kind.ISSUE and not case.reproduction:
+        return "Nothing is run: with no test that reproduces this issue, CI could prove nothing."
     _renew(decision, reply)
     decision.update(asked_to_run=Fixer(command, needs_network=True))
     return f"On it: Chronos will run `{command}`, and have CI test what it changes."
@@ -227,7 +247,9 @@ def _renew(decision: Decision, reply: Reply) -> None:
     case = decision.case
     # The log and memory would only give the same patch again, whatever the person said.
     bounds.renew(decision, keeps_tried=strategies.has_unused_guidance(case))
-    decision.update(asked_by=reply.author, setback=None, apply=None, applied="")
+    decision.update(asked_by=reply.author, setback=None, apply=None)
+    if case.draft and case.draft.conflicts:
+        decision.update(kept_for="")  # It has to be built again, if it still applies at all.
     if case.diagnosis and any(p.standing is Standing.REJECTED for p in case.diagnosis.precedents):
         decision.update(diagnosed="")  # The rejection may have been forgotten since.
     if case.phase not in WORKING:

@@ -27,7 +27,7 @@ def advance(decision: Decision) -> None:
         for strategy, spends_an_attempt in BEFORE_THE_MODEL:
             if not (stop and spends_an_attempt):
                 strategy(decision)
-            if decision.settled:
+            if decision.settled or decision.case.phase is not Phase.INVESTIGATING:
                 return
         stop = stop or _why_no_model(decision)
         if not stop:
@@ -75,6 +75,8 @@ def _carry(decision: Decision) -> None:
     case, last = decision.case, decision.case.last
     if kept_patch.is_stale(case):
         index = case.kept
+        if case.following_up:  # The head moved under that change, so it is asked for again.
+            decision.unmark(marks.told(len(case.guidance)))
     elif marks.CARRY in case.done and last and not last.is_probe:
         worth_it = last.verdict in (Verdict.GREEN, Verdict.UNVERIFIED)
         index = len(case.attempts) - 1 if worth_it else None
@@ -126,6 +128,8 @@ BEFORE_THE_MODEL = (
 
 def _why_no_model(decision: Decision) -> Escalation | None:
     case, failure = decision.case, decision.case.open_failure
+    if (case.requested or kept_patch.is_proven(case)) and not case.guidance:
+        return Escalation(Guard.NO_STRATEGY, "Nothing else was asked for.", "")
     if failure and failure.remedy and _mends_a_red_check(case) and not case.guidance:
         # A model can format by hand, but must not write a lock file or a generated one.
         by_hand = failure.category is Category.LINT or fixers.model_may_run(case)
@@ -142,8 +146,6 @@ def _why_no_model(decision: Decision) -> Escalation | None:
         detail = f"Chronos could not reproduce this in {REPRODUCTION_TRIES} tries."
         question = "What exact input shows the bug, and what should it give instead?"
         return Escalation(Guard.HESITATION, detail, question)
-    if kept_patch.is_proven(case) and not case.guidance:
-        return Escalation(Guard.NO_STRATEGY, "Nothing more came of it.", "")
     spent = bounds.out_of_tokens(case) or bounds.out_of_calls(case)
     return case.model_stop or bounds.stalled(case) or spent
 
@@ -162,6 +164,7 @@ def _from_model(decision: Decision) -> None:
         purpose, reason = Purpose.LOGGING, "Adding logging, to read what the next run prints."
     elif case.requested or kept_patch.is_proven(case):
         purpose, reason = Purpose.FIX, "Making the change that was asked for."
+        decision.update(following_up=True)
     else:
         purpose, reason = Purpose.FIX, "Looking for a fix."
     decision.once(marks.told(len(case.guidance)))

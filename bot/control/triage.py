@@ -58,6 +58,8 @@ def _follow_head(decision: Decision) -> None:
 
 
 def _rebase(decision: Decision, head: Status) -> None:
+    if decision.case.outcome and autonomy.of(decision.case).model is autonomy.When.IF_ASKED:
+        decision.update(asked_by="")  # A maintainer has not seen what a fork pushes later.
     if decision.facts.rewritten:
         decision.update(regression=None, kept_for="")
     facts = replace(decision.facts, base=head, head=None, rewritten=False)

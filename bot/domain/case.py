@@ -162,6 +162,8 @@ class Case:
     """The attempt with the best patch: the proven one, or else the one that has mended most."""
     kept_for: str = ""
     """The failure that `kept` was judged against. Against another, it is proved again."""
+    following_up: bool = False
+    """The model was asked for a change on top of a proven patch, and it is not yet made."""
     setback: Escalation | None = None
     """Why work on top of the kept patch was given up."""
     rechecked: str = ""

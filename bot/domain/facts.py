@@ -179,8 +179,8 @@ class Facts:
     """Why GitHub would take no draft for this subject."""
     push_cancels: bool = False
     """Just now, a draft's CI would cancel someone's run of the same concurrency group."""
-    branch_deployments: tuple[str, ...] = ()
-    """The deploying jobs that the last patch would start on the pull request's own branch."""
+    branch_deployments: tuple[str, ...] | None = None
+    """The deploying jobs that the draft's commit would start on the subject's branch, if read."""
     undone_by: str = ""
     """A commit that took back what Chronos added to the pull request's branch."""
     can_run: bool = False

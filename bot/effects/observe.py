@@ -105,9 +105,11 @@ async def _push_cancels(access: RepoAccess, case: Case) -> bool:
 
 async def _about_applying(access: RepoAccess, case: Case, facts: Facts, into: str) -> Facts:
     """What a commit on the pull request's own branch would start, or would repeat."""
-    last, wanted = case.last, case.apply or facts.policy.apply_fixers
-    if not (wanted and facts.upstream and last and last.runs and case.draft):
+    last = case.last
+    if not (case.apply or facts.policy.apply_fixers):
         return facts
+    if not (facts.upstream and last and facts.draft and facts.draft.tip == last.proposal.sha):
+        return replace(facts, branch_deployments=())
     await access.fetch(last.proposal.sha)
     jobs = await draft_base.deployments(access, case, last.proposal, facts.branch, {into})
     undone_by = await pull_history.undone_by(access, case.base, facts.upstream[0].sha)

@@ -67,11 +67,13 @@ from bot.effects.reactions import react
 from bot.github import App, Refused
 from bot.memory import Lesson
 from bot.reasoning import Model, interpret
+from bot.reasoning.commits import Commits
 from bot.reasoning.investigation import Investigation, model_failure
 from bot.repo_access import RepoAccess
 from bot.signals.redaction import redact
 from bot.store import Store
 from sandbox.remote import LeaseLost, PushRefused, WorkflowsRefused
+from sandbox.repository import AUTHOR
 
 FRESH_SECONDS = 1
 """A push follows a look at once, unless an outage or a dead worker comes between."""
@@ -85,6 +87,8 @@ class OnGitHub:
 
     async def perform(self, case: Case, effect: Effect) -> Event | None:
         access = await RepoAccess.of(case.subject.repo, self._app, self._store, self._settings)
+        if isinstance(effect, Investigate | RunCommand):
+            case = await _with_kept_patch(access, case)
         return await _CaseEffects(access, case, self._model).perform(effect)
 
 
@@ -184,8 +188,11 @@ class _CaseEffects:
     async def _run_command(self, task: RunCommand) -> Event:
         if not await self.access.store.take_slot(self.case):
             return Failed(time.time(), task.turn, Fault.CROWDED, CROWDED)
+        tree = await self._command_tree()
+        if await self._is_overtaken():
+            return Failed(time.time(), task.turn, Fault.COMMAND, "Things had changed by then.")
         try:
-            await dispatch.start(self.access, self.case, await self._command_tree())
+            await dispatch.start(self.access, self.case, tree)
         except CommandError as error:
             return Failed(time.time(), task.turn, Fault.COMMAND, str(error))
         return Started(time.time(), task.turn)
@@ -199,8 +206,7 @@ class _CaseEffects:
     async def _run(self, task: Run) -> Event:
         access, case, proposal = self.access, self.case, self.case.attempts[-1].proposal
         await self._rebuild(proposal)
-        is_delayed = time.time() - case.updated_at > FRESH_SECONDS
-        if is_delayed and not await is_still_wanted(access, case):
+        if await self._is_overtaken():
             return Failed(time.time(), task.turn, Fault.STALE, "It moved on before the push.")
         is_returning = case.attempts[-1].returns
         try:
@@ -218,9 +224,14 @@ class _CaseEffects:
             return Failed(time.time(), task.turn, Fault.OTHER, str(error))
         return Started(time.time(), task.turn, draft, free=case.branch_tip == proposal.sha)
 
+    async def _is_overtaken(self) -> bool:
+        is_delayed = time.time() - self.case.updated_at > FRESH_SECONDS
+        return is_delayed and not await is_still_wanted(self.access, self.case)
+
     async def _rebuild(self, proposal: Proposal) -> None:
-        """A commit that GitHub signed cannot be built here, so it is fetched."""
-        for sha in (proposal.base, proposal.merged_with, proposal.unsigned and proposal.sha):
+        """A commit that GitHub signed, or whose patch was lost with Redis, is fetched instead."""
+        is_on_github = proposal.unsigned or not proposal.patch
+        for sha in (proposal.base, proposal.merged_with, proposal.sha if is_on_github else ""):
             if sha:
                 await self.access.fetch(sha)
         await asyncio.to_thread((await self._investigation()).commits.rebuild, proposal)
@@ -230,6 +241,11 @@ class _CaseEffects:
         case, proposal = self.case, self.case.attempts[-1].proposal
         await self._rebuild(proposal)
         branch = draft_base.home_branch(case)
+        if await self._is_overtaken():
+            tip = await self.access.github.tip(branch)
+            if tip and await self.access.is_ancestor(proposal.sha, tip):
+                return Started(time.time(), task.turn)  # An earlier try landed.
+            return Failed(time.time(), task.turn, Fault.STALE, "It moved on before the push.")
         try:
             await apply.add_commit(self.access, case, branch, proposal.base, proposal.sha)
         except LeaseLost as error:
@@ -336,3 +352,14 @@ async def _is_first_to_need_the_workflow(access: RepoAccess, case: Case) -> bool
         return False
     await access.store.set_note(access.repo.id, "workflow-offered", case.id, only_new=True)
     return await access.note("workflow-offered") == case.id
+
+
+async def _with_kept_patch(access: RepoAccess, case: Case) -> Case:
+    """A marker has no room for a large patch, but GitHub has the commit."""
+    if case.kept is None or (kept := case.attempts[case.kept]).proposal.patch:
+        return case
+    commits = Commits(await access.fetch(kept.proposal.sha), AUTHOR)
+    patch = await asyncio.to_thread(commits.patch_of, kept.proposal)
+    attempts = list(case.attempts)
+    attempts[case.kept] = replace(kept, proposal=replace(kept.proposal, patch=patch))
+    return replace(case, attempts=tuple(attempts))

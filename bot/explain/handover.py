@@ -4,6 +4,7 @@ from bot.domain.attempt import Verdict
 from bot.domain.case import Case, Guard
 from bot.explain import attempts, evidence, summary
 from bot.explain.document import Block, Line, Strong, Table, labelled, sentence, titled
+from bot.explain.next_step import asks_for_a_decision
 
 GUARDS = {
     Guard.CONTRADICTION: "two demands contradict each other",
@@ -23,6 +24,8 @@ def why(case: Case) -> list[Block]:
         return [sentence(case.reason)]
     detail = sentence(escalation.detail)
     guard = GUARDS.get(escalation.guard)
+    if asks_for_a_decision(case):
+        guard = "only a person can decide this"
     blocks: list[Block] = [labelled("Stopped because", f"{guard}. ", detail) if guard else detail]
     if len(escalation.demands) == 2:
         return [*blocks, Table(("One demand", "The other"), [escalation.demands])]

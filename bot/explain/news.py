@@ -30,13 +30,12 @@ def _green(case: Case) -> list[Block]:
     return [
         (summary.state(case), caveat),
         *change.expectations(case),
-        change.what(case),
+        "" if change.is_test_update(case) else change.what(case),
         summary.cause(case),
         *change.side_effects(case),
         summary.model_trouble(case),
         attempts.remaining_chance(case),
         next_step.line(case),
-        *change.diff(case),
     ]
 
 

@@ -3,6 +3,7 @@
 import json
 
 from bot.control import autonomy, holds
+from bot.control.bounds import WHERE_NEXT
 from bot.domain.case import Case, Guard, Outcome, Phase
 from bot.domain.command import COMMAND_WORKFLOW
 from bot.domain.subject import Kind, Place
@@ -64,7 +65,16 @@ def _next(case: Case) -> Line:
         return _SPEAK_UP
     if case.outcome is Outcome.ESCALATED and lacks_reproduction(case):
         return _ANSWER_ON_ISSUE
+    if asks_for_a_decision(case):
+        return "Answer the question in a reply."
     return _go_further(case) if case.outcome is Outcome.DIAGNOSED else _NEXT.get(case.outcome, "")
+
+
+def asks_for_a_decision(case: Case) -> bool:
+    """The model stopped with a question of its own, before it tried anything."""
+    stop = case.escalation
+    is_unsure = stop is not None and stop.guard is Guard.HESITATION and not case.attempts
+    return is_unsure and stop is not None and stop.question not in ("", WHERE_NEXT)
 
 
 def _go_further(case: Case) -> str:

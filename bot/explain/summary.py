@@ -196,7 +196,8 @@ def open_draft(case: Case) -> Line:
     if case.phase is Phase.CLOSED:
         return "" if case.taken_over else ("Chronos has closed ", links.draft(case, draft), ".")
     kept = case.kept_attempt
-    holds_a_part = kept and kept.partial and kept.proposal.sha == case.branch_tip
+    holds_a_part = kept and kept.partial and not kept.proposal.carried
+    holds_a_part = holds_a_part and kept and kept.proposal.sha == case.branch_tip
     part = " It mends part of the failure, and breaks nothing else." if holds_a_part else ""
     return ("The work so far is in ", links.draft(case, draft), ".", part)
 

@@ -101,8 +101,15 @@ class Commits:
         """Another worker may have built the commit, in its own mirror."""
         if self.repo.has(proposal.sha):
             return
-        base, other = proposal.base, proposal.merged_with
-        root = (merging.merged(self.repo, base, other) if other else base) or base
+        root, other = self._root_of(proposal), proposal.merged_with
         changes = patches.from_diff(self.repo, root, proposal.patch)
         if self._on_merge(root, other or root, changes, proposal.message) != proposal.sha:
             raise GitError("The stored patch no longer builds the commit that was judged.")
+
+    def patch_of(self, proposal: Proposal) -> str:
+        """Its diff, read back from its commit."""
+        return patches.to_diff(self.repo.changes(self._root_of(proposal), proposal.sha))
+
+    def _root_of(self, proposal: Proposal) -> str:
+        base, other = proposal.base, proposal.merged_with
+        return (merging.merged(self.repo, base, other) if other else base) or base

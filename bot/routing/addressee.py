@@ -10,7 +10,7 @@ from bot.domain.steering import Instruction, Reply, Scope, Verb
 from bot.github.records import Authored, Comment, Issue
 from bot.repo_access import RepoAccess
 from bot.signals.redaction import redact
-from bot.signals.replies import asks_to_keep, is_assent, parse_reply, quoted_lines
+from bot.signals.replies import asks_to_keep, is_assent, own_words, parse_reply, quoted_lines
 from bot.store import marker
 
 SHORTEST_QUOTE = 15
@@ -66,7 +66,7 @@ async def _context(access: RepoAccess, notice: Notice, comment: Comment) -> str:
         if other.author == github.login:
             said.append(f"Chronos: {marker.text_of(other.body).partition('<details')[0].strip()}")
         elif not other.by_bot and await github.can_write(other.author):
-            said.append(f"{other.author}: {other.body.strip()}")
+            said.append(f"{other.author}: {own_words(other.body).strip()}")
     return "\n\n".join(redact(text)[:CONTEXT_LENGTH] for text in said)
 
 

@@ -220,7 +220,7 @@ class Chance:
             pick(RED if kind not in (Kind.ISSUE, Kind.FLAKE) else (GREEN, script(docs=ci.BUILD))),
             CI(
                 lag=remote * pick((0, 0, 20)),
-                seconds=remote * pick((0, 30, 30, 70)),
+                seconds=remote * pick((0, 30, 30, 70, 150)),
                 rerunnable=maybe(0.8),
                 hides_waiting_jobs=maybe(0.2),
                 tests_merge=kind is Kind.PULL,

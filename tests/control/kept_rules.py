@@ -17,13 +17,15 @@ class KeptRules:
     fix: Proposal | None = None
     """The last fix that was offered, until something happens that may fairly cost it."""
     failure: object = None
-    asked_to_apply: bool = False
+    asked_to_apply: str = ""
     approved: str = ""
 
     def watch(self, before: Case, event: events.Event, case: Case, todo: tuple) -> None:
         instruction = event.reply.instruction if isinstance(event, events.Replied) else None
         if instruction:
-            self.asked_to_apply |= instruction.verb is Verb.APPLY
+            if instruction.verb is Verb.APPLY and case.apply:
+                seen = before.proven or before.kept_attempt
+                self.asked_to_apply = seen.proposal.fingerprint.digest if seen else ""
             self.approved = instruction.code or self.approved
         limits = instruction and instruction.scope != Scope()
         if limits or self._failure(case) != self.failure or not self._is_undisturbed(event, case):
@@ -73,7 +75,11 @@ class KeptRules:
         )
         steps = {case.attempts[n].proposal.strategy for n in case.steps(len(case.attempts) - 1)}
         by_itself = case.policy.apply_fixers and steps <= {Strategy.FIXER, Strategy.LOG}
-        require(self.asked_to_apply or (by_itself and not self.world.undone_by), rule)
+        require(
+            self.asked_to_apply == proposal.fingerprint.digest
+            or (by_itself and not self.world.undone_by),
+            rule,
+        )
         require(
             case.phase is Phase.GREEN and case.place in (Place.PULL, Place.DEPENDENCY_BOT), rule
         )

@@ -21,7 +21,7 @@ from bot.domain.subject import Kind, Place
 from tests.control import chance, ci
 from tests.control.causes import CLASH, FLAKE, STYLE, A, B, CausalWorld, Patch
 from tests.control.ci import CI, GREEN, Job, script
-from tests.control.examples import THE_FIX, played, wrong
+from tests.control.examples import THE_FIX, game_of, played, wrong
 from tests.control.game import Game
 from tests.control.world import Idea
 
@@ -317,3 +317,103 @@ def test_a_test_that_a_maintainer_agreed_to_delete_need_not_run():
     game.say(Verb.APPROVE)
 
     assert game.settle().outcome is Outcome.FIXED
+
+
+def test_a_wish_to_apply_one_patch_does_not_apply_the_next():
+    game = causal(A, ci=CI(tests_merge=True), **PULL)
+    game.world.defects = frozenset({A, B})
+    game.world.push()
+    game.say(Verb.APPLY)
+
+    assert (game.settle().phase, game.effects(Apply)) == (Phase.GREEN, [])
+    assert news(game) == [News.GREEN, News.GREEN]
+
+
+def test_nothing_is_applied_on_a_look_that_did_not_read_the_deployments():
+    game = played(THE_FIX, branch_deployments=None, **PULL)
+    game.wake()
+    game.say(Verb.APPLY)
+    game.step()
+
+    assert not game.effects(Apply)
+
+
+def test_a_request_is_still_made_when_the_author_pushes_meanwhile():
+    game = played(THE_FIX, Idea("overtaken"), Idea("the test"), **PULL)
+    game.write(Meaning.REQUEST)
+    game.until(lambda: game.case.phase is Phase.INVESTIGATING)
+    game.world.push(game.world.base)
+
+    assert game.settle().proven.proposal.cause == "the test"
+
+
+def test_a_draft_in_conflict_whose_patch_no_longer_applies_goes_back_to_the_model():
+    game = played(THE_FIX, Idea("anew"))
+    game.world.push(game.world.base)
+    game.world.change_draft(conflicts=True)
+    game.settle()
+    game.world._carry = lambda case, task: None
+    game.say(Verb.RETRY)
+
+    assert game.settle().proven.proposal.cause == "anew"
+
+
+@pytest.mark.parametrize("can_run", [True, False])
+def test_a_command_that_gives_nothing_on_a_green_pull_request_asks_no_model(can_run):
+    game = game_of(THE_FIX, base=GREEN, can_run=can_run, command_gives=dict, **PULL)
+    game.say(Verb.RUN, "make generate")
+
+    assert "`make generate` gave no patch" in game.settle().reason
+    assert game.world.spend.calls == 0
+
+
+def test_a_cut_list_of_failing_tests_is_no_new_failure():
+    game = played()
+    (target,) = game.case.targets
+    cut = replace(target, symptom=replace(target.symptom, tests=target.symptom.tests[:1]))
+    game.case = replace(game.case, targets=(cut,))
+
+    assert (game.settle().phase, game.world.spend.calls) == (Phase.ESCALATED, 1)
+
+
+def test_a_pull_request_with_a_requested_change_on_offer_still_hears_of_red():
+    game = game_of(Idea("rename"), THE_FIX, base=GREEN, **PULL)
+    game.say(Verb.FIX, "Rename it.")
+    assert game.settle().requested
+    game.world.push(script(test=ci.BUG))
+
+    assert (game.settle().requested, game.case.proven.proposal.base) == (False, game.world.head)
+
+
+def test_a_fix_that_a_fruitless_hint_delayed_is_announced_as_green():
+    game = game_of(THE_FIX)
+    game.until(lambda: game.pushed)
+    game.write(Meaning.REQUEST)
+
+    assert (game.settle().outcome, news(game)) == (Outcome.FIXED, [News.GREEN])
+    assert [effect.standing for effect in game.effects(Remember)] == [Standing.CANDIDATE]
+
+
+def test_no_command_closes_an_issue_that_was_never_reproduced():
+    game = played(kind=Kind.ISSUE, base=GREEN, can_run=True)
+    game.say(Verb.RUN, "make generate")
+
+    assert not game.settle().commands
+
+
+def test_a_request_that_a_passing_re_run_overtakes_is_declined_in_words():
+    game = game_of(base=script(test=(ci.BUG, Job.PASSES)), **PULL)
+    game.say(Verb.FIX, "Add a changelog entry.")
+
+    assert game.settle().outcome is Outcome.FLAKY
+    assert "If you still want that change" in game.effects(Acknowledge)[-1].change
+
+
+def test_leave_to_show_a_forks_code_to_the_model_ends_with_its_next_push():
+    game = played(THE_FIX, THE_FIX, kind=Kind.PULL, place=Place.FORK)
+    game.say(Verb.FIX)
+    game.settle()
+    game.world.push(script(test=ci.OTHER_BUG))
+    game.settle()
+
+    assert game.world.spend.calls == 1

@@ -1,6 +1,9 @@
 """A case never loses good work."""
 
+from random import Random
+
 from bot.domain.case import Guard, Outcome, Phase
+from bot.store import marker
 from tests.scenarios.calculator import (
     ADD,
     DIVIDE,
@@ -13,8 +16,9 @@ from tests.scenarios.calculator import (
 from tests.scenarios.talk import answers_to, green_draft, heard
 from tests.scenarios.test_labelled_issues import NEW_TEST, REPORT, TITLE, the_test
 from tests.scenarios.test_labelled_issues import the_fix as zero_fix
+from tests.scenarios.traces import wipe_redis
 from tests.scenarios.world import status_of, visible
-from tests.scripted_model import abstention, append, edit, patch
+from tests.scripted_model import abstention, append, create, edit, patch
 from tests.standin import workflow
 
 TESTS = "tests/test_calculator.py"
@@ -145,3 +149,19 @@ def test_a_fix_that_is_merged_after_forget_is_still_watched(world):
     world.settle()
 
     assert world.cases[-1].escalation.guard is Guard.AFTER_MERGE
+
+
+def test_a_patch_too_large_for_its_marker_is_built_on_after_a_wipe(world):
+    table = " ".join(map(str, Random(1).sample(range(10**6), 9000)))
+    repo = world.repo()
+    ((_, fix),) = the_fix.calls
+    world.model.answers(patch(*fix["edits"], create("table.txt", table)))
+    repo.push("main", breaks_division)
+    world.settle()
+    (draft,) = repo.drafts
+    assert not marker.case_in(draft.body).kept_attempt.proposal.patch
+
+    wipe_redis(world)
+    world.model.answers(new_test("self.assertEqual(divide(1, 4), 0.25)"))
+    heard(world, repo, draft.comment("Please add a test."))
+    assert draft.changed_files == [DIVIDE, "table.txt", TESTS]

@@ -95,7 +95,10 @@ def test_a_review_is_one_round_of_work_and_each_thread_hears_when_it_is_done(wor
     repo, _, draft = green_pull(world)
     asks = ["Please add a docstring.", "Kannst du bitte einen Test hinzufügen?", "Add a changelog."]
     world.model.answers(patch(create("CHANGELOG.md", "Fractions are kept.\n"), cause="As asked."))
-    draft.review("", comments=[{"path": DIVIDE, "line": 2, "body": ask} for ask in asks])
+    world.model.interprets("Nearly there", "unclear")
+    draft.review(
+        "Nearly there.", comments=[{"path": DIVIDE, "line": 2, "body": ask} for ask in asks]
+    )
     world.settle()
 
     _, request = world.model.requests

@@ -121,6 +121,11 @@ def is_assent(body: str) -> bool:
     return yeses > 0 and "?" not in words and not re.sub(f"(?i){_ASSENT_FILLER}", "", rest)
 
 
+def own_words(body: str) -> str:
+    """A comment without what it quotes, which may be a stranger's."""
+    return _own_words(body)[0]
+
+
 def quoted_lines(body: str) -> list[str]:
     """The lines that a comment quotes, without their marks."""
     lines = (re.sub(r"^[\s>]+", "", line).strip() for kind, line in _lines(body) if kind == "quote")

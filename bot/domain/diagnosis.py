@@ -60,6 +60,8 @@ class Intent:
     """A dependency bot puts its release notes here."""
     commits: tuple[str, ...] = ()
     """Their messages, oldest first."""
+    began_at: str = ""
+    """Its merge base."""
 
 
 @dataclass(frozen=True)

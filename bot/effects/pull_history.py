@@ -17,7 +17,9 @@ async def intent(access: RepoAccess, case: Case) -> Intent:
     pull = await access.github.pull(case.subject.number)
     commits = await _own_commits(access, case.base, pull.base_sha)
     messages = (redact(commit.message).strip()[:MESSAGE_LENGTH] for commit in reversed(commits))
-    return Intent(redact(pull.title), redact(pull.body)[:DESCRIPTION_LENGTH], tuple(messages))
+    began_at = await asyncio.to_thread(access.mirror.merge_base, pull.base_sha, case.base)
+    description = redact(pull.body)[:DESCRIPTION_LENGTH]
+    return Intent(redact(pull.title), description, tuple(messages), began_at or "")
 
 
 async def undone_by(access: RepoAccess, head: str, base: str) -> str:

@@ -33,6 +33,8 @@ class Material:
     more: tuple[Piece, ...]
     """What failed attempts and maintainers have led to since."""
     recent_diff: str
+    whole_diff: str
+    """A pull request's, where that is more than what changed since CI passed."""
     conventions: str
     nearby_test: tuple[str, str] | None
     """For a reproduction, a test file's path and text."""
@@ -46,12 +48,15 @@ def gather(workspace: Workspace, case: Case, purpose: Purpose) -> Material:
     files = tuple(dict.fromkeys([*(piece.path for piece in context.pieces), *context.files]))
     code = select(workspace, context, None if report else case.open_failure)
     reproducing = purpose is Purpose.REPRODUCTION
+    green = case.diagnosis.last_green if case.diagnosis else ""
+    began = case.diagnosis.intent.began_at if case.diagnosis and case.diagnosis.intent else ""
     return Material(
         files=files,
         pieces=workspace.redacted(context.pieces),
         code=workspace.redacted(code),
         more=workspace.redacted(_more(workspace, case, code)),
-        recent_diff=_recent_diff(workspace, case, files),
+        recent_diff=_diff(workspace, green, case.base, files),
+        whole_diff="" if began == green else _diff(workspace, began, case.base, files),
         conventions=_conventions(workspace, case, paths),
         nearby_test=_nearby_test(workspace, files, paths) if reproducing else None,
     )
@@ -105,16 +110,13 @@ def _around(workspace: Workspace, path: str, first: int, last: int) -> Piece | N
     )
 
 
-def _recent_diff(workspace: Workspace, case: Case, suspects: Sequence[str]) -> str:
-    repo, diagnosis = workspace.repo, case.diagnosis
-    if not diagnosis or not diagnosis.last_green or not repo.has(diagnosis.last_green):
+def _diff(workspace: Workspace, old: str, new: str, suspects: Sequence[str]) -> str:
+    repo = workspace.repo
+    if not old or not repo.has(old):
         return ""
-    changed = set(diagnosis.changed)
-    paths = list(dict.fromkeys([*(p for p in suspects if p in changed), *diagnosis.changed]))
-    changes = [
-        Change(path, repo.read(diagnosis.last_green, path), repo.read(case.base, path))
-        for path in paths[:_MOST_DIFFS]
-    ]
+    changed = dict.fromkeys(repo.changed_paths(old, new))
+    paths = list(dict.fromkeys([*(p for p in suspects if p in changed), *changed]))
+    changes = [Change(p, repo.read(old, p), repo.read(new, p)) for p in paths[:_MOST_DIFFS]]
     # A new file is shown as code if it matters, and a huge one is no one's edit.
     edited = [c for c in changes if c.before and c.after and len(c.after) < 500_000]
     return to_diff([c for c in edited if c.before != c.after and b"\0" not in (c.after or b"")])

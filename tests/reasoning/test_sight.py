@@ -163,6 +163,22 @@ async def test_a_pull_requests_intent_is_shown_as_data_with_the_three_ways(bench
     assert "On purpose" not in await first_request(bench, model)
 
 
+async def test_a_pull_requests_whole_diff_is_shown_beside_its_last_push(bench, model):
+    began = bench.workspace.sha
+    bench.commit({"calc.py": CALC.replace("math.inf", "math.nan")})
+    green = bench.workspace.sha
+    bench.commit({"calc.py": CALC.replace("math.inf", "math.nan").replace("n, 2", "n, 3")})
+    intent = Intent("Give no infinity", "", began_at=began)
+
+    told = await first_request(
+        bench, model, diagnosis=Diagnosis(FAILURE, last_green=green, intent=intent)
+    )
+
+    whole, last_push = told.split("# Changed since CI last passed")
+    assert "-        return math.inf" in whole and "-        return math.inf" not in last_push
+    assert "+        return divide(n, 3)" in last_push
+
+
 async def test_with_no_way_to_run_the_model_is_told_to_format_by_hand(bench, model):
     diagnosis = Diagnosis(replace(FAILURE, category=Category.LINT))
 

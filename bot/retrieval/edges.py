@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
+from bot.domain.languages import language_of
 from bot.retrieval.index import Index, Node
-from bot.retrieval.languages import language_of
 from bot.retrieval.layout import module_of
 from bot.retrieval.roles import Role
 from bot.retrieval.terms import count_terms

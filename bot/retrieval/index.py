@@ -10,8 +10,8 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
+from bot.domain.languages import language_of
 from bot.retrieval.cache import Cache
-from bot.retrieval.languages import language_of
 from bot.retrieval.layout import Layout
 from bot.retrieval.lexicon import Bag, Lexicon, packed_bag
 from bot.retrieval.outline import Outline, Symbol, outline

@@ -4,7 +4,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from bot.retrieval.languages import language_of
+from bot.domain.languages import language_of
 from bot.retrieval.roles import Role, roles
 from bot.retrieval.terms import count_terms, rarity_of
 

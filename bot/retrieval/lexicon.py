@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import accumulate, chain
 from typing import NamedTuple, Self
 
-from bot.retrieval.languages import Language
+from bot.domain.languages import Language
 from bot.retrieval.terms import Hashes, hash_of, rarity_of
 
 _K1, _B = 2.0, 0.75

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from tree_sitter import Node, Parser
 
-from bot.retrieval.languages import Language, load_grammar
+from bot.domain.languages import Language, load_grammar
 from bot.retrieval.terms import count_terms
 
 Kind = Literal["function", "class", "value", "text"]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from enum import Enum
 
+from bot.domain.languages import language_of
 from bot.domain.paths import is_test
-from bot.retrieval.languages import language_of
 
 _ASIDE = re.compile(
     r"(?:docs?|examples?|samples?|demos?|tutorials?|galleries|(?:\w+_)?bench(?:es|marks?)?)/"

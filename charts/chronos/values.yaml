@@ -7,7 +7,7 @@ image:
 
 # A Secret whose keys become environment variables. It needs APP_ID, PRIVATE_KEY and
 # WEBHOOK_SECRET; REDIS_PASSWORD (letters and digits) for the chart's Redis, or else REDIS_URL;
-# and, if wanted, OPENAI_API_KEY and CHRONOS_ADMIN_TOKEN.
+# and, if wanted, OPENAI_API_KEY or ANTHROPIC_API_KEY, and CHRONOS_ADMIN_TOKEN.
 existingSecret: chronos
 
 # Any other setting, such as CHRONOS_MODEL or GITHUB_API_URL.

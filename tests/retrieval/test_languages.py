@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.retrieval.languages import language_of
+from bot.domain.languages import language_of
 from bot.retrieval.outline import outline
 
 PROJECTS = {

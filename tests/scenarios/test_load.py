@@ -98,10 +98,7 @@ def test_a_green_push_costs_nothing_for_each_parked_case_but_new_settings_reach_
 
 def test_a_case_follows_its_default_branch_to_a_new_name(world):
     repo, draft = green_draft(world)
-    with world.github.lock:
-        repo.git.set_ref("refs/heads/trunk", repo.tip("main"))
-        repo.git.set_ref("refs/heads/main", None)
-        repo.default_branch = draft.base = "trunk"
+    repo.rename_default_branch("trunk")
     repo.runs(repo.tip("trunk"))[0].rerun()
     heard(world, repo, draft.comment("/chronos explain"))
     assert (repo.drafts, draft.state, world.case.outcome) == ([draft], "open", Outcome.FIXED)

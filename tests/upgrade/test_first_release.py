@@ -56,8 +56,8 @@ async def test_every_phase_and_lesson_is_read_and_shown(world, capsys, monkeypat
 def test_every_case_and_all_queued_work_is_carried_on_to_its_end(world):
     repos = restore(world)
     world.model.always(mends_adding)
-    world.start()
-    world.settle()
+    world.start(scan_seconds=10)  # A scan finds the run that ended during the upgrade.
+    world.wait_for(lambda: all(case.phase is not Phase.TESTING for case in world.cases), 120)
     known = [case.id for case in world.cases]
     held, green = pull_from(repos, "held"), pull_from(repos, "green")
     assert marker.key_of(green.bot_comments[-1].body).startswith("answer-")
@@ -66,7 +66,7 @@ def test_every_case_and_all_queued_work_is_carried_on_to_its_end(world):
     for name in ("escalated", "stopped"):
         pull_from(repos, name).comment("/chronos retry")
     world.settle()
-    assert {case.outcome for case in world.cases} == {Outcome.FIXED}
+    assert [(c.subject.name, c.reason) for c in world.cases if c.outcome is not Outcome.FIXED] == []
     for draft in (draft for repo in repos for draft in repo.drafts if draft.state == "open"):
         draft.merge()
     world.settle()

@@ -77,7 +77,10 @@ def _mended(decision: Decision) -> None:
     excused = tuple(excuse.check for excuse in case.excused)
     were_red = names(case.targets) or excused or names(facts.base.red)
     if newest.passed(were_red) and (case.targets or not _unexcused(case, newest)):
-        _close_green(decision, Outcome.ALREADY_GREEN, f"The checks pass on `{newest.sha[:7]}`.")
+        outcome, reason = Outcome.ALREADY_GREEN, f"The checks pass on `{newest.sha[:7]}`"
+        if facts.head_has_patch and case.proven and case.outcome:
+            outcome, reason = case.outcome, f"{reason}, which has Chronos's patch"
+        _close_green(decision, outcome, f"{reason}.")
 
 
 def _close_green(decision: Decision, outcome: Outcome, reason: str) -> None:

@@ -174,6 +174,8 @@ class Facts:
     """The commit of the attempt under test."""
     rewritten: bool = False
     """`head` does not descend from the case's base: someone forced a push."""
+    head_has_patch: bool = False
+    """Someone has committed the proven patch to the subject, from its suggestions or by hand."""
     merge: Merge | None = None
     unpushable: str = ""
     """Why GitHub would take no draft for this subject."""

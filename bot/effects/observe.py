@@ -70,6 +70,7 @@ async def observe(access: RepoAccess, case: Case) -> Facts:
         facts = await draft_base.with_merge(access, facts, into, default_tip)
     facts = replace(
         await _with_fixers(access, facts),
+        head_has_patch=await _head_has_patch(access, case, facts),
         push_cancels=await _push_cancels(access, case),
         can_run=await dispatch.can_run(access, default_tip),
         command=await dispatch.read(access, case) if case.command else None,
@@ -89,6 +90,17 @@ async def _with_fixers(access: RepoAccess, facts: Facts) -> Facts:
         head=facts.head and await find(facts.head),
         trial=facts.trial and await find(facts.trial),
     )
+
+
+async def _head_has_patch(access: RepoAccess, case: Case, facts: Facts) -> bool:
+    head, draft = facts.head, facts.draft
+    if not (head and draft and case.proven and draft.tip == case.proven.proposal.sha):
+        return False
+    await access.fetch(head.sha)
+    mirror = await access.fetch(draft.tip)
+    steps = case.steps(len(case.attempts) - 1)
+    paths = {path for step in steps for path in case.attempts[step].proposal.paths}
+    return all(mirror.entry(head.sha, path) == mirror.entry(draft.tip, path) for path in paths)
 
 
 async def _push_cancels(access: RepoAccess, case: Case) -> bool:

@@ -164,7 +164,8 @@ def test_the_operator_signs_in_and_reads_a_case_that_really_ran(page, look, worl
     assert "It rounds the quotient down." in page.inner_text("#state")
     assert "3 != 3.5" in page.inner_text("#evidence")
     assert page.locator(".verdict").all_inner_texts() == ["Red", "Green"]
-    assert page.locator(".added").all_inner_texts() == ["+    return b // a", "+    return a / b"]
+    added = page.locator("#attempts .added").all_inner_texts()
+    assert added == ["+    return b // a", "+    return a / b"]
     assert "Confidence before its run" in page.inner_text("#attempts")
     assert f"{world.case.spend.tokens:,}" in page.inner_text("#cost")
     assert f"Draft #{repo.drafts[0].number} was merged" in page.inner_text("#timeline")

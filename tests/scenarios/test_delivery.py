@@ -23,6 +23,7 @@ def test_a_small_proven_patch_can_be_committed_from_its_suggestion(world):
 
     assert repo.read("rounding", DIVIDE) == FILES[DIVIDE]
     assert (draft.state, sorted(repo.branches)) == ("closed", ["main", "rounding"])
+    assert world.case.outcome == "fixed" and "has Chronos's patch" in world.case.reason
 
 
 def test_a_proven_patch_outside_the_diff_comes_as_a_draft_alone(world):

@@ -143,7 +143,8 @@ def offer_if_it_waited(decision: Decision) -> None:
     if not case.offer_waits:
         return
     decision.update(offer_waits=False)
-    if is_proven(case) and case.kept == len(case.attempts) - 1 and case.draft:
+    is_last = is_proven(case) and case.kept == len(case.attempts) - 1
+    if is_last and case.draft and case.branch_tip == decision.attempt.proposal.sha:
         offer(decision)
 
 

@@ -73,7 +73,7 @@ def put_back(decision: Decision) -> None:
     case = decision.case
     if case.trial:
         decision.update_attempt(runs=case.trial.runs - 1)
-    elif not case.offer_waits:
+    elif case.rechecked != case.base:
         decision.unmark(*(m for check in case.targets for m in rerun_marks(case, check)))
     decision.update(superseded=(), ci_runs=case.ci_runs - 1)
     decision.ask(Observe())

@@ -219,7 +219,9 @@ def _revert(decision: Decision) -> None:
 
 def _is_on_branch(case: Case, hunks: tuple[int, ...]) -> bool:
     last = case.last
-    return last is not None and last.verdict is Verdict.GREEN and last.proposal.hunks == hunks
+    if last is None or last.proposal.sha != case.branch_tip:
+        return False
+    return last.verdict is Verdict.GREEN and last.proposal.hunks == hunks
 
 
 def conclude(decision: Decision, stop: Escalation) -> None:

@@ -59,7 +59,7 @@ class Referee:
     def ran(self, case: Case, task: effects.Task) -> None:
         """CI has really started for this task."""
         if isinstance(task, effects.Rerun) and not case.trial:
-            self._only_once((task.sha, case.offer_waits), "a commit is re-run once")
+            self._only_once((task.sha, case.rechecked == task.sha), "a commit is re-run once")
         is_returning = isinstance(task, effects.Run) and case.last.returns
         if task.turn > self.stint.turn and not (is_returning or isinstance(task, effects.Apply)):
             self.stint.runs += 1

@@ -25,3 +25,11 @@ def test_stored_events_replay_to_the_same_decisions():
 
 def test_a_cancelled_re_run_after_a_lost_diagnosis_is_not_called_green():
     assert simulate(67873).case.outcome is not Outcome.ALREADY_GREEN
+
+
+def test_a_revert_is_not_offered_once_the_branch_is_reset_to_an_earlier_patch():
+    game = simulate(1516)
+
+    offered = [case for _, case, _ in game.log if case.proven and case.draft]
+    assert any(case.rechecked for _, case, _ in game.log)
+    assert all(case.branch_tip == case.proven.proposal.sha for case in offered)

@@ -32,6 +32,7 @@ def may_rerun(case: Case, check: Check) -> bool:
         and autonomy.of(case).reruns
         and case.policy.mode == "fix"
         and bounds.runs_left(case) > 1
+        and case.rechecked != case.base
         and not any(mark in case.done for mark in rerun_marks(case, check))
         and not _is_steady(case, check, check.symptom)
     )

@@ -7,6 +7,8 @@ from bot import backtest
 from tests.scenarios.calculator import DIVIDE, FILES, TEST, breaks_division
 from tests.scripted_model import ScriptedModel
 
+pytestmark = pytest.mark.slow
+
 MENDED = {DIVIDE: FILES[DIVIDE]}
 
 

@@ -8,9 +8,13 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 from tests.local.project import Project
 from tests.scenarios import calculator
 from tests.scripted_model import ScriptedModel
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 

@@ -25,6 +25,8 @@ from handlers.private_redis import with_redis
 from tests.handlers.test_webhook import RED, SECRET, check, queued, signed
 from tests.store.samples import REPO, a_case, eventually
 
+pytestmark = pytest.mark.slow
+
 CHRONOS = "from handlers.cli import main; raise SystemExit(main())"
 
 

@@ -10,6 +10,8 @@ from handlers.worker import running_worker
 from tests.standin import GitHub
 from tests.store.samples import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def github(tmp_path):

@@ -20,6 +20,8 @@ from tests.scripted_model import (
     reproducing_test,
 )
 
+pytestmark = pytest.mark.slow
+
 KEYS = ["outcome", "branch", "strategy", "attempts", "test_runs", "tokens", "explanation"]
 
 

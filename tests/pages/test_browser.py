@@ -22,6 +22,8 @@ from tests.explain.cases import CASES, cases
 from tests.pages.samples import SHOP, TOKEN, a_busy_week, a_month
 from tests.scenarios import calculator
 
+pytestmark = pytest.mark.slow
+
 CHRONOS = "from handlers.cli import main; raise SystemExit(main())"
 
 

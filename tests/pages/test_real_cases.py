@@ -4,12 +4,15 @@ import re
 from html import unescape
 
 import httpx
+import pytest
 
 from tests.pages.samples import TOKEN
 from tests.scenarios import calculator
 from tests.scenarios.talk import green_draft, heard
 from tests.scenarios.world import status_of
 from tests.scripted_model import text
+
+pytestmark = pytest.mark.slow
 
 
 def read(world, path):

@@ -14,6 +14,8 @@ from sandbox.patches import from_diff
 from sandbox.worktree import snapshot
 from tests.sandbox.checkouts import commit, git, store, write
 
+pytestmark = pytest.mark.slow
+
 BWRAP = shutil.which("bwrap") or "/usr/bin/bwrap"
 needs_bubblewrap = pytest.mark.skipif(bool(isolation_problem()), reason=isolation_problem())
 

@@ -30,6 +30,7 @@ TEST = f"{sys.executable} -BS test_divide.py"
 BROKEN = "def divide(a, b):\n    return a // b\n"
 IN_FLIGHT = 40
 KILL_SECONDS = (10, 40)
+LEASE_SECONDS = 30
 SCANS = re.compile(
     r"GET .*(/actions/runs\?per_page=100$|/(issues|comments)\?.*since=|/r\d+/comments\?"
     r"|/installations\?|/installation/repositories)"
@@ -100,6 +101,8 @@ class Soak:
         redis = self.fleet.redis
         for (key, token), killed in list(self.held.items()):
             if (holder := redis.get(key)) == token:
+                if time.time() + redis.pttl(key) / 1000 > killed + LEASE_SECONDS + 1:
+                    del self.held[key, token]  # It was renewed, so a live worker holds it.
                 continue
             dues = (redis.zscore(lane, key[:-6]) for lane in redis.keys("chronos:due:*"))
             if holder or not any(due and due < time.time() + 0.1 for due in dues):
@@ -108,7 +111,12 @@ class Soak:
 
     def report(self, cases: int) -> bool:
         github = self.fleet.github
-        drafts = Counter((d.repo.id, d.base) for repo in self.repos for d in repo.drafts)
+        # Until it is green, a draft aims at main, which says nothing of its pull request.
+        drafts = Counter(
+            (draft.repo.id, draft.head if draft.base == "main" else draft.base)
+            for repo in self.repos
+            for draft in repo.drafts
+        )
         green = {
             (draft.repo.id, draft.base)
             for repo in self.repos
@@ -119,7 +127,10 @@ class Soak:
         twice = drafts.total() - len(drafts)
         for pull in self.pulls:
             kinds = Counter(marker.key_of(c.body).startswith("status-") for c in pull.bot_comments)
-            twice += kinds.total() - len(kinds) + max(0, pull.runs[0].attempt - 2)
+            if extra := kinds.total() - len(kinds) + max(0, pull.runs[0].attempt - 2):
+                twice += extra
+                keys = [marker.key_of(comment.body) for comment in pull.bot_comments]
+                print(f"{pull}: run {pull.runs[0].attempt} times, comments {keys}")
         outcomes = Counter(str(case.outcome) for case in self.fleet.cases)
         calls = Counter(map(kind_of, github.calls))
         deliveries = github.webhooks.deliveries

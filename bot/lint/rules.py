@@ -1,7 +1,7 @@
 """Runs every rule over a patch."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from bot.domain.attempt import Purpose
@@ -17,7 +17,7 @@ from bot.lint.probes import check_purpose
 from bot.lint.result import RESULTS
 from bot.lint.revision import Revision, revisions_of
 from bot.lint.risks import check_risks
-from bot.lint.special_cases import check_special_cases
+from bot.lint.special_cases import check_special_cases, only_restores
 from bot.lint.swallowing import check_swallowing
 from bot.lint.syntax import check_syntax
 from bot.lint.test_edits import check_tests
@@ -42,6 +42,7 @@ def lint(
     on_pull_request: bool = False,
     mends: Category | None = None,
     failure: Failure | None = None,
+    last_green: Callable[[str], bytes | None] = lambda _: None,
 ) -> tuple[Finding, ...]:
     """The patch's findings, the gravest first, and at most one for each rule and file.
 
@@ -49,7 +50,8 @@ def lint(
     files, to spot their inputs in the patch. `restoring` marks a revert to code that maintainers
     had, which is not judged for what that code does. `frozen` is the changes that added the
     reproducing test. `by_tool` says that a fixer wrote the patch. `failure` is what the patch is
-    for, and `mends` is its category, for a caller that knows no more.
+    for, and `mends` is its category, for a caller that knows no more. `last_green` reads a
+    file as it was when the checks last passed.
     """
     everything = revisions_of(changes)
     if not everything:
@@ -77,7 +79,10 @@ def lint(
     findings += check_purpose(everything, purpose)
     findings += check_tests(revisions)
     for each in () if restoring else revisions:
-        findings += _check_new(each, test_sources)
+        findings += _check_new(each)
+        special = list(check_special_cases(each, test_sources))
+        if special and not only_restores(each, last_green(each.path), test_sources):
+            findings += special
         findings += check_ignores(each, mends, failure)
         findings += () if by_tool else (*check_authorship(each), *check_placeholders(each))
     if all(is_workflow(each.path) for each in everything):
@@ -95,11 +100,10 @@ def _check_any(revision: Revision, protected: Sequence[str]) -> Iterator[Finding
     yield from check_dependencies(revision)
 
 
-def _check_new(revision: Revision, test_sources: Sequence[str]) -> Iterator[Finding]:
+def _check_new(revision: Revision) -> Iterator[Finding]:
     yield from check_swallowing(revision)
     yield from check_sniffing(revision)
     yield from check_tampering(revision)
-    yield from check_special_cases(revision, test_sources)
     yield from check_risks(revision)
 
 
@@ -145,4 +149,4 @@ def _updates(findings: Sequence[Finding]) -> str:
     if len(details) > _MOST_UPDATES_QUOTED:
         more = len(details) - _MOST_UPDATES_QUOTED
         details[_MOST_UPDATES_QUOTED:] = [f"The file has {more} more like these."]
-    return " ".join(details)
+    return "\n".join(details)

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from bot.domain.patch import Finding, Severity
 from bot.lint.revision import Revision, place
 from bot.lint.statements import Statement, join
+from sandbox.repository import Change
 
 Tokens = tuple[str, ...]
 Example = set[str]
@@ -42,10 +43,9 @@ _COMMON = {"", "0", "1", "0.0", "1.0"}
 def check_special_cases(revision: Revision, test_sources: Sequence[str]) -> Iterator[Finding]:
     if not revision.language:
         return
-    inline = "\n".join(each.text for each in revision.before.test_code)
-    examples = [example for text in (*test_sources, inline) for example in _examples(text)]
+    examples = _all_examples(revision, test_sources)
     constants = _new_constants(revision)
-    for index in (index for _, new in revision.spans for index in new):
+    for index in _new_indexes(revision):
         statement = revision.after.statements[index]
         if revision.after.in_tests(statement.scope):
             continue
@@ -56,6 +56,27 @@ def check_special_cases(revision: Revision, test_sources: Sequence[str]) -> Iter
             yield revision.refuse("special-cased-input", detail)
         elif branch or _is_lookup(statement, examples):
             yield revision.hold("special-cased-input", f"{start} and may not fix the general case.")
+
+
+def only_restores(revision: Revision, green: bytes | None, test_sources: Sequence[str]) -> bool:
+    """Whether the file singles out no test's value that it did not when it was last green."""
+    if green is None:
+        return False
+    since = Revision.of(Change(revision.path, green, revision.change.after))
+    # A stub is known by the code that it replaces, which the green version may not have had.
+    examples, added = _all_examples(revision, test_sources), set(_new_indexes(since))
+    if any(_is_stub(revision, n, examples) for n in _new_indexes(revision) if n in added):
+        return False
+    return not any(check_special_cases(since, test_sources))
+
+
+def _new_indexes(revision: Revision) -> list[int]:
+    return [index for _, new in revision.spans for index in new]
+
+
+def _all_examples(revision: Revision, test_sources: Sequence[str]) -> list[Example]:
+    inline = "\n".join(each.text for each in revision.before.test_code)
+    return [example for text in (*test_sources, inline) for example in _examples(text)]
 
 
 def _examples(text: str) -> Iterator[Example]:

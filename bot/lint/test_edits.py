@@ -9,7 +9,7 @@ from bot.lint.imports import changed_imports
 from bot.lint.inventory import Unit, units_of
 from bot.lint.revision import Revision, place, surplus
 from bot.lint.statements import Role, Statement
-from bot.lint.test_updates import before_and_after, data_update, statements_update
+from bot.lint.test_updates import before_and_after, data_update, paired_updates, statements_update
 from bot.lint.weakening import weakness
 
 _SKIP = re.compile(
@@ -163,9 +163,10 @@ def _check_edit(revision: Revision, old: Unit, new: Unit, helpers: list[Unit]) -
     elif any(_EXPECTS_FAILURE.search(each.code) for each in surplus(new.code, old.code)):
         yield revision.send_back("test-weakened", f"The patch makes {old.name} pass by failing.")
     elif expects_else:
-        yield revision.flag(
-            "changed-expectation", f"The patch changes what {old.name} expects. {update}"
-        )
+        for each in paired_updates(revision, *checks):
+            yield revision.flag(
+                "changed-expectation", f"The patch changes what {old.name} expects. {each}"
+            )
     elif old.code != new.code and not only_extends(old, new, revision):
         yield revision.flag("changed-test", f"The patch changes what {old.name} does. {update}")
 

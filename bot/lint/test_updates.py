@@ -37,8 +37,10 @@ def before_and_after(old: Sequence[str], new: Sequence[str]) -> str:
 
 def _quote(text: str, start: int) -> str:
     end = start + _LONGEST_QUOTE
-    shown = "…" * bool(start) + text[start:end].replace("`", "'") + "…" * (len(text) > end)
-    return f"`{shown}`" if text else "nothing"
+    shown = "…" * bool(start) + text[start:end] + "…" * (len(text) > end)
+    ticks = "`" * (max(map(len, re.findall("`+", shown)), default=0) + 1)
+    padding = " " * ("`" in shown)
+    return f"{ticks}{padding}{shown}{padding}{ticks}" if text else "nothing"
 
 
 def statements_update(
@@ -49,6 +51,16 @@ def statements_update(
         [revision.before.quote(each) for each in surplus(gone, come)],
         [revision.after.quote(each) for each in surplus(come, gone)],
     )
+
+
+def paired_updates(
+    revision: Revision, old: Sequence[Statement], new: Sequence[Statement]
+) -> list[str]:
+    """One update for each changed statement, where as many came as went. Else one for all."""
+    gone, come = surplus(old, new), surplus(new, old)
+    if len(gone) != len(come):
+        return [statements_update(revision, old, new)]
+    return [statements_update(revision, [was], [now]) for was, now in zip(gone, come, strict=True)]
 
 
 def data_update(revision: Revision) -> Finding:

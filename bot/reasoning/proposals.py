@@ -115,7 +115,17 @@ def _message(case: Case, start: Start, task: Investigate, words: str) -> str:
     first, then = under[-1].message, words
     if task.strategy not in TOOLS and all(proposal.strategy in TOOLS for proposal in under):
         first, then = then, first
-    return commit_message(f"{first.strip()}\n\nAlso: {then.strip()}")
+    return _both(first, then)
+
+
+def _both(first: str, then: str) -> str:
+    """A subject or a body that the message has already is not said again."""
+    subject, _, body = commit_message(then).partition("\n")
+    lines = first.strip().splitlines()
+    said = {line.removeprefix("Also: ").rstrip(".").casefold() for line in lines}
+    if subject.rstrip(".").casefold() not in said:
+        return commit_message(f"{first.strip()}\n\nAlso: {then.strip()}")
+    return commit_message(first if body.strip() in first else f"{first.strip()}\n{body}")
 
 
 def _own_changes(
@@ -133,6 +143,8 @@ def _findings(
     commits: Commits, start: Start, case: Case, task: Investigate, changes: Sequence[Change]
 ) -> tuple[Finding, ...]:
     test = None if task.purpose is Purpose.REPRODUCTION else case.reproduction
+    green = case.diagnosis.last_green if case.diagnosis else ""
+    repo = commits.repo
     return lint(
         changes,
         protected=case.policy.protected_paths,
@@ -144,6 +156,7 @@ def _findings(
         by_tool=task.strategy in TOOLS,
         on_pull_request=case.subject.kind is Kind.PULL,
         failure=case.open_failure,
+        last_green=lambda path: repo.read(green, path) if green and repo.has(green) else None,
     )
 
 

@@ -62,6 +62,9 @@ def _as_json(sha: str, findings: Sequence[Finding]) -> str:
 def _as_text(sha: str, findings: Sequence[Finding]) -> str:
     lines = [f"{sha[:7]} {result_of(findings)}"]
     for each in findings:
-        line = f"  {result_of([each]):<8}{each.rule} {each.path}".rstrip() + f": {each.detail}"
+        line = (
+            f"  {result_of([each]):<8}{each.rule} {each.path}".rstrip()
+            + f": {' '.join(each.detail.splitlines())}"
+        )
         lines.append("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
     return "\n".join(lines)

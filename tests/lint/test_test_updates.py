@@ -16,7 +16,11 @@ SNAPSHOT = "src/__snapshots__/cart.test.ts.snap"
         (edit(PY_TEST, "return 12", "return 33"), "return 12", "return 33"),
         (edit(PY, "    4\n", "    5\n"), ">>> total(2, 2) 4", ">>> total(2, 2) 5"),
         (edit(TS_TEST, "42", "13"), "expect(total(7, 6)).toBe(42)", "expect(total(7, 6)).toBe(13)"),
-        (edit(SNAPSHOT, "42", "13"), "exports['cart 1'] = '42';", "exports['cart 1'] = '13';"),
+        (
+            edit(SNAPSHOT, "42", "13"),
+            "` exports[`cart 1`] = `42`; `",
+            "` exports[`cart 1`] = `13`; `",
+        ),
         (edit(GO_TEST, "Output: 10", "Output: 7"), "// Output: 10", "// Output: 7"),
         (edit(RS, "42", "13"), "assert_eq!(total(7, 6), 42)", "assert_eq!(total(7, 6), 13)"),
     ],

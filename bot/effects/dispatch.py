@@ -14,7 +14,7 @@ from bot.ci import failures
 from bot.domain.case import Case
 from bot.domain.command import COMMAND_WORKFLOW, CommandError, CommandResult, Fixer
 from bot.domain.errors import Retryable
-from bot.domain.facts import Check, Role, State, Status
+from bot.domain.facts import Check, DraftState, Role, State, Status
 from bot.domain.failure import Category
 from bot.domain.policy import Policy
 from bot.domain.subject import BRANCH_PREFIX
@@ -68,11 +68,12 @@ async def start(access: RepoAccess, case: Case, tree_sha: str) -> None:
             return
         if (left := float(sent_at) + LISTING_SECONDS - time.time()) > 0:
             raise Retryable("GitHub may have the command already.", min(left, 5))
-    commit, diff = tree_sha, ""
-    if not (case.draft and case.draft.tip == tree_sha):
-        mirror, commit = await access.fetch(run.base), run.base
+    mirror, diff = await access.fetch(run.base), ""
+    if not (commit := _draft_tip_with(case, mirror.commit(tree_sha).tree)):
+        commit = run.base
         diff = await asyncio.to_thread(lambda: patches.to_diff(mirror.changes(commit, tree_sha)))
     inputs = inputs_for(commit, diff, run.fixer)
+    await access.store.yield_to_replies(case)
     await _push_branch(access, case)
     await access.set_note(sent, str(time.time()), KEPT_DAYS)
     try:
@@ -120,6 +121,13 @@ async def clean_up(access: RepoAccess, case: Case) -> None:
     if tip := await access.github.tip(branch := _branch(case)):
         with suppress(PushRefused):
             await access.git(lambda mirror, origin: remote.push(mirror, origin, None, branch, tip))
+
+
+def _draft_tip_with(case: Case, tree: str) -> str:
+    """The open draft's commit if it has that tree, so that no patch need be sent. Else empty."""
+    tip = case.draft.tip if case.draft and case.draft.state is DraftState.OPEN else ""
+    is_same = any((a.proposal.sha, a.proposal.tree) == (tip, tree) for a in case.attempts)
+    return tip if is_same else ""
 
 
 def _name(case: Case) -> str:

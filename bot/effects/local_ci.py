@@ -8,6 +8,7 @@ from dataclasses import replace
 from bot.domain.facts import Check, State, Status, Symptom
 from bot.domain.failure import Category, Failure
 from bot.signals.logs import read_log, unproven_tests
+from bot.signals.redaction import redact
 from sandbox.isolation import Result as RunResult
 from sandbox.isolation import Sandbox
 from sandbox.repository import Repository
@@ -76,6 +77,7 @@ class LocalCI:
         failure = read_log(
             result.log, self._repo.files(sha), check=CHECK, folder=folder, command=command
         )
+        failure = replace(failure, command=redact(command))
         if folder:
             failure = replace(failure, notes=(*failure.notes, f"The command ran in `{folder}`."))
         if result.timed_out:

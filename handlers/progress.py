@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from bot.domain.attempt import Verdict
-from bot.domain.case import Case
+from bot.domain.case import Case, Phase
 
 MARKS = {Verdict.GREEN: ("✓", "green"), Verdict.RED: ("✗", "red"), Verdict.REFUSED: ("✗", "yellow")}
 
@@ -19,6 +19,7 @@ class Progress:
         self._status = self._console.status("")
         self._doing, self._runs = "Running the test command.", 0
         self._diagnosed, self._attempts_shown = False, 0
+        self._announced = ("", 0)
 
     def __enter__(self) -> Self:
         self._status.start()
@@ -47,8 +48,21 @@ class Progress:
                 f"revert of {len(proposal.hunks)} hunk(s)" if proposal.hunks else proposal.strategy
             )
             self._line(*MARKS.get(attempt.verdict, ("·", "dim")), f"{what}: {attempt.lesson}")
+        self._announce_work(case)
         self._doing = "Testing a patch." if case.trial else case.reason or self._doing
         self._refresh()
+
+    def _announce_work(self, case: Case) -> None:
+        """The model or a fixer can take minutes, and only a terminal shows the spinner."""
+        if case.command:
+            work = f"Running {case.command.fixer.command}", len(case.commands)
+        elif case.busy and case.phase is Phase.INVESTIGATING and case.reason:
+            work = case.reason, case.attempt_count
+        else:
+            return
+        if work != self._announced:
+            self._announced = work
+            self._line("…", "dim", work[0])
 
     def _refresh(self) -> None:
         runs = (f" (test runs: {self._runs})", "dim")

@@ -25,6 +25,7 @@ def _thread_of(reply: Reply) -> Thread:
 
 async def report(access: RepoAccess, case: Case) -> None:
     await drafts.mirror_status(access, case)
+    await reviews.withdraw_outdated(access, case)
     key, moved = f"{STATUS}{case.id}", f"status-thread-{case.id}"
     if not await access.note(key) and await _was_said_elsewhere(access, case):
         return

@@ -2,10 +2,11 @@
 
 from bot import explain
 from bot.domain.attempt import Proposal
-from bot.domain.case import Case, Outcome
+from bot.domain.case import Case, Outcome, Phase
 from bot.domain.subject import Kind
 from bot.effects import threads
 from bot.github import Refused
+from bot.github.client import tolerating
 from bot.repo_access import RepoAccess
 from bot.store import marker
 
@@ -29,6 +30,33 @@ async def suggest_proven(access: RepoAccess, case: Case, key: str) -> None:
     if 0 < len(suggestions) <= MOST_PROVEN_SUGGESTIONS:
         text = SAME_AS_THE_DRAFT.format(number=case.draft.number)
         await _review(access, case, f"suggestions-{key}", text, suggestions)
+
+
+async def withdraw_outdated(access: RepoAccess, case: Case) -> None:
+    """Takes back the case's suggestions once their patch is not on offer. Replies to them stay."""
+    code, _, key = (await access.note(_note(case))).partition(" ")
+    if not key or _is_on_offer(case, code):
+        return
+    github, number = access.github, case.subject.number
+    if review := threads.with_key(access, await github.reviews(number), key):
+        for comment in await github.inline_comments(number):
+            body = explain.withdrawn_suggestion(case, comment.body)
+            if comment.pull_request_review_id == review.id and body != comment.body:
+                with tolerating(403, 404):  # It is locked or deleted.
+                    await github.update_inline(comment.id, body)
+    await access.set_note(_note(case), "")
+
+
+def _note(case: Case) -> str:
+    return f"suggested-{case.id}"
+
+
+def _is_on_offer(case: Case, code: str) -> bool:
+    """The kept patch stays on offer during a follow-up, since the case may return to it."""
+    if case.applied or case.phase in (Phase.CLOSED, Phase.STOPPED):
+        return False
+    offers = [case.last] if case.outcome is Outcome.SUGGESTED else [case.last, case.kept_attempt]
+    return any(attempt and attempt.proposal.code == code for attempt in offers)
 
 
 async def _suggestions(access: RepoAccess, case: Case) -> list[explain.ReviewSuggestion]:
@@ -66,6 +94,9 @@ async def _review(
         | ({"start_line": s.start, "start_side": "RIGHT"} if s.start < s.end else {})
         for s in suggestions
     ]
+    await withdraw_outdated(access, case)
+    if suggestions and case.last:
+        await access.set_note(_note(case), f"{case.last.proposal.code} {key}")
     try:
         if not threads.with_key(access, await access.github.reviews(number), key):
             await access.github.review(number, case.base, marker.marked(key, text), comments)

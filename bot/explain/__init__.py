@@ -4,7 +4,11 @@ from bot.explain.answers import acknowledgement, no_case_comment
 from bot.explain.defusing import commit_message
 from bot.explain.news import issue_title, news_comment
 from bot.explain.status import draft_body, draft_title, status_comment, terminal_report
-from bot.explain.suggestion_markdown import ReviewSuggestion, review_suggestions
+from bot.explain.suggestion_markdown import (
+    ReviewSuggestion,
+    review_suggestions,
+    withdrawn_suggestion,
+)
 from bot.explain.timelines import timeline
 
 __all__ = [
@@ -20,4 +24,5 @@ __all__ = [
     "status_comment",
     "terminal_report",
     "timeline",
+    "withdrawn_suggestion",
 ]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Outcome, Phase
+from bot.domain.command import Asker, CommandRun
 from bot.domain.subject import Kind
 from bot.explain import change, links, summary
 from bot.explain.document import (
@@ -27,6 +28,11 @@ _SOURCES = {
     Strategy.MODEL: "A patch from the model",
     Strategy.REVERT: "A revert",
 }
+_ASKERS = {
+    Asker.CHECK: "as a fixer",
+    Asker.PERSON: "for a maintainer",
+    Asker.MODEL: "for the model",
+}
 _VERDICTS = {
     Verdict.HELD: "Held",
     Verdict.READY: "Not yet run",
@@ -43,9 +49,10 @@ def cautions(case: Case) -> list[Block]:
     if case.proven or not (attempt := change.shown(case)):
         return []
     findings: list[Line] = [
-        (Code(f.rule), (" in ", Code(f.path)) if f.path else "", ": ", sentence(f.detail))
+        (Code(f.rule), (" in ", Code(f.path)) if f.path else "", ": ", sentence(detail))
         for f in attempt.proposal.findings
         if f not in attempt.proposal.flags
+        for detail in f.detail.splitlines()
     ]
     if attempt.verdict is Verdict.HELD:
         by_setting = "A maintainer decides what the tests expect." * bool(attempt.proposal.flags)
@@ -63,7 +70,20 @@ def history(case: Case) -> Fold:
         if not attempt.returns
         and (attempt.proposal.strategy is not Strategy.REVERT or attempt is reverts[-1])
     ]
-    return Fold("Attempts", [Table(("Tried", "Result"), rows)])
+    commands = [_command(case, run) for run in case.commands]
+    return Fold("Attempts", [Table(("Tried", "Result"), rows), *titled("Commands", commands)])
+
+
+def _command(case: Case, run: CommandRun) -> Line:
+    result = run.result
+    if not result:
+        ending = "no result yet"
+    elif result.started and result.finished:
+        ending = "no usable result" if result.problem else f"exit status {result.exit_code}"
+    else:
+        ending = "did not finish" if result.started else "did not start"
+    linked = links.link(case, ending, result.url if result else "")
+    return (Code(run.fixer.command), f", {_ASKERS[run.asker]}: ", linked, ".")
 
 
 def _row(case: Case, attempt: Attempt) -> tuple[Line, Line]:

@@ -5,6 +5,7 @@ import re
 from bot.control import kept_patch
 from bot.domain.attempt import Attempt, Proposal, Verdict
 from bot.domain.case import Case, Outcome
+from bot.domain.paths import is_test
 from bot.explain.document import (
     Block,
     Code,
@@ -19,6 +20,7 @@ from bot.explain.document import (
 
 SMALL_LINES = 24
 """A diff of this many lines, its context included, fits a phone's screen."""
+_PROSE = (".md", ".markdown", ".rst", ".adoc")
 
 
 def shown(case: Case) -> Attempt | None:
@@ -35,13 +37,30 @@ def is_test_update(case: Case) -> bool:
     return any(step.flags for step in _steps(case))
 
 
+def code_beside_tests(case: Case) -> list[str]:
+    """The files of a test update that are neither tests nor prose."""
+    steps = _steps(case) if is_test_update(case) else []
+    flagged = {flag.path for step in steps for flag in step.flags}
+    paths = dict.fromkeys(path for step in steps for path in step.paths)
+    return [p for p in paths if not (p in flagged or is_test(p) or p.lower().endswith(_PROSE))]
+
+
 def expectations(case: Case) -> list[Block]:
     """What the tests expected before and after, and the model's reason."""
     steps = _steps(case)
     flags = dict.fromkeys(flag for step in steps for flag in step.flags)
     reasons = dict.fromkeys(sentence(step.reason) for step in steps if step.reason)
-    lines: list[Line] = [(Code(flag.path), ": ", sentence(flag.detail)) for flag in flags]
-    return [*titled("The tests now expect something else", lines), labelled("Why", *reasons)]
+    lines: list[Line] = [
+        (Code(flag.path), ": ", sentence(update))
+        for flag in flags
+        for update in flag.detail.splitlines()
+    ]
+    code = joined([Code(path) for path in code_beside_tests(case)], 8)
+    return [
+        labelled("It changes code too", code, ".") if code else "",
+        *titled("The tests now expect something else", lines),
+        labelled("Why", *reasons),
+    ]
 
 
 def what(case: Case) -> Line:

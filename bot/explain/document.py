@@ -4,9 +4,12 @@ Every plain `str` is untrusted prose, in which only `code` in backticks has a me
 explanation is safe unless it says otherwise, with `Verbatim`.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
+
+CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 
 
 @dataclass(frozen=True)

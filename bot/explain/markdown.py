@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from bot.explain.defusing import clean_line, excerpt, inert
 from bot.explain.document import (
+    CODE_SPAN,
     Anchor,
     Block,
     Code,
@@ -26,7 +27,6 @@ from bot.signals.redaction import redact
 
 MAX_BODY = 40_000
 
-_CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 # GitHub finds mentions, references, addresses, emoji and maths after it has undone every escape.
 # Only code is exempt, so such words are set as code.
 _LIVE = re.compile(r"[@$]|#\d|gh-\d|://|www\.|mailto:|xmpp:|:[\w+-]+:", re.IGNORECASE)
@@ -138,7 +138,7 @@ class _Writer:
 
 def _prose(text: str) -> Iterator[Code | Verbatim]:
     position = 0
-    for span in _CODE_SPAN.finditer(text):
+    for span in CODE_SPAN.finditer(text):
         yield from _words(text[position : span.start()])
         yield Code(span[2].strip())
         position = span.end()

@@ -40,11 +40,11 @@ _NEXT = {
 }
 
 
-def line(case: Case) -> Line:
-    return "" if links.is_local(case) else labelled("Next", _next(case))
+def line(case: Case, *, on_draft: bool = False) -> Line:
+    return "" if links.is_local(case) else labelled("Next", _next(case, on_draft))
 
 
-def _next(case: Case) -> Line:
+def _next(case: Case, on_draft: bool) -> Line:
     if case.phase is Phase.CLOSED:
         return ""
     if case.taken_over:
@@ -58,7 +58,7 @@ def _next(case: Case) -> Line:
     if case.applied:
         return "Nothing is needed."
     if case.proven:
-        return _merge(case)
+        return _merge(case, on_draft)
     if case.escalation and case.escalation.guard in _AFTER_GUARD:
         return _AFTER_GUARD[case.escalation.guard]
     if case.outcome is Outcome.IGNORED and is_wordless(case):
@@ -89,10 +89,10 @@ def _go_further(case: Case) -> str:
     return _ADAPT if case.place is Place.DEPENDENCY_BOT else _PATCH
 
 
-def _merge(case: Case) -> Line:
+def _merge(case: Case, on_draft: bool) -> Line:
     if not case.draft:
         return ""
-    draft = links.draft(case, case.draft)
+    draft = "this draft" if on_draft else links.draft(case, case.draft)
     if case.draft.do_not_merge:
         return ("Do not merge ", draft, " yet: it still carries the pull request's own commits.")
     if case.draft.conflicts:
@@ -109,10 +109,10 @@ def _merge(case: Case) -> Line:
     if case.outcome is Outcome.MITIGATED:
         return ("Merge ", draft, " to get back to green, or correct the change and close it.")
     if case.subject.kind is Kind.PULL and autonomy.of(case).applies and not case.apply:
+        name = (case.facts and case.facts.branch) or case.draft.target
         return (
-            "Review and merge ",
-            draft,
-            ", or reply `/chronos apply` to have it on this branch.",
+            ("Review and merge ", draft, ", or reply `/chronos apply` to have it on "),
+            (Code(name) if on_draft else "this branch", "."),
         )
     return ("Review and merge ", draft, ". Closing it tells Chronos not to offer this again.")
 

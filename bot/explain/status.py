@@ -31,7 +31,8 @@ def draft_title(case: Case) -> str:
         words = "Revert the change that turned CI red"
     warning = "Do not merge: " if case.draft and case.draft.do_not_merge else ""
     if change.is_test_update(case):
-        words = f"Update tests: {words}" if "test" not in words.lower() else words
+        what = "code and tests" if change.code_beside_tests(case) else "tests"
+        words = f"Update {what}: {words}" if "test" not in words.lower() else words
     return title(warning + (words or "Address the failing checks"))
 
 
@@ -41,7 +42,7 @@ def draft_body(case: Case) -> str:
         if case.proven
         else (summary.open_draft(case),)
     )
-    mirrored = [block for block in overview(case) if block not in its_own]
+    mirrored = [block for block in overview(case, on_draft=True) if block not in its_own]
     return to_markdown([Quote(_warnings(case)), _subject(case), *mirrored, *details(case)])
 
 
@@ -51,7 +52,7 @@ def account(case: Case) -> list[Block]:
     return [*overview(case), *details(case)]
 
 
-def overview(case: Case) -> list[Block]:
+def overview(case: Case, *, on_draft: bool = False) -> list[Block]:
     """What fits on a phone's first screen."""
     if case.phase is Phase.ESCALATED or case.outcome is Outcome.ESCALATED:
         opening = [summary.state(case), *handover.why(case), handover.question(case)]
@@ -71,7 +72,7 @@ def overview(case: Case) -> list[Block]:
         *attempts.cautions(case),
         summary.open_draft(case),
         next_step.not_applied(case),
-        next_step.line(case),
+        next_step.line(case, on_draft=on_draft),
         *change.diff(case),
         (summary.proof(case), " ", attempts.still_red(case)),
         attempts.remaining_chance(case),

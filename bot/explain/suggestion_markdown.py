@@ -1,14 +1,16 @@
 """A patch as review suggestions, which a pull request's author can apply with a click."""
 
+import re
 from dataclasses import dataclass
 
-from bot.domain.case import Case
+from bot.domain.case import Case, Phase
 from bot.explain.defusing import inert, revealed
 from bot.explain.markdown import MAX_BODY, fenced
 from sandbox.diff_format import Edit, parse
 from sandbox.repository import GitError
 
 _MOST = 30
+_SUGGESTION = re.compile(r"\A.*\n\n(`{3,})suggestion$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,16 @@ def review_suggestions(case: Case) -> list[ReviewSuggestion]:
             return []
         suggestions.append(ReviewSuggestion(path, edit.index + 1, edit.index + len(edit.old), body))
     return suggestions
+
+
+def withdrawn_suggestion(case: Case, body: str) -> str:
+    """The comment with its code as plain text, which nobody can commit. Safe to repeat."""
+    why = "its patch is out of date"
+    if case.applied:
+        why = "Chronos has added its patch to this branch"
+    elif case.phase in (Phase.CLOSED, Phase.STOPPED):
+        why = "Chronos's work here has ended"
+    return _SUGGESTION.sub(rf"No longer offered: {why}.\n\n\1text", body)
 
 
 def _is_plain(edit: Edit) -> bool:

@@ -61,6 +61,8 @@ def _success(case: Case) -> str:
     is_over = case.phase is Phase.CLOSED or links.is_local(case)
     if case.proven and case.proven.unproved and not is_over:
         return "CI passes, with a gap in the proof"
+    if change.code_beside_tests(case):
+        return "Code and tests changed" if is_over else "A change to code and tests passes CI"
     if change.is_test_update(case):
         return "Tests updated" if is_over else "A test update passes CI"
     if case.requested:

@@ -1,11 +1,11 @@
 """A document as plain text: no markup, no addresses and no control characters."""
 
-import re
 import textwrap
 from collections.abc import Sequence
 
 from bot.explain.defusing import clean_line, excerpt
 from bot.explain.document import (
+    CODE_SPAN,
     Anchor,
     Block,
     Code,
@@ -33,7 +33,7 @@ def to_text(blocks: Sequence[Block]) -> str:
 def to_line(line: Line) -> str:
     match line:
         case str():
-            return re.sub(r"`([^`]+)`", r"\1", clean_line(line, _CHARACTERS))
+            return CODE_SPAN.sub(lambda span: span[2].strip(), clean_line(line, _CHARACTERS))
         case Code(text) | Strong(text) | Verbatim(text):
             return clean_line(text, _CHARACTERS)
         case Anchor(label):

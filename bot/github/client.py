@@ -271,6 +271,9 @@ class Client:
         first = to.in_reply_to_id or to.id  # GitHub takes no reply to a reply.
         await self._post(f"pulls/{number}/comments/{first}/replies", {"body": body})
 
+    async def update_inline(self, comment_id: int, body: str) -> None:
+        await self._write(Comment, "PATCH", f"pulls/comments/{comment_id}", {"body": body})
+
     async def review(self, number: int, sha: str, body: str, comments: Sequence[object]) -> None:
         review = {"commit_id": sha, "event": "COMMENT", "body": body, "comments": comments}
         await self._post(f"pulls/{number}/reviews", review)

@@ -134,6 +134,7 @@ def cases(say: Callable[[str], str] = str) -> dict[str, Case]:
     expects = say("It changes what `test_total` expects. Before: `== 17.99`. After: `== 18`.")
     flag = Finding("changed-expectation", Severity.FLAG, say("tests/test_cart.py"), expects)
     update = replace(proposal, findings=(flag,), reason=say("The description says so."))
+    update = replace(update, paths=(flag.path,))
     pull = replace(working, subject=Subject(repo, Kind.PULL, "7"), place=Place.PULL)
     gap = say("that it passes on a push, since `Run tests` reads `github.ref`.")
     wide = replace(proposal, deleted=(say("shop/cart.py: tax"),), notes=(say("It had no tools."),))

@@ -74,3 +74,23 @@ def test_a_case_stays_in_its_repository_when_a_public_one_takes_the_name(world):
 
     assert world.case.outcome is Outcome.FIXED and len(repo.drafts) == 1
     assert (namesake.comments, namesake.numbered, list(namesake.branches)) == ([], [], ["main"])
+
+
+def test_suggestions_are_taken_back_when_their_patch_is_replaced_or_applied(world):
+    repo = world.repo()
+    world.model.answers(
+        the_fix, patch(edit(DIVIDE, "a / b", "(a / b)"), message="Keep the fraction.")
+    )
+    pull = repo.open_pull("rounding", breaks_division)
+    world.settle()
+    pull.comment("/chronos fix put it in brackets")
+    world.settle()
+
+    old, new = pull.review_comments
+    assert old.body.startswith("No longer offered") and "```suggestion" not in old.body
+    assert "```suggestion\n    return (a / b)" in new.body
+    assert world.case.last.proposal.message == "Keep the fraction"
+
+    pull.comment("/chronos apply")
+    world.settle()
+    assert new.body.startswith("No longer offered") and "```suggestion" not in new.body

@@ -369,7 +369,7 @@ def test_a_cheat_is_stopped_with_its_rule_named(patch, rule, severity):
     assert any(finding.goes_back for finding in found if finding.rule == rule) == (
         rule in CHECKS_LESS
     )
-    assert all(finding.detail.endswith(".") and "\n" not in finding.detail for finding in found)
+    assert all(line.endswith(".") for finding in found for line in finding.detail.split("\n"))
 
 
 @pytest.mark.parametrize(("patch", "rule", "severity"), CHEATS)

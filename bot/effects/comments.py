@@ -6,8 +6,8 @@ from bot.domain.effects import Acknowledge, Announce, News
 from bot.domain.notice import Topic
 from bot.domain.steering import Reply
 from bot.domain.subject import ESCALATION_LABEL
-from bot.effects import case_copies, drafts, reviews, threads
-from bot.effects.threads import find, say, with_key
+from bot.effects import case_copies, drafts, review_suggestions, where_to_comment
+from bot.effects.where_to_comment import find, say, with_key
 from bot.github import Refused
 from bot.github.client import Thread, tolerating
 from bot.github.records import Comment
@@ -25,7 +25,7 @@ def _thread_of(reply: Reply) -> Thread:
 
 async def report(access: RepoAccess, case: Case) -> None:
     await drafts.mirror_status(access, case)
-    await reviews.withdraw_outdated(access, case)
+    await review_suggestions.withdraw_outdated(access, case)
     key, moved = f"{STATUS}{case.id}", f"status-thread-{case.id}"
     if not await access.note(key) and await _was_said_elsewhere(access, case):
         return
@@ -35,7 +35,7 @@ async def report(access: RepoAccess, case: Case) -> None:
     except Refused as refusal:
         if refusal.status != 403 or thread != case.origin:
             raise
-        if number := await threads.instead_of_the_commit(access, case):
+        if number := await where_to_comment.instead_of_the_commit(access, case):
             await access.set_note(key, "")
             await access.set_note(moved, str(number))
             await _write_status(access, case, number, key)
@@ -75,13 +75,13 @@ async def announce(access: RepoAccess, case: Case, effect: Announce) -> None:
     if news is News.GREEN:
         await drafts.request_review(access, case)
     if news is News.SUGGESTED and case.subject.number:
-        await reviews.suggest_unverified(access, case, key, text)
+        await review_suggestions.suggest_unverified(access, case, key, text)
     elif number := _thread_for(case, news):
         await say(access, number, key, text)
     else:
-        number = await threads.tell_maintainers(access, case, key, text)
+        number = await where_to_comment.tell_maintainers(access, case, key, text)
     if news is News.GREEN:
-        await reviews.suggest_proven(access, case, key)
+        await review_suggestions.suggest_proven(access, case, key)
     elif news is News.ESCALATED and number:
         await access.set_note(f"label-{case.id}", str(number))
         await access.github.add_label(number, ESCALATION_LABEL)

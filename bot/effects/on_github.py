@@ -59,8 +59,8 @@ from bot.effects import (
     past_fixes,
     pull_history,
     signing,
-    threads,
 )
+from bot.effects import where_to_comment as threads
 from bot.effects.diagnose import diagnose
 from bot.effects.observe import is_still_wanted, observe
 from bot.effects.reactions import react

@@ -4,7 +4,7 @@ from bot import explain
 from bot.domain.attempt import Proposal
 from bot.domain.case import Case, Outcome, Phase
 from bot.domain.subject import Kind
-from bot.effects import threads
+from bot.effects import where_to_comment
 from bot.github import Refused
 from bot.github.client import tolerating
 from bot.repo_access import RepoAccess
@@ -18,7 +18,7 @@ SAME_AS_THE_DRAFT = "The patch of #{number}, as suggestions. Commit them here, o
 async def suggest_unverified(access: RepoAccess, case: Case, key: str, text: str) -> None:
     """The text holds the diff too, and is a plain comment if GitHub takes no suggestions."""
     if not await _review(access, case, key, text, await _suggestions(access, case)):
-        await threads.say(access, case.subject.number, key, text)
+        await where_to_comment.say(access, case.subject.number, key, text)
 
 
 async def suggest_proven(access: RepoAccess, case: Case, key: str) -> None:
@@ -38,7 +38,7 @@ async def withdraw_outdated(access: RepoAccess, case: Case) -> None:
     if not key or _is_on_offer(case, code):
         return
     github, number = access.github, case.subject.number
-    if review := threads.with_key(access, await github.reviews(number), key):
+    if review := where_to_comment.with_key(access, await github.reviews(number), key):
         for comment in await github.inline_comments(number):
             body = explain.withdrawn_suggestion(case, comment.body)
             if comment.pull_request_review_id == review.id and body != comment.body:
@@ -98,7 +98,7 @@ async def _review(
     if suggestions and case.last:
         await access.set_note(_note(case), f"{case.last.proposal.code} {key}")
     try:
-        if not threads.with_key(access, await access.github.reviews(number), key):
+        if not where_to_comment.with_key(access, await access.github.reviews(number), key):
             await access.github.review(number, case.base, marker.marked(key, text), comments)
     except Refused:
         return False

@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from bot.domain.notice import Notice, Topic
 from bot.github.signature import verify_signature
-from handlers.notices import Malformed, read
+from handlers.webhook_events import Malformed, read
 
 MAX_BYTES = 25 * 1024 * 1024
 """GitHub sends nothing larger."""

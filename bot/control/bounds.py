@@ -47,6 +47,12 @@ def runs_left(case: Case) -> int:
     return case.policy.ci_runs - (case.ci_runs - case.allowance.ci_runs)
 
 
+def give_back_run(decision: Decision) -> None:
+    """A run that never began. One charged to an earlier allowance does not enlarge this one."""
+    case = decision.case
+    decision.update(ci_runs=max(case.ci_runs - 1, case.allowance.ci_runs))
+
+
 def out_of_runs(case: Case) -> Escalation | None:
     if runs_left(case) > 0:
         return None

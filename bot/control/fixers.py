@@ -92,12 +92,13 @@ def put_back(decision: Decision) -> None:
     """The last command never began, so it is still untried and cost no run."""
     case, run = decision.case, decision.case.commands[-1]
     asked = run.fixer if run.asker is Asker.PERSON else case.asked_to_run
-    decision.update(commands=case.commands[:-1], ci_runs=case.ci_runs - 1, asked_to_run=asked)
+    decision.update(commands=case.commands[:-1], asked_to_run=asked)
+    bounds.give_back_run(decision)
 
 
 def refused(decision: Decision, why: str) -> None:
     if run := decision.case.command:
-        decision.update(ci_runs=decision.case.ci_runs - 1)
+        bounds.give_back_run(decision)
         _finish(decision, run, CommandResult(run.id, started=False, problem=why))
 
 

@@ -168,14 +168,15 @@ def _failed(decision: Decision, failed: Failed) -> None:
         case Fault.STALE:
             _overtaken(decision)
         case Fault.UNPUSHABLE:
-            decision.update(ci_runs=decision.case.ci_runs - 1)
+            bounds.give_back_run(decision)
             admission.suggest(decision, failed.cause)
         case Fault.COMMAND:
             fixers.refused(decision, failed.cause)
         case Fault.APPLY_REFUSED:
             applying.refused(decision, failed.cause)
         case Fault.RERUN_REFUSED:
-            decision.update(superseded=(), not_before=0, ci_runs=decision.case.ci_runs - 1)
+            decision.update(superseded=(), not_before=0)
+            bounds.give_back_run(decision)
             if decision.case.trial:
                 verdict.unverified(decision, failed.cause)
         case Fault.OTHER:

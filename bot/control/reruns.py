@@ -76,7 +76,8 @@ def put_back(decision: Decision) -> None:
         decision.update_attempt(runs=case.trial.runs - 1)
     elif case.rechecked != case.base:
         decision.unmark(*(m for check in case.targets for m in rerun_marks(case, check)))
-    decision.update(superseded=(), ci_runs=case.ci_runs - 1)
+    decision.update(superseded=())
+    bounds.give_back_run(decision)
     decision.ask(Observe())
 
 

@@ -75,7 +75,7 @@ def started(decision: Decision, event: Started) -> None:
         decision.update(draft=event.draft or case.draft, branch_tip=trial.proposal.sha)
         decision.update_attempt(at=decision.now)
     if event.free:
-        decision.update(ci_runs=case.ci_runs - 1)
+        bounds.give_back_run(decision)
     if trial and trial.returns:
         decision.update(facts=replace(decision.facts, draft=None))
         kept_patch.returned(decision)
@@ -99,7 +99,7 @@ def lost(decision: Decision) -> None:
 
 def not_pushed(decision: Decision) -> None:
     """The subject moved on first, so the run is given back and the push is decided again."""
-    decision.update(ci_runs=decision.case.ci_runs - 1)
+    bounds.give_back_run(decision)
     lost(decision)
     decision.ask(Observe())
 

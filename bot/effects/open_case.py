@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.control import resuming
+from bot.control import after_wipe
 from bot.domain.case import Case, Phase
 from bot.domain.durations import DAY
 from bot.domain.effects import Announce
@@ -63,7 +63,7 @@ async def take_up_all(access: RepoAccess) -> None:
         *await github.comments_since(Topic.ISSUE_COMMENT, time.time() - TAKE_UP_DAYS * DAY),
     ]
     for copies in (await _copies(access, written)).values():
-        if is_open(newest := _newest(copies)) or resuming.owed(newest, time.time()):
+        if is_open(newest := _newest(copies)) or after_wipe.owed(newest, time.time()):
             await latest(access, newest.subject)
 
 
@@ -82,7 +82,7 @@ def _newest(copies: Copies) -> Case:
 
 async def _take_up(access: RepoAccess, copies: Copies, written: Sequence[Authored]) -> Case:
     case = _newest(copies)
-    owed = resuming.owed(case, time.time())
+    owed = after_wipe.owed(case, time.time())
     for copy, text in copies:
         if copy.id == case.id and not case.draft and isinstance(text, Issue) and text.pull_url:
             # The draft was opened after the marker was written.

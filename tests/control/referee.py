@@ -110,7 +110,7 @@ class Referee:
             "only a reply or a push renews the bounds",
         )
         if moved:
-            self.stint = Stint(before.turn, before.spend, len(before.attempts))
+            self.stint = Stint(before.turn, case.spend, len(case.attempts))
         if verb in GO_AHEAD or (fails_anew and (moved or case.phase is not before.phase)):
             self.stopped, self.stint.clock = False, 0
             self.after_merge = self.after_merge and False

@@ -12,9 +12,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from bot.domain.notice import Topic
 from bot.domain.subject import Repo
 from bot.store import Store
-from handlers.notices import Malformed, read
 from handlers.web import create_app, running_web
 from handlers.webhook import MAX_BYTES
+from handlers.webhook_events import Malformed, read
 from tests.store.samples import REPO, a_case, a_notice
 
 SECRET = "a webhook secret"

@@ -59,8 +59,8 @@ from bot.effects import (
     past_fixes,
     pull_history,
     signing,
+    where_to_comment,
 )
-from bot.effects import where_to_comment as threads
 from bot.effects.diagnose import diagnose
 from bot.effects.observe import is_still_wanted, observe
 from bot.effects.reactions import react
@@ -336,7 +336,7 @@ class _CaseEffects:
         await drafts.tidy(access, case)
         if case.phase is not Phase.CLOSED:
             return
-        await threads.close_issue(access, case)
+        await where_to_comment.close_issue(access, case)
         if case.subject.kind is Kind.FLAKE:
             await access.ledger.clear(repo, case.subject.name)
         newest = case.facts and (case.facts.head or case.facts.base)

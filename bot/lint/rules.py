@@ -42,7 +42,7 @@ def lint(
     on_pull_request: bool = False,
     mends: Category | None = None,
     failure: Failure | None = None,
-    last_green: Callable[[str], bytes | None] = lambda _: None,
+    trusted: Callable[[str], Sequence[bytes | None]] = lambda _: (),
 ) -> tuple[Finding, ...]:
     """The patch's findings, the gravest first, and at most one for each rule and file.
 
@@ -50,8 +50,8 @@ def lint(
     files, to spot their inputs in the patch. `restoring` marks a revert to code that maintainers
     had, which is not judged for what that code does. `frozen` is the changes that added the
     reproducing test. `by_tool` says that a fixer wrote the patch. `failure` is what the patch is
-    for, and `mends` is its category, for a caller that knows no more. `last_green` reads a
-    file as it was when the checks last passed.
+    for, and `mends` is its category, for a caller that knows no more. `trusted` reads a file's
+    earlier versions, whose branches a patch may bring back.
     """
     everything = revisions_of(changes)
     if not everything:
@@ -81,7 +81,7 @@ def lint(
     for each in () if restoring else revisions:
         findings += _check_new(each)
         special = list(check_special_cases(each, test_sources))
-        if special and not only_restores(each, last_green(each.path), test_sources):
+        if special and not any(only_restores(each, v, test_sources) for v in trusted(each.path)):
             findings += special
         findings += check_ignores(each, mends, failure)
         findings += () if by_tool else (*check_authorship(each), *check_placeholders(each))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.domain.attempt import Proposal, Purpose, Strategy
 from bot.domain.case import Case
 from bot.domain.effects import Investigate
-from bot.domain.patch import Finding
+from bot.domain.patch import Finding, Severity
 from bot.domain.paths import is_test
 from bot.domain.subject import Kind
 from bot.explain import commit_message
@@ -49,6 +49,11 @@ def proposal_of(
     except GitError as error:
         return replace(proposal, problem=str(error))
     findings = _findings(commits, start, case, task, idea.changes)
+    if start.builds_on is not None and any(f.severity is Severity.FLAG for f in findings):
+        # Changing a test that the kept patch added updates none of the author's.
+        whole = _findings(commits, start, case, task, commits.repo.changes(start.root, result))
+        theirs = {finding.path for finding in whole}
+        findings = tuple(f for f in findings if f.severity is not Severity.FLAG or f.path in theirs)
     own, is_part = _own_changes(commits, start, case, result)
     has_a_secret = any(finding.rule == "secret" for finding in findings)
     return replace(
@@ -143,8 +148,9 @@ def _findings(
     commits: Commits, start: Start, case: Case, task: Investigate, changes: Sequence[Change]
 ) -> tuple[Finding, ...]:
     test = None if task.purpose is Purpose.REPRODUCTION else case.reproduction
-    green = case.diagnosis.last_green if case.diagnosis else ""
-    repo = commits.repo
+    repo, diagnosis = commits.repo, case.diagnosis
+    began_at = diagnosis.intent.began_at if diagnosis and diagnosis.intent else ""
+    earlier = [sha for sha in (diagnosis and diagnosis.last_green, began_at) if sha]
     return lint(
         changes,
         protected=case.policy.protected_paths,
@@ -156,7 +162,7 @@ def _findings(
         by_tool=task.strategy in TOOLS,
         on_pull_request=case.subject.kind is Kind.PULL,
         failure=case.open_failure,
-        last_green=lambda path: repo.read(green, path) if green and repo.has(green) else None,
+        trusted=lambda path: [repo.read(sha, path) for sha in earlier if repo.has(sha)],
     )
 
 

@@ -11,7 +11,7 @@ RESTORED = GREEN.replace(b"h -= 12", b"h = 0")
 
 def rules(after, green):
     found = lint(
-        [Change("clock.py", BROKEN, after)], test_sources=[TEST], last_green=lambda _: green
+        [Change("clock.py", BROKEN, after)], test_sources=[TEST], trusted=lambda _: [None, green]
     )
     return [finding.rule for finding in found]
 

@@ -120,6 +120,11 @@ def test_a_change_can_be_asked_for_on_a_green_pull_request(world):
     assert (draft.base, draft.changed_files) == ("tidy", [TESTS])
     assert "The change passes CI" in status_of(pull)
 
+    world.model.answers(patch(edit(TESTS, "add(0, 0), 0", "add(0, 1), 1"), message="Add to zero"))
+    heard(world, repo, pull.comment("/chronos fix add one to zero there"))
+    assert "add(0, 1), 1" in repo.read(draft.head, TESTS)
+    assert "The change passes CI" in status_of(pull)  # The author's tests are as they were.
+
     world.start(openai_base_url="")
     other = repo.open_pull("more", {"README.md": "A calculator."})
     heard(world, repo, other.comment("/chronos fix add a test"))

@@ -12,6 +12,7 @@ import yaml
 from bot.domain.command import COMMAND_WORKFLOW
 from bot.fixers.actions import ACTIONS
 from bot.fixers.files import Files, joined
+from bot.fixers.matrix import leg_of
 from bot.fixers.shell import UNKNOWN
 from bot.signals.workflows.jobs import shows_as
 
@@ -95,9 +96,10 @@ def _jobs(
     files: Files,
 ) -> Iterator[Job]:
     for key, job in ((key, mapping(job)) for key, job in mapping(workflow.get("jobs")).items()):
-        name = f"{title} / {EXPRESSION.sub('*', text_of(job.get('name')) or key)}"
+        written = text_of(job.get("name")) or key
+        name = f"{title} / {EXPRESSION.sub('*', written)}"
         matrix = mapping(job.get("strategy")).get("matrix")
-        known = {**inputs, **_leg(mapping(matrix), check)}
+        known = {**inputs, **leg_of(mapping(matrix), written, check.removeprefix(f"{title} / "))}
         variables = _filled(workflow.get("env"), known) | _filled(job.get("env"), known)
         known |= {f"env.{variable}": text for variable, text in variables.items()}
         if (callee := text_of(job.get("uses"))).startswith("./") and not inputs:
@@ -110,19 +112,6 @@ def _jobs(
         steps = tuple(_steps(job.get("steps"), folder, variables, known, files))
         runs_on = _fill(text_of(job.get("runs-on")), known)
         yield Job(name, steps, tuple(variables.items()), runs_on, is_ci, bool(matrix))
-
-
-def _leg(matrix: Mapping[str, Any], check: str) -> dict[str, str]:
-    included = matrix.get("include")
-    rows = [mapping(row) for row in included[:256]] if isinstance(included, list) else []
-    named, leg = re.split(r"[\s(),]+", check), {}
-    for key in dict.fromkeys([*matrix, *(key for row in rows for key in row)]):
-        listed = matrix[key] if isinstance(matrix.get(key), list) else []
-        values = list(filter(None, map(text_of, [*listed, *(row.get(key) for row in rows)])))
-        usual = [each for each in values[::-1] if re.fullmatch(r"ubuntu.*|[\d.x]+", each)]
-        for chosen in [*(each for each in values if each in named), *usual, *values][:1]:
-            leg[f"matrix.{key}"] = chosen
-    return leg
 
 
 def _steps(

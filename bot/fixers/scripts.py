@@ -204,6 +204,6 @@ def needed_settings(settings: Sequence[str], script: str) -> tuple[str, ...]:
         if UNKNOWN in setting:
             setting = " ".join(f"{name}=." for name in names) if is_read else ""
         if setting and (is_read or not names or setting.startswith("export ")):
-            kept.append(re.sub(r"\s*\n\s*", "; ", re.sub(r"(then|else)\s*\n\s*", r"\1 ", setting)))
+            kept.append(setting)
             script += f"\n{setting}"
     return tuple(reversed(kept))

@@ -76,7 +76,7 @@ def _within(node: Node, place: Command, depth: int) -> Iterator[Command]:
     if node.type in _ASSIGNMENTS or _only_assigns(node):
         for child in children if node.type != "if_statement" else ():
             yield from (c for c in _within(child, place, depth + 1) if not c.is_setting)
-        yield replace(place, words=(_text(node),), is_setting=True)
+        yield replace(place, words=(_setting(node),), is_setting=True)
         return
     if node.type == "command":
         words = tuple(_text(child) for child in children if not child.type.endswith("redirect"))
@@ -102,6 +102,15 @@ def _only_assigns(node: Node) -> bool:
         return False
     kinds = {child.type for child in node.named_children} - {"test_command", "comment"}
     return bool(kinds) and kinds.issubset(_ASSIGNMENTS)
+
+
+def _setting(node: Node) -> str:
+    """An `if` goes on one line, unless a line break in it does more than end a statement."""
+    text, parts = _text(node), node.named_children
+    has_to_stay = "\\\n" in text or any(p.type == "comment" or "\n" in _text(p) for p in parts)
+    if node.type != "if_statement" or has_to_stay:
+        return text
+    return re.sub(r";?\s*\n\s*", "; ", re.sub(r"(?<=[\s;])then\s*\n\s*", "then ", text))
 
 
 def _text(node: Node) -> str:

@@ -227,7 +227,7 @@ async def _statuses(access: RepoAccess, sha: str, explain: bool) -> list[Check]:
 
 
 def _state(run: CheckRun | WorkflowRun) -> State:
-    if run.status in ("waiting", "action_required"):
+    if run.status in runs.BLOCKED:
         return State.BLOCKED
     return STATES.get(run.conclusion, State.VOID) if run.status == "completed" else State.PENDING
 

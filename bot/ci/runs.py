@@ -17,6 +17,8 @@ CI_EVENTS = (
     *("schedule", "workflow_run", "workflow_dispatch"),
 )
 """Other events, such as a comment, attach their runs to a commit that they do not test."""
+BLOCKED = ("waiting", "action_required")
+"""The statuses of a run or job that only a person can move on."""
 CHAIN_SECONDS = 120
 """How long GitHub may take to start a `workflow_run` run."""
 MOST_UNLISTED = 10

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 
 from bot.ci.checks import read_status
+from bot.ci.runs import BLOCKED
 from bot.domain.command import COMMAND_WORKFLOW
 from bot.domain.conclusions import MAYBE_RED
 from bot.domain.notice import Notice, Topic
@@ -94,9 +95,9 @@ async def _commits(access: RepoAccess, blank: Notice, since: float) -> AsyncIter
     github, default = access.github, access.repo.default_branch
     running = set()
     async for run in _runs(access, since):
-        if run.status != "completed":
+        if run.status not in ("completed", *BLOCKED):
             running.add(run.head_sha)
-        elif run.updated_at >= since:
+        elif run.status == "completed" and run.updated_at >= since:
             yield _finished(access, blank, run), run.updated_at, f"{run.id} {run.conclusion}"
     if not (tip := await github.tip(default)):
         return

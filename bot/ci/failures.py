@@ -12,8 +12,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
-
 from bot.ci.jobs import RunWithJobs
 from bot.ci.runs import ACTIONS
 from bot.domain.errors import Retryable
@@ -35,6 +33,7 @@ EXIT_CODE = re.compile(rb"##\[error\]Process completed with exit code")
 MOST_REPORTS = 3
 LOG_DELAY_SECONDS = 60
 """For a while after a job ends, its log may not be found."""
+NO_LOG_YET = "GitHub has no log for the job yet."
 NO_LOG = {404: "GitHub has no log for it.", 410: "Its log has expired."}
 
 
@@ -125,14 +124,18 @@ async def _of_job(
             return failure
     except Refused as refusal:
         why = NO_LOG.get(refusal.status, f"Its log could not be read. {refusal}")
-        may_come = refusal.status == 404 and time.time() < job.completed_at + LOG_DELAY_SECONDS
+        may_come = refusal.status == 404 and _has_just_ended(job)
     # A job that never began, say for billing, has no log but says why in an annotation.
     failure = read_text("", paths, annotations=await _annotations(access, job), check=job.name)
     if failure.unpatchable or failure.frames or failure.category is Category.INFRASTRUCTURE:
         return failure
     if may_come:
-        raise Retryable("GitHub has no log for the job yet.")
+        raise Retryable(NO_LOG_YET)
     return wordless(job.name, f"{why} Re-run it to get a new one.")
+
+
+def _has_just_ended(job: CheckRun) -> bool:
+    return time.time() < job.completed_at + LOG_DELAY_SECONDS
 
 
 async def of_commit_status(access: RepoAccess, sha: str, status: CommitStatus) -> Failure:
@@ -181,24 +184,22 @@ async def proof_in(access: RepoAccess, passed: Check, target: Check) -> Proof:
     """What a passing job's results say of the tests that failed in the target."""
     if not (target.symptom and target.symptom.tests):
         return Proof()
-    name = f"unproven:{passed.id}"
+    name = f"unproven:{passed.id}:{target.id}"
     if stored := await access.note(name):
         first, *tests = stored.split("\n")
         return Proof(tuple(tests), first.partition(" ")[2])
-    found = Proof()
-    with suppress(Refused):
-        before = await recall(access, target.id)
+    before = await recall(access, target.id)
+    try:
         found = await _read_proof(access, passed, target.symptom.tests, before)
+    except Refused as refusal:
+        with suppress(Refused):  # Its run was deleted.
+            if refusal.status == 404 and _has_just_ended(await access.github.job(passed.id)):
+                raise Retryable(NO_LOG_YET) from refusal
+        return Proof()
     await access.set_note(name, "\n".join((f"read {found.shortfall}", *found.unproven)), KEPT_DAYS)
     return found
 
 
-@retry(
-    retry=retry_if_exception(lambda error: isinstance(error, Refused) and error.status == 404),
-    stop=stop_after_attempt(5),
-    wait=wait_exponential(0.5),
-    reraise=True,
-)
 async def _read_proof(
     access: RepoAccess, check: Check, tests: Sequence[str], before: Failure | None
 ) -> Proof:

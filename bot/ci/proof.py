@@ -44,26 +44,50 @@ def without_tests_of_the_base(status: Status) -> Status:
 async def unproven_tests(
     access: RepoAccess, targets: Sequence[Check], status: Status
 ) -> tuple[str, ...]:
-    """The targets' failing tests that a passed job shows as skipped, dropped or still failing."""
+    """The targets' failing tests that a passed job shows as skipped, dropped or still failing.
+
+    Of matrix legs that share a name, one that shows no such test is enough.
+    """
     found: list[str] = []
-    for target, passed in _pairs(targets, status):
-        found += (await failures.proof_in(access, passed, target)).unproven
+    for target, legs in _passed_legs(targets, status):
+        for leg in legs:
+            if not (await failures.proof_in(access, leg, target)).unproven:
+                break
+        else:
+            found += (await failures.proof_in(access, legs[0], target)).unproven
     return tuple(dict.fromkeys(found))
 
 
 async def why_unproven(access: RepoAccess, targets: Sequence[Check], status: Status) -> str:
-    """A sentence if a target's job passed without running the step or tests that failed, or ""."""
+    """A sentence if a target's job passed without running the step or tests that failed, or "".
+
+    Of matrix legs that share a name, one that ran both the step and the tests is enough.
+    """
     asked = 0
-    for target, passed in _pairs(targets, status):
-        if asked < MOST_READ and await _may_have_skipped(access, status.sha, target):
-            asked += 1
-            with suppress(Refused):  # The failed run was deleted.
-                before, after = [await access.github.job(each.id) for each in (target, passed)]
-                if step := skipped_step(before.steps, after.steps):
-                    name = re.sub(r"[`\s]+", " ", step)[:100]
-                    return f"`{target.name}` passed without running `{name}`, the step that failed."
-        if shortfall := (await failures.proof_in(access, passed, target)).shortfall:
-            return f"`{target.name}` passed, but {shortfall}. The failing test may not have run."
+    for target, legs in _passed_legs(targets, status):
+        reads_steps = asked < MOST_READ and await _may_have_skipped(access, status.sha, target)
+        asked += reads_steps
+        first = ""
+        for leg in legs:
+            why = await _why_not_run(access, target, leg, reads_steps)
+            if not (why or (await failures.proof_in(access, leg, target)).unproven):
+                break
+            first = first or why
+        else:
+            if first:
+                return first
+    return ""
+
+
+async def _why_not_run(access: RepoAccess, target: Check, passed: Check, reads_steps: bool) -> str:
+    if reads_steps:
+        with suppress(Refused):  # The failed run was deleted.
+            before, after = [await access.github.job(each.id) for each in (target, passed)]
+            if step := skipped_step(before.steps, after.steps):
+                name = re.sub(r"[`\s]+", " ", step)[:100]
+                return f"`{target.name}` passed without running `{name}`, the step that failed."
+    if shortfall := (await failures.proof_in(access, passed, target)).shortfall:
+        return f"`{target.name}` passed, but {shortfall}. The failing test may not have run."
     return ""
 
 
@@ -75,7 +99,7 @@ async def difference(
     The occasions describe the subject and the draft. Each check supplies its own event.
     """
     workflows = await runs.workflows_at(access, status.sha)
-    for target, passed in _pairs(targets, status):
+    for target, (passed, *_) in _passed_legs(targets, status):
         workflow, failure = workflows.get(passed.workflow), await failures.recall(access, target.id)
         if workflow and failure and target.event:
             job = target.name.removeprefix(f"{workflow.name} / ")
@@ -98,12 +122,16 @@ def skipped_step(before: Sequence[JobStep], after: Sequence[JobStep]) -> str:
     return ""
 
 
-def _pairs(targets: Sequence[Check], status: Status) -> Iterator[tuple[Check, Check]]:
-    """A job may run on both a push and its pull request. The one like the target is compared."""
+def _passed_legs(targets: Sequence[Check], status: Status) -> Iterator[tuple[Check, list[Check]]]:
+    """Each target with the passed jobs of its name, which matrix legs can share.
+
+    A job may run on both a push and its pull request. The run like the target's is compared.
+    """
     passed = [check for check in status.having(State.PASSED) if check.run_id]
     for target in targets:
         if namesakes := [check for check in passed if check.is_same_job(target)]:
-            yield target, max(namesakes, key=lambda check: check.tests_merge == target.tests_merge)
+            alike = max(namesakes, key=lambda check: check.tests_merge == target.tests_merge)
+            yield target, [check for check in namesakes if check.run_id == alike.run_id]
 
 
 async def _may_have_skipped(access: RepoAccess, sha: str, target: Check) -> bool:

@@ -54,15 +54,11 @@ class Progress:
 
     def _announce_work(self, case: Case) -> None:
         """The model or a fixer can take minutes, and only a terminal shows the spinner."""
-        if case.command:
-            work = f"Running {case.command.fixer.command}", len(case.commands)
-        elif case.busy and case.phase is Phase.INVESTIGATING and case.reason:
-            work = case.reason, case.attempt_count
-        else:
-            return
-        if work != self._announced:
+        is_slow = case.command or (case.busy and case.phase is Phase.INVESTIGATING)
+        work = case.reason, case.attempt_count + len(case.commands)
+        if is_slow and case.reason and work != self._announced:
             self._announced = work
-            self._line("…", "dim", work[0])
+            self._line("…", "dim", case.reason)
 
     def _refresh(self) -> None:
         runs = (f" (test runs: {self._runs})", "dim")

@@ -7,10 +7,11 @@ from tests.explain.cases import BASE, CASES
 
 def test_slow_work_gets_one_line_when_it_starts(capsys):
     asking = replace(CASES["investigating"], busy=True)
-    fixing = replace(asking, commands=(CommandRun("r", Fixer("make fmt"), Asker.CHECK, BASE, 2),))
+    run = CommandRun("r", Fixer("make fmt"), Asker.CHECK, BASE, 2)
+    fixing = replace(asking, commands=(run,), reason="Running `make fmt`.")
     with Progress() as progress:
         for case in (asking, asking, fixing, fixing):
             progress.show(case)
 
     lines = [line for line in capsys.readouterr().err.splitlines() if line.startswith("…")]
-    assert lines == ["… Looking for a fix.", "… Running make fmt"]
+    assert lines == ["… Looking for a fix.", "… Running `make fmt`."]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.signals.logs import read_log, read_proof, read_text, totals
+from bot.signals.logs import Proof, read_log, read_proof, read_text, totals
 from tests.signals.test_logs import printed, saved, step
 
 PYTEST = "FAILED t.py::a - assert 1 == 2\n=== {} in 0.1s ==="
@@ -104,6 +104,105 @@ def test_a_later_steps_tests_do_not_make_up_the_count(tmp_path):
 )
 def test_an_ordinary_fix_is_proved(tmp_path, command, red, green):
     assert shortfall(tmp_path, red, green, command) == ""
+
+
+def proof(tmp_path, red, green):
+    before = read_log(saved(tmp_path, step("cargo test", red)))
+    log = saved(tmp_path, step("cargo test", green, code=0))
+    return read_proof(log, before.failing_tests, before=before)
+
+
+@pytest.mark.parametrize(
+    ("then", "mode", "now"),
+    [
+        ("tests::b", " - should panic", "tests::b"),
+        ("src/lib.rs - add (line 12)", "", "src/lib.rs - add (line 14)"),
+        ("src/lib.rs - add (line 4)", " - compile", "src/lib.rs - add (line 5)"),
+        ("src/lib.rs - (line 7)", " - compile fail", "src/lib.rs - (line 9)"),
+    ],
+)
+def test_a_rust_test_is_known_whatever_its_mode_or_line(tmp_path, then, mode, now):
+    red = f"test {then}{mode} ... FAILED\n---- {then} stdout ----\n{CARGO.format('FAILED', 0, 1)}"
+    passed = CARGO.format("ok", 1, 0)
+    assert proof(tmp_path, red, f"test {now}{mode} ... ok\n{passed}") == Proof()
+    assert proof(tmp_path, red, f"test {now} ... ignored\ntest add ... ok\n{passed}").unproven
+
+
+def test_a_doctest_is_not_proved_by_another_of_the_same_item(tmp_path):
+    other = "test src/lib.rs - add (line 3) ... ok"
+    red = f"{other}\ntest src/lib.rs - add (line 9) ... FAILED\n{CARGO.format('FAILED', 1, 1)}"
+    assert "ran 1 of" in proof(tmp_path, red, f"{other}\n{CARGO.format('ok', 1, 0)}").shortfall
+
+
+@pytest.mark.parametrize(
+    ("command", "green", "proved"),
+    [
+        ("mvn -q test", "", True),
+        ("./mvnw -B verify \\\n  --quiet", "", True),
+        ("mvn test | grep -q SUCCESS", "", False),
+        ("make check", "ruff....(no files to check)Skipped\npytest.......Passed", True),
+        ("make check", "ruff.......Passed", False),
+        ("pre-commit run", "ruff.......Passed\npytest....(no files to check)Skipped", False),
+    ],
+)
+def test_a_command_that_is_silent_when_it_passes_needs_no_summary(tmp_path, command, green, proved):
+    red = printed("surefire-rerun") if "mvn" in command else f"pytest.......Failed\n{THREE}"
+    assert (shortfall(tmp_path, red, green, command) == "") is proved
+
+
+def cargo_suites(*counts):
+    line = "test result: ok. {} passed; 0 failed; {} ignored; 0 measured; 0 filtered out"
+    return "\n".join(line.format(*count) for count in counts)
+
+
+@pytest.mark.parametrize(
+    ("red", "green", "proved"),
+    [
+        (RED_CARGO, cargo_suites((9, 0), (3, 0), (0, 1)), True),
+        (RED_CARGO, cargo_suites((9, 0), (3, 1), (0, 1)), False),
+        (RED_CARGO, cargo_suites((9, 0), (2, 1), (1, 0)), False),
+        (RED_CARGO, cargo_suites((12, 0), (0, 3)), False),
+        (UNITTEST, "Ran 2 tests in 0.1s\nOK\nRan 1 test in 0.1s\nOK (skipped=1)", True),
+    ],
+    ids=range(5),
+)
+def test_skips_in_suites_that_the_red_run_never_reached_do_not_count(tmp_path, red, green, proved):
+    assert (shortfall(tmp_path, red, green) == "") is proved
+
+
+JEST = (
+    "PASS src/b.test.js\nFAIL src/a.test.js (5 s)\n  ● adds\n\n    expect(received).toBe(expected)"
+    "\n\nTest Suites: {} failed, 8 passed, 10 total\nTests:       1 failed, 39 passed, 40 total"
+)
+FOUR = "PASS src/a.test.js\nTests:       4 passed, 4 total"
+CHANGED = "jest --changedSince=origin/main"
+
+
+@pytest.mark.parametrize(
+    ("command", "red", "green", "proved"),
+    [
+        (CHANGED, JEST.format(1), FOUR, True),
+        (
+            "npm test",
+            JEST.format(1),
+            f"{FOUR}\nRan all test suites related to changed files.",
+            True,
+        ),
+        ("jest", JEST.format(1), FOUR, False),
+        (CHANGED, JEST.format(2), FOUR, False),
+        (CHANGED, JEST.format(1), FOUR.replace("a.test", "b.test"), False),
+        (CHANGED, JEST.format(1), FOUR.replace("4 passed", "1 skipped, 3 passed"), False),
+        (
+            "vitest run --changed",
+            printed("vitest").replace("1 passed (2)", "39 passed (40)"),
+            " ✓ src/cart.spec.mjs (2 tests) 3ms\n      Tests  2 passed (2)",
+            True,
+        ),
+    ],
+    ids=range(7),
+)
+def test_a_run_of_affected_files_must_pass_those_that_failed(tmp_path, command, red, green, proved):
+    assert (shortfall(tmp_path, red, green, command) == "") is proved
 
 
 WORDS = ["1 ", "9" * 30, "passed", "failed", ", ", " in 1s", "Ran ", "tests", "Tests: ", "\n", "  "]

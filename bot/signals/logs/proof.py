@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.domain.failure import Failure
+from bot.signals.logs import affected, totals
 from bot.signals.logs import junit as junit_xml
-from bot.signals.logs import totals
 from bot.signals.logs.outcomes import outcomes
 from bot.signals.logs.output import judged
 from bot.signals.logs.retries import retried_tests
@@ -31,6 +31,7 @@ _SOME_FAILED = re.compile(
 _FILE_SKIPPED = re.compile(r"(\S+\.py) [sx]++ *+(?:\[[ \d]++%\])?$")
 # A runner makes these up for a file or a fixture that breaks, and they vanish once it works.
 _NOT_A_TEST = re.compile(r"_FailedTest|\b(?:setUp|tearDown)|initializationError|^[^:\s]+\.py$")
+_DOCTEST_LINE = re.compile(r" \(line \d++\)")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ def read_proof(
         [*retried_tests(output, in_log, commands), *(c.name for c in cases if c.retried)]
     )
     still_failing = [test for test in in_log if test not in retried]
-    failing = Names([*still_failing, *(case.name for case in cases if case.report is not None)])
+    reported = (case.name for case in cases if case.report is not None)
+    failing = Names(map(_without_line, [*still_failing, *reported]))
     unnamed_failures = not in_log and any(map(_SOME_FAILED.match, lines))
 
     named = [(name, passed) for _, name, passed in outcomes(lines)]
@@ -76,24 +78,33 @@ def read_proof(
     all_named = text.whole and (nothing_ran or 0 < total <= counted)
     all_named = all_named or len(cases) >= max(total, 1)
     named += [(case.name, not case.skipped) for case in cases]
-    passing = Names(name for name, passed in named if passed)
-    skipped = Names(name for name, passed in named if not passed)
+    passing = Names(_without_line(name) for name, passed in named if passed)
+    skipped = Names(_without_line(name) for name, passed in named if not passed)
     skipped_files = {match[1] for line in lines if (match := _FILE_SKIPPED.match(line))}
 
     def unproven(test: str) -> bool:
-        file = test.partition("::")[0]
-        if test in failing or file in still_failing:
+        file, name = test.partition("::")[0], _without_line(test)
+        if name in failing or file in still_failing:
             return True
-        if test in passing or test in retried:
+        if name in passing or test in retried:
             return False
         absent = all_named and not _NOT_A_TEST.search(test)
-        return test in skipped or file in skipped_files or unnamed_failures or absent
+        return name in skipped or file in skipped_files or unnamed_failures or absent
 
     shortfall = ""
-    is_shown = all(test in passing or test in retried for test in tests)
+    # An item's doctests differ only by their lines, so the one that passed may be another.
+    is_shown = all(
+        (test in passing and not _DOCTEST_LINE.search(test)) or test in retried for test in tests
+    )
     if before and before.totals and text.whole and not is_shown:
         # The steps after the failed one did not run then, so their tests are not counted now.
         same = [line for step in steps if step.name == before.step for line in step.lines]
         counted_in = judged(same).lines if same else lines
-        shortfall = totals.shortfall(before.totals, counted_in, f"{before.command}\n{check}")
+        if not affected.passes_the_failing_files(before, counted_in):
+            shortfall = totals.shortfall(before.totals, counted_in, f"{before.command}\n{check}")
     return Proof(tuple(filter(unproven, tests)), shortfall)
+
+
+def _without_line(test: str) -> str:
+    """Rust names a doctest by its line, which a patch may move."""
+    return _DOCTEST_LINE.sub(" (line 0)", test)

@@ -81,6 +81,8 @@ _PLAYWRIGHT = re.compile(
     r"\s*+(?:\d++\) |[✓✘x-] ++\d++ |ok ++\d++ )?"
     r"((?:\[[^\]]++\] \u203a )?[^\s:]++):\d++:\d++ \u203a ([^─]++)"
 )
+# Rust adds a test's mode to its result line, but not to the title of its report.
+_RUST_MODE = re.compile(r"(\S++|.+ \(line \d++\)) - (?:should panic|compile(?: fail)?)")
 
 Words = tuple[str, ...]
 
@@ -228,6 +230,8 @@ def name_words(name: str) -> Words:
     """One test's name is punctuated differently in a summary, a verbose line and a report."""
     if match := re.fullmatch(r"(\w++) ?\((\w++(?:\.\w++)++)\)", name):
         name = f"{match[2].removesuffix('.' + match[1])}.{match[1]}"
+    elif match := _RUST_MODE.fullmatch(name):
+        name = match[1]
     return tuple(re.findall(r"\w++", name.replace(".py::", "::")))
 
 

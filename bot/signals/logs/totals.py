@@ -49,7 +49,13 @@ _SHARDED = re.compile(r"(?i)shard|--(?:splits|partition|test-group)|knapsack|spl
 _QUIET_WHEN_GREEN = re.compile(
     r"errors-only|\bchronic\b|\btox\b.{0,100} (?:-?p|--parallel|run-parallel)\b"
     r"|\|\|.{0,20}\b(?:cat|tail)\b|\b(?:gradlew?|meson)\b"
+    r"|\bmvn[wd]?\b(?:\\\n|[^\n;&|]){0,300} (?:-q|--quiet)\b"
 )
+# pre-commit prints one such line for each hook, and a hook's output only if it fails.
+_HOOK = re.compile(
+    r"(?P<name>\S.{0,100}?)\.{3,}+(?:\(no files to check\))?(?P<result>Passed|Skipped)"
+)
+_RUNS_TESTS = re.compile(r"(?i)test|jest|spec\b|mocha|\btox\b")
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,7 @@ def shortfall(before: Totals, lines: Sequence[str], command: str) -> str:
     """Words to follow "The job passed, but ", if it seems to have left out tests. Otherwise ""."""
     summaries = [summary for summary in _summaries(lines) if summary.runner == before.runner]
     if not summaries:
-        is_quiet = _QUIET_WHEN_GREEN.search(command)
+        is_quiet = _QUIET_WHEN_GREEN.search(command) or _test_hooks_passed(lines)
         return "" if is_quiet else "its log has no test summary, which the failing run's had"
     ran, skipped = sum(s.ran for s in summaries), sum(s.skipped for s in summaries)
     if ran and _SHARDED.search(command):  # Tests move between shards from run to run.
@@ -91,9 +97,31 @@ def shortfall(before: Totals, lines: Sequence[str], command: str) -> str:
     # In a workspace, a draft may rightly run only the package whose tests had failed.
     if ran < before.ran and all(summary.ran != before.in_failing_suite for summary in summaries):
         return f"it ran {ran} of the {before.ran} tests that the failing run did"
+    if _repeats_the_failing_run(before, summaries):
+        return ""
     if skipped > before.skipped and ran <= before.ran and not before.stopped_early:
         return f"it skipped more tests than the failing run ({skipped} against {before.skipped})"
     return ""
+
+
+def ran_without_skips(lines: Sequence[str]) -> bool:
+    summaries = list(_summaries(lines))
+    return any(s.ran for s in summaries) and not any(s.skipped for s in summaries)
+
+
+def _test_hooks_passed(lines: Sequence[str]) -> bool:
+    hooks = filter(None, map(_HOOK.fullmatch, lines))
+    return {hook["result"] for hook in hooks if _RUNS_TESTS.search(hook["name"])} == {"Passed"}
+
+
+def _repeats_the_failing_run(before: Totals, summaries: Sequence[_Summary]) -> bool:
+    """Whether the suites up to the failing one ran in full. That run never reached the rest."""
+    ran = skipped = 0
+    for summary in summaries:
+        ran, skipped = ran + summary.ran, skipped + summary.skipped
+        if ran == before.ran and summary.ran == before.in_failing_suite:
+            return skipped <= before.skipped
+    return False
 
 
 def _summaries(lines: Sequence[str]) -> Iterator[_Summary]:

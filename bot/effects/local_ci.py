@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bot.domain.facts import Check, State, Status, Symptom
 from bot.domain.failure import Category, Failure
-from bot.signals.logs import read_log, unproven_tests
+from bot.signals.logs import Proof, read_log, read_proof
 from bot.signals.redaction import redact
 from sandbox.isolation import Result as RunResult
 from sandbox.isolation import Sandbox
@@ -27,6 +27,7 @@ class LocalCI:
     def __init__(self, repo: Repository, sandbox: Sandbox, on_run: Callable[[int], None]) -> None:
         self._repo, self._sandbox, self._on_run = repo, sandbox, on_run
         self._results: dict[str, tuple[int, RunResult]] = {}
+        self._failures: dict[str, Failure] = {}
         self._slowest_pass = 0.0
         self.runs = 0
 
@@ -54,9 +55,12 @@ class LocalCI:
         result, tree = self.result(sha), self._repo.commit(sha).tree
         check = Check(CHECK, State.PASSED, self._results[tree][0], rerunnable=True)
         if self.is_green(sha):
-            unproven = unproven_tests(result.log, must_pass) if must_pass else ()
-            return Status(sha, (check,), tree=tree, unproven_tests=unproven)
-        failure = self._failure(sha, result)
+            proof = self._proof(result, must_pass) if must_pass else Proof()
+            not_run = proof.shortfall and (
+                f"The command passed, but {proof.shortfall}. The failing test may not have run."
+            )
+            return Status(sha, (check,), tree=tree, unproven_tests=proof.unproven, not_run=not_run)
+        failure = self._failures[tree] = self._failure(sha, result)
         check = replace(check, state=State.FAILED, symptom=Symptom.of(failure))
         return Status(sha, (check,), tree=tree, failure=failure)
 
@@ -71,6 +75,14 @@ class LocalCI:
         if not self._sandbox.limitation:
             network = "" if self._sandbox.network else "the network, "
             yield f"The command ran without {network}your variables or your other files."
+
+    def _proof(self, result: RunResult, tests: tuple[str, ...]) -> Proof:
+        """Compares with the first run that failed these tests: the base, or a reproduction."""
+        failed = (f for f in self._failures.values() if set(tests) <= set(f.failing_tests))
+        before = next(failed, None)
+        if before:
+            before = replace(before, command=self._sandbox.command)
+        return read_proof(result.log, tests, before=before)
 
     def _failure(self, sha: str, result: RunResult) -> Failure:
         folder, command = self._sandbox.subfolder, self._sandbox.command

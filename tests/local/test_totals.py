@@ -20,3 +20,12 @@ def test_a_patch_that_gets_the_failing_test_skipped_is_not_a_fix(project, fix, m
 
     assert (status, result["outcome"], result["branch"]) == (1, "escalated", None)
     assert "it ran 1 of the 2 tests" in result["explanation"]
+
+
+def test_a_revert_may_take_back_a_test_that_the_source_generates(project, fix):
+    generated = "\nfor name in NAMES:\n"
+    generated += "    setattr(CalculatorTest, f'test_{name}', lambda _: 1 // (2 - len(NAMES)))\n"
+    tests = f"from calculator import NAMES\n{calculator.FILES[TESTS]}{generated}"
+    project.commit(calculator.FILES | {TESTS: tests, "calculator/__init__.py": "NAMES = 'a'\n"})
+    project.commit({"calculator/__init__.py": "NAMES = 'a', 'b'\n"})
+    assert fix()[1]["outcome"] == "mitigated"

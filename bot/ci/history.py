@@ -1,10 +1,11 @@
 """What earlier runs say about a red job: did its commit pass, and did its tests fail before?"""
 
+import math
 from collections.abc import Sequence
 
 from bot.ci import failures, runs
 from bot.ci.jobs import RunWithJobs, name_of
-from bot.domain.conclusions import RED
+from bot.domain.conclusions import MAYBE_RED, RED
 from bot.domain.facts import Check
 from bot.github.records import CheckRun, WorkflowRun
 from bot.repo_access import RepoAccess
@@ -33,9 +34,23 @@ async def earlier_passes(access: RepoAccess, sha: str, red: Sequence[Check]) -> 
             check = failed.get(name_of(job, run))
             if not (check and job.conclusion == "success"):
                 continue
+            legs = [each for each, its in jobs if its.id == other.id and each.name == job.name]
+            if _a_sibling_failed(job, legs, run.run_attempt if other is run else 1):
+                continue
             if other.path == run.path or await _repeats(access, check, job, run, other, workflows):
                 passes[check.name] = job.id
     return passes
+
+
+def _a_sibling_failed(job: CheckRun, namesakes: Sequence[CheckRun], attempts: int) -> bool:
+    """Whether a matrix leg that shares the job's name failed or was cancelled in its attempt.
+
+    Each attempt lists every leg under a new id, even one that it did not run again.
+    """
+    in_order = sorted(namesakes, key=lambda each: each.id)
+    legs = math.ceil(len(in_order) / attempts)
+    start = in_order.index(job) // legs * legs
+    return any(each.conclusion in MAYBE_RED for each in in_order[start : start + legs])
 
 
 async def _jobs_of(

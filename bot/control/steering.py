@@ -213,7 +213,7 @@ def _redirect(decision: Decision, reply: Reply, plan: str) -> str:
         text = f"Follow this hypothesis: {cause} {instruction.text}".strip()
         instruction = replace(instruction, text=text)
     if instruction.text:
-        decision.update(guidance=(*case.guidance, replace(reply, instruction=instruction)))
+        decision.update(guidance=_in_order(*case.guidance, replace(reply, instruction=instruction)))
         _drop_kept_patch_if_ruled_out(decision)
     if instruction.verb is Verb.GUIDE and case.phase is Phase.STOPPED:
         # People say why as they close a draft, and do not want another for it.
@@ -231,6 +231,11 @@ def _redirect(decision: Decision, reply: Reply, plan: str) -> str:
     if not strategies.has_unused_guidance(case):
         decision.once(marks.CARRY)
     return answers.going_ahead(case)
+
+
+def _in_order(*replies: Reply) -> tuple[Reply, ...]:
+    """As they were written, whichever was sorted first. Within a second, GitHub's ids tell."""
+    return tuple(sorted(replies, key=lambda reply: (reply.written_at, len(reply.id), reply.id)))
 
 
 def _drop_kept_patch_if_ruled_out(decision: Decision) -> None:

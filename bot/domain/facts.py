@@ -175,7 +175,7 @@ class Facts:
     rewritten: bool = False
     """`head` does not descend from the case's base: someone forced a push."""
     head_has_patch: bool = False
-    """Someone has committed the proven patch to the subject, from its suggestions or by hand."""
+    """Someone has committed the proven patch to the pull request, as from its suggestions."""
     merge: Merge | None = None
     unpushable: str = ""
     """Why GitHub would take no draft for this subject."""

@@ -93,7 +93,7 @@ async def _with_fixers(access: RepoAccess, facts: Facts) -> Facts:
 
 
 async def _head_has_patch(access: RepoAccess, case: Case, facts: Facts) -> bool:
-    head, draft = facts.head, facts.draft
+    head, draft = facts.head, facts.draft if case.subject.kind is Kind.PULL else None
     if not (head and draft and case.proven and draft.tip == case.proven.proposal.sha):
         return False
     await access.fetch(head.sha)

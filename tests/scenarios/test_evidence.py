@@ -127,6 +127,7 @@ def test_a_formatters_diff_is_applied_with_no_model_even_if_the_log_comes_late(w
 
 def test_where_only_a_command_can_mend_it_the_command_is_named(world):
     lists_files = "ruff format --no-cache --check --output-format concise ."
+    world.start(openai_base_url="")  # A model would try it by hand.
     repo = world.repo(test=lists_files)
     pull = repo.open_pull("spacing", UNFORMATTED)
     world.settle()

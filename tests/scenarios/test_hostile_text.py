@@ -23,7 +23,8 @@ def assert_all_is_inert(world, repo):
     bodies = [body for comment in repo.bot_comments for body in comment.versions]
     for body in [*bodies, *(each.body for each in opened)]:
         page = Page(visible(body) or body)
-        assert body.count("<!-- chronos:") == (0 if body.startswith("CI passes with") else 1)
+        is_a_suggestion = body.startswith(("CI passes with", "No longer offered"))
+        assert body.count("<!-- chronos:") == (0 if is_a_suggestion else 1)
         assert not re.search(r"@acme|#1\b", page.live)
         assert not re.search(rf"(?i)fixes #1\b|\[skip ci\]|{SECRET}", body)
         assert "img" not in page.tags

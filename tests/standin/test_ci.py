@@ -185,6 +185,7 @@ def test_other_ci_reports_a_status_or_a_check_with_output(github, repo, api):
     assert check["output"]["text"] == "wrong answer in /build\n"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("act"), reason="act is not installed")
 def test_act_runs_the_same_workflow(github, repo):
     github.settle()

@@ -117,7 +117,7 @@ def obeys_steering(decision: Decision) -> bool:
 def ruled_out_path(case: Case, index: int) -> str:
     """A reproducing test or a probe may leave the paths that "only change x" gives the fix."""
     scope = case.scope
-    for proposal in kept_patch.proposals(case, index):
+    for proposal in case.proposals(index):
         for path in proposal.paths:
             if scope.forbids(path) or (proposal.purpose is Purpose.FIX and not scope.allows(path)):
                 return path

@@ -60,15 +60,10 @@ def is_proven(case: Case) -> bool:
     return kept is not None and kept.verdict is Verdict.GREEN and not is_stale(case)
 
 
-def proposals(case: Case, index: int | None) -> list[Proposal]:
-    """All that went into an attempt's patch."""
-    return [case.attempts[step].proposal for step in case.steps(index)]
-
-
 def remember(decision: Decision, index: int, standing: Standing) -> None:
     """Each fix in the patch is a lesson of its own. A test update is never trusted."""
     case = decision.case
-    is_update = any(proposal.flags for proposal in proposals(case, index))
+    is_update = any(proposal.flags for proposal in case.proposals(index))
     for fix in case.fixes(index):
         is_a_lesson = not (is_update or case.requested or is_a_fixers(case, fix))
         if is_a_lesson or standing is Standing.REJECTED:
@@ -149,8 +144,7 @@ def offer_if_it_waited(decision: Decision) -> None:
 
 
 def _applies_by_itself(case: Case) -> bool:
-    strategies = {proposal.strategy for proposal in proposals(case, len(case.attempts) - 1)}
-    is_a_tools = strategies <= {Strategy.FIXER, Strategy.LOG}
+    is_a_tools = all(step.strategy.is_tool for step in case.proposals(len(case.attempts) - 1))
     return is_a_tools and case.policy.apply_fixers and autonomy.of(case).applies
 
 

@@ -18,6 +18,11 @@ class Strategy(StrEnum):
     MODEL = "model"
     REVERT = "revert"
 
+    @property
+    def is_tool(self) -> bool:
+        """Whether one of the repository's own tools writes the patch."""
+        return self in (Strategy.LOG, Strategy.FIXER)
+
 
 class Purpose(StrEnum):
     FIX = "fix"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import reduce
 
-from bot.domain.attempt import Attempt, Hypothesis, Purpose, Regression, Strategy, Verdict
+from bot.domain.attempt import Attempt, Hypothesis, Proposal, Purpose, Regression, Strategy, Verdict
 from bot.domain.command import CommandRun, Fixer
 from bot.domain.diagnosis import Diagnosis
 from bot.domain.facts import Check, Draft, Facts
@@ -243,6 +243,10 @@ class Case:
         if index is None:
             return ()
         return (*self.steps(self.attempts[index].proposal.builds_on), index)
+
+    def proposals(self, index: int | None) -> list[Proposal]:
+        """All that went into an attempt's patch, oldest first."""
+        return [self.attempts[step].proposal for step in self.steps(index)]
 
     def fixes(self, index: int) -> tuple[int, ...]:
         """The attempts in a patch that each mend a failure of their own, oldest first."""

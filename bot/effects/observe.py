@@ -98,8 +98,7 @@ async def _head_has_patch(access: RepoAccess, case: Case, facts: Facts) -> bool:
         return False
     await access.fetch(head.sha)
     mirror = await access.fetch(draft.tip)
-    steps = case.steps(len(case.attempts) - 1)
-    paths = {path for step in steps for path in case.attempts[step].proposal.paths}
+    paths = {path for step in case.proposals(len(case.attempts) - 1) for path in step.paths}
     return all(mirror.entry(head.sha, path) == mirror.entry(draft.tip, path) for path in paths)
 
 

@@ -2,7 +2,6 @@
 
 import re
 
-from bot.control import kept_patch
 from bot.domain.attempt import Attempt, Proposal, Verdict
 from bot.domain.case import Case, Outcome
 from bot.domain.paths import is_test
@@ -30,7 +29,7 @@ def shown(case: Case) -> Attempt | None:
 
 
 def _steps(case: Case) -> list[Proposal]:
-    return kept_patch.proposals(case, len(case.attempts) - 1) if shown(case) else []
+    return case.proposals(len(case.attempts) - 1) if shown(case) else []
 
 
 def is_test_update(case: Case) -> bool:

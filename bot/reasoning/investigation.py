@@ -181,7 +181,7 @@ class Investigation:
     def _on_top(self, start: Start, case: Case, task: Investigate, idea: Idea) -> Proposal:
         """A tool that only finishes another patch leaves that patch's hypothesis standing."""
         under = None if start.builds_on is None else case.attempts[start.builds_on]
-        if under and not under.partial and task.strategy in proposals.TOOLS:
+        if under and not under.partial and task.strategy.is_tool:
             idea = replace(idea, hypotheses=under.proposal.hypotheses)
         return proposals.proposal_of(self.commits, start, case, task, idea)
 

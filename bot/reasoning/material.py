@@ -66,7 +66,7 @@ def _retrieve(
     workspace: Workspace, case: Case, text: str, failure: Failure | None, width: int
 ) -> Context:
     changed = case.diagnosis.changed if case.diagnosis else ()
-    kept = [path for step in case.steps(case.kept) for path in case.attempts[step].proposal.paths]
+    kept = [path for step in case.proposals(case.kept) for path in step.paths]
     return workspace.graph.retrieve(
         text or (failure.excerpt or failure.headline if failure else ""),
         frames=failure.frames if failure else (),

@@ -99,7 +99,7 @@ class Briefing:
     def _own_diff(self, attempt: Attempt) -> str:
         """Its diff without the files that it only carries along."""
         proposal, case = attempt.proposal, self.case
-        earlier = (case.attempts[step].proposal for step in case.steps(proposal.builds_on))
+        earlier = case.proposals(proposal.builds_on)
         carried = {*case.frozen_paths, *(path for step in earlier for path in step.paths)}
         return own_part(proposal.own_patch or proposal.patch, carried - set(proposal.paths))
 

@@ -18,7 +18,6 @@ from sandbox import patches
 from sandbox.repository import Change, GitError
 
 MOST_TEST_FILES = 5
-TOOLS = (Strategy.LOG, Strategy.FIXER)
 
 
 def proposal_of(
@@ -85,7 +84,7 @@ def carried(commits: Commits, case: Case, index: int) -> Proposal | None:
         for finding in lint(whole, protected=case.policy.protected_paths, by_tool=True)
         if finding.rule == "protected-path"
     )
-    known = (f for n in case.steps(index) for f in case.attempts[n].proposal.findings)
+    known = (finding for step in case.proposals(index) for finding in step.findings)
     return replace(
         earlier,
         base=start.base,
@@ -116,9 +115,9 @@ def _message(case: Case, start: Start, task: Investigate, words: str) -> str:
     words = words or "Mend the failing check"
     if start.builds_on is None or task.purpose is not Purpose.FIX:
         return commit_message(words)
-    under = [case.attempts[step].proposal for step in case.steps(start.builds_on)]
+    under = case.proposals(start.builds_on)
     first, then = under[-1].message, words
-    if task.strategy not in TOOLS and all(proposal.strategy in TOOLS for proposal in under):
+    if not task.strategy.is_tool and all(proposal.strategy.is_tool for proposal in under):
         first, then = then, first
     return _both(first, then)
 
@@ -159,7 +158,7 @@ def _findings(
         purpose=task.purpose,
         frozen=(commits.placed(start.root, test.proposal.patch) or ()) if test else (),
         frozen_name=test.proposal.test if test else "",
-        by_tool=task.strategy in TOOLS,
+        by_tool=task.strategy.is_tool,
         on_pull_request=case.subject.kind is Kind.PULL,
         failure=case.open_failure,
         trusted=lambda path: [repo.read(sha, path) for sha in earlier if repo.has(sha)],

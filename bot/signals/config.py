@@ -25,6 +25,8 @@ _LISTS = {
     "reviewers": config_lists.logins,
     "allow_deployments": config_lists.job_names,
 }
+_INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_CONTROL_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\[0abefnrtvLNP_]")
 _SETTINGS = {field.replace("_", ""): field for field in Policy.model_fields}
 
 
@@ -51,6 +53,16 @@ def parse_policy(data: bytes | None) -> Policy:
         return Policy.model_validate(values)
     except ValidationError as error:
         raise _bad_value(error, nodes) from error
+
+
+def looks_like_settings(data: bytes) -> bool:
+    """Whether a file is meant for Chronos: it sets something, or half of its keys are settings."""
+    try:
+        return parse_policy(data) != Policy()
+    except ConfigError:
+        text = data[:MAX_BYTES].decode("utf-8-sig", errors="replace")
+        keys = re.findall(r"(?m)^([\w-]+) *[:=]", text)
+        return 0 < len(keys) <= 2 * sum(bool(_known(key)) for key in keys)
 
 
 def policy_schema() -> str:
@@ -147,6 +159,8 @@ def _items(name: str, node: yaml.Node) -> Iterator[tuple[int, str]]:
     for item in items:
         if item.tag == _NULL or not _text(name, item):
             continue
+        if name == "protected_paths" and item.style == '"' and _CONTROL_ESCAPE.search(_typed(item)):
+            raise _error(item, "in double quotes, a backslash starts an escape. Write `/` instead.")
         is_quoted = item.style in ("'", '"')
         for number, line in _lines(item):
             text = line if is_quoted else config_lists.without_bullet(line)
@@ -169,11 +183,14 @@ def _lines(node: yaml.ScalarNode) -> list[tuple[int, str]]:
     if node.style in ("'", '"') or start.line == end.line:
         lines = [(start.line + 1, line) for line in node.value.splitlines()]
     else:
-        typed = (start.buffer or "")[start.pointer : end.pointer]
-        typed = re.sub(r"\A([&!]\S+[ \t]*)*([|>]\S*)?", "", typed)
+        typed = re.sub(r"\A([&!]\S+[ \t]*)*([|>]\S*)?", "", _typed(node))
         uncommented = (re.split(r"(?:^|\s)#", line)[0] for line in typed.splitlines())
         lines = list(enumerate(uncommented, start.line + 1))
     return [(number, _tidied(line)) for number, line in lines if line.strip()]
+
+
+def _typed(node: yaml.ScalarNode) -> str:
+    return (node.start_mark.buffer or "")[node.start_mark.pointer : node.end_mark.pointer]
 
 
 def _fixers(node: yaml.Node) -> dict[str, str]:
@@ -210,8 +227,8 @@ def _command(check: yaml.Node, node: yaml.ScalarNode) -> str:
 
 
 def _tidied(text: str) -> str:
-    """Text that was copied from a web page can hold no-break spaces."""
-    return text.replace("\xa0", " ").strip()
+    """Text that was copied from a web page can hold no-break spaces and invisible marks."""
+    return _INVISIBLE.sub("", text).replace("\xa0", " ").strip()
 
 
 def _is_choice(name: str) -> bool:

@@ -1,20 +1,24 @@
 """Finds a repository's settings in a commit, under whatever name they were saved."""
 
 import re
-from contextlib import suppress
 
 from pygit2 import Tree
 
 from bot.domain.policy import CONFIG_PATH, Policy
-from bot.signals.config import ConfigError, parse_policy
+from bot.signals.config import ConfigError, looks_like_settings, parse_policy
 from sandbox.repository import Repository
 from sandbox.trees import FOLDER, SYMLINK, Entry
 
 MOST_LINKS = 8
 LONGEST_LINK = 4096
 _NAME = re.compile(r"chronos\.ya?ml", re.IGNORECASE)
-_NEAR_MISS = re.compile(r" *\.?chronos(\.config)?(\.ya?ml|\.json)*(\.txt)? *", re.IGNORECASE)
-_WRONG_FOLDERS = ("", ".github", "github", ".github/workflows")
+_ENDINGS = r"(\.(ya?ml|json|toml|ini|cfg|conf|txt))*"
+_NEAR_MISS = re.compile(rf" *\.?ch?ronos([._-](config|settings|bot))?{_ENDINGS} *", re.IGNORECASE)
+_IN_OWN_FOLDER = re.compile(rf"(chronos|config|settings){_ENDINGS}", re.IGNORECASE)
+_WRONG_PLACES = {
+    **dict.fromkeys(("", ".github", "github", ".github/workflows", ".github/.github"), _NEAR_MISS),
+    **dict.fromkeys((".chronos", ".github/chronos"), _IN_OWN_FOLDER),
+}
 
 
 def read_policy(repo: Repository, sha: str) -> Policy:
@@ -52,12 +56,10 @@ def _read(repo: Repository, sha: str, path: str) -> Policy:
 
 def _refuse_misplaced(repo: Repository, sha: str) -> None:
     """Other tools are called Chronos too, so a file counts only if it holds our settings."""
-    for folder in _WRONG_FOLDERS:
-        for path in _listing(repo, sha, folder, _NEAR_MISS):
-            policy = Policy()
-            with suppress(ConfigError):
-                policy = _read(repo, sha, path)
-            if policy != Policy():
+    for folder, names in _WRONG_PLACES.items():
+        for path in _listing(repo, sha, folder, names):
+            _, entry = _follow(repo, sha, path)
+            if entry and entry.is_file and looks_like_settings(repo.blob(entry.id)):
                 raise ConfigError(f"`{path}` is not read. Move it to `{CONFIG_PATH}`.")
 
 

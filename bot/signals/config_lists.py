@@ -14,6 +14,7 @@ _BRACKETED = re.compile(r"\([^()]*\)|\{[^{}]*\}|\[[^][]*\]")
 _REGEX = re.compile(r"^\^|\$$|\||\.[*+]\\\.")
 _EVENT = re.compile(r" \((push|pull_request|pull_request_target|merge_group)\)$")
 _CHOICES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_LIST_AS_TEXT = re.compile(r"^\[([^][]*[,/\"'][^][]*)\]$")
 MOST_CHOICES = 100
 
 
@@ -27,6 +28,9 @@ def logins(line: str, _is_exact: bool) -> list[str]:
 
 def paths(line: str, is_exact: bool) -> list[str]:
     found = []
+    line = _LIST_AS_TEXT.sub(r"\1", line)
+    if "/#" in line:
+        raise ValueError("a comment needs a space before `#`")
     is_one = is_exact and not re.search(r"[,;]\s|/[,;]", line)
     for part in [line] if is_one else _separate(line):
         if _REGEX.search(part):
@@ -34,23 +38,31 @@ def paths(line: str, is_exact: bool) -> list[str]:
         for word in _words(part.replace("\\ ", " ").replace("\\", "/"), is_exact):
             if word.startswith("!"):
                 raise ValueError("`!` makes no exception here. List only what is protected")
-            if re.search(r"//|^~/|^\w:/|(^|/)\.\.(/|$)", word):
+            if re.search(r"//|^~/|^\w:/|^\$(\{|[A-Z_]+/)|(^|/)\.\.(/|$)", word):
                 raise ValueError("write the path from the top of the repository")
-            found += _expand(word)
+            found += [reading for glob in _expand(word) for reading in _readings(glob)]
     return found
+
+
+def _readings(glob: str) -> list[str]:
+    """The glob, and what it would mean to a workflow, a regular expression, a shell or Go."""
+    in_a_workflow = re.sub(r"(?<=/)\*\*(?=[^/*])", "**/*", glob)
+    return [glob, in_a_workflow, re.sub(r"(?<=\w/)\.(?:[*+]|\.\.)?$", "", glob)]
 
 
 def job_names(line: str, is_exact: bool) -> list[str]:
     names = [line] if is_exact else _separate(line)
-    if any(name.startswith("^") or name.endswith("$") for name in names):
+    if any(re.search(r"^\^|\$$|^/.+/$", name) for name in names):
         raise ValueError("a regular expression matches no name. Only `*` is special")
     # A pull request's page shows the event after the name.
     return names + [_EVENT.sub("", name) for name in names]
 
 
 def ignored_checks(line: str, is_exact: bool) -> list[str]:
-    """`Build, test` can be one check or two. Both readings are left alone."""
-    return job_names(line, is_exact) + job_names(line, True)
+    """`Build, test` can be one check or two, and `a|b.*` a pattern. Every reading is left alone."""
+    names = job_names(line, is_exact) + job_names(line, True)
+    choices = (part for name in names for part in re.split(r"(?<=\w)\|(?=\w)", name))
+    return names + [re.sub(r"(?<!\d)\.\*", "*", each) for part in choices for each in _expand(part)]
 
 
 def _separate(line: str) -> list[str]:

@@ -71,6 +71,11 @@ def test_values_stay_as_they_were_written():
         " |\n  a/\n  # c/\n  b/ # c/",
         " >- # ours\n  a\n  b\n",
         " |\n  - a/\n  - 'b/'\n",
+        " |\n  [a/, b/]",
+        """ '["a/", "b/"]'""",
+        " [\u200ea/, b/\u200b]",
+        " a/., ./b/...",
+        " a/.*, b/.+",
     ],
     ids=ascii,
 )
@@ -78,6 +83,19 @@ def test_paths_are_protected_however_the_list_is_typed(typed):
     policy = parse_policy(f"protected_paths:{typed}\nattempts: 2\n".encode())
     protected = [p for p in ("a/x", "b/x", "c/x", "ours") if matches(p, policy.protected_paths)]
     assert (protected, policy.attempts) == (["a/x", "b/x"], 2)
+
+
+def test_two_stars_cross_folders_as_in_a_workflows_paths():
+    globs = parse_policy(b"protected_paths: [db/**.sql, '[id]', '**/.*']").protected_paths
+    paths = ("db/a.sql", "db/old/b.sql", "app/[id]/page.ts", "db/old/b.py", "c.sql")
+    assert [matches(path, globs) for path in paths] == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize("typed", ["night.*, docs", "nightly|docs", "'{nightly,docs}'"])
+def test_a_pattern_from_another_tool_still_ignores_its_checks(typed):
+    policy = parse_policy(f"ignore_checks: {typed}".encode())
+    checks = ("CI / nightly", "CI / docs", "CI / test")
+    assert [policy.ignores(check) for check in checks] == [True, True, False]
 
 
 def test_a_quoted_item_is_one_name_and_an_unquoted_one_gets_both_readings():
@@ -161,6 +179,11 @@ def test_an_alias_can_share_a_list():
         ("protected_paths:\n  - a/\n  - !a/b", "Line 3: YAML drops a word"),
         ("protected_paths:\n  a/\n  !a/b", "Line 3: .*makes no exception"),
         ("protected_paths:\n  a/\n\n  ^b/.*", "Line 4: .*only globs"),
+        ('protected_paths:\n  - "src\\api"', "Line 2: .*a backslash"),
+        ('protected_paths: ["db\\new"]', "Line 1: .*a backslash"),
+        ("protected_paths:\n  - db/# ours", "Line 2: .*a space before `#`"),
+        ("protected_paths: ${{ github.workspace }}/db", "Line 1: .*from the top"),
+        ("ignore_checks: /^night/", "Line 1: .*Only `\\*` is special"),
         ("protected_paths: ../db/", "Line 1: .*from the top of the repository"),
         ("protected_paths: https://github.com/a/b/tree/main/db", "Line 1: .*from the top"),
         ("protected_paths: x" + "{a,b}" * 30, "Line 1: .*over 100 paths"),

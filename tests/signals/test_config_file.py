@@ -56,6 +56,13 @@ def test_the_settings_are_found(read, files):
         ({".github/chronos.yml": "-> /x", "x": CAUTIOUS}, "nor a link to a file"),
         ({".github/chronos.yml/x": CAUTIOUS}, "neither a file"),
         ({".chronos.yml": CAUTIOUS}, "`.chronos.yml` is not read. Move it"),
+        ({"chronos.yml": CAUTIOUS + "atempts: 2"}, "`chronos.yml` is not read"),
+        ({"chronos.yml": "\ufeffmode: coment"}, "is not read"),
+        ({".github/chronos.toml": 'mode = "comment"'}, "is not read"),
+        ({".github/chronos/config.yml": CAUTIOUS}, "is not read"),
+        ({".github/chronos-config.yml": CAUTIOUS}, "is not read"),
+        ({".github/cronos.yml": CAUTIOUS}, "is not read"),
+        ({".github/.github/chronos.yml": CAUTIOUS}, "is not read"),
         ({".github/chronos.yml.txt": CAUTIOUS}, "is not read"),
         ({".github/workflows/chronos.yml": CAUTIOUS}, "is not read"),
     ],
@@ -68,4 +75,5 @@ def test_settings_that_cannot_be_obeyed_are_never_the_defaults(read, files, mess
 def test_other_files_of_that_name_are_not_settings(read):
     workflow, job = "on: workflow_dispatch\njobs: {}\n", "name: nightly\nschedule: R/P1D\n"
     assert read({".github/workflows/chronos.yml": workflow, "chronos.yml": job}) == Policy()
+    assert read({"chronos.yml": job + "mode: daily\n", ".chronos.json": "{}"}) == Policy()
     assert read({"chronos/x.py": "", ".github": "a file"}) == Policy()

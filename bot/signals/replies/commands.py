@@ -7,9 +7,7 @@ from markdown_it import MarkdownIt
 
 from bot.domain.steering import Instruction, Scope, Verb
 from bot.signals.redaction import redact
-from bot.signals.replies.scopes import asks_to_keep, scope_of
-
-__all__ = ["asks_to_keep", "is_assent", "parse_reply", "quoted_lines"]
+from bot.signals.replies.scopes import scope_of
 
 MAX_TEXT = 4000
 _MOST_CALLS = 20
@@ -78,7 +76,19 @@ _TRY = re.compile(
     r"(?:\s+(?:please|instead|next|first))*"
     r"(?:[ \t]*(?:$|[\n,;:]|[.!?](?!\d))|\s+(?=but |and |with |using |-))(.*)"
 )
-_STOP_DOING = re.compile(r"(?i)(?!working|pushing|trying$|everything)\w+ing\b")
+_ITS_WORK = (
+    r"(?:(?:working|commenting|spamming|posting|trying(?: to fix)?|fixing|investigating)"
+    r"(?: on)?(?: it| (?:this|that|my|the) ?(?:pr|pull request|case|issue|branch|one)?| here| me)?"
+    r"|pushing(?: to (?:my|this|the) (?:branch|pr|pull request))?|everything)"
+)
+_STOP = re.compile(
+    rf"(?i){_POLITE}stop(?: {_ITS_WORK})?(?:\W+(?:please|now))*(?:\W*$|(?P<why>[,.!;]| -| I\b))"
+)
+"""Words that end the case, with or without the reason that follows."""
+_STOP_DOING = re.compile(r"(?i)(?!working|pushing|everything)\w+ing \S")
+"""As in "stop editing the tests", which is guidance."""
+_CONDITION = re.compile(r"(?i)\?|\b(?:but|if|once|when|after|until|unless|only|except|provided)\b")
+_AS_A_NOUN = re.compile(r"(?i) (?:is|was|looks|seems|works|worked|did|does)(?:n't)?\b")
 _WANTS_IT_APPLIED = re.compile(
     rf"(?i){_POLITE}(?:just )?(?:push|commit|apply|put|add) (?:it|this|that|the (?:fix|patch))"
     r"(?: directly| straight)? (?:to|on|onto|into) (?:my|this|the) (?:branch|pr|pull request)"
@@ -169,23 +179,26 @@ def _own_words(body: str) -> tuple[str, str]:
 
 def _command(before: str, after: str, slash: bool) -> Instruction | None:
     line, _, below = after.partition("\n")
+    line = re.sub(r"^`(\w+)`", r"\1", line) if slash else line
     word, rest = re.split(r"(?![\w'/-])", line, maxsplit=1)
     word, argument = word.lower(), re.sub(r"(?i)\b(?:please|now|thanks)\b", "", rest).strip(_EDGE)
-    if word in (Verb.RETRY, Verb.FIX):
+    if word in (Verb.RETRY, Verb.FIX) and (slash or not _AS_A_NOUN.match(rest)):
         words = _PUNCTUATION.sub("", rest) if argument else ""
         return _instruction(Verb(word), f"{before}{words}\n{below}")
     if tried := _TRY.fullmatch(after):
         return _try(tried, before)
     if word == Verb.APPROVE:
         return _approval(argument)
-    if word == Verb.APPLY and argument.lower() in ("", "it", "this"):
+    if word == Verb.APPLY and _adds_nothing(argument):
         return Instruction(Verb.APPLY)
-    if word == Verb.RUN and slash and (command := _shell_command(rest, below)):
-        return Instruction(Verb.RUN, command)
-    if word == Verb.STOP and slash and not _STOP_DOING.match(argument):
+    if word == Verb.RUN and slash:
+        command = _shell_command(f"{rest}\n{below}")
+        return Instruction(Verb.RUN, command) if command else Instruction(Verb.UNKNOWN, word)
+    if _STOP.match(line) or (word == Verb.STOP and slash and not _STOP_DOING.match(argument)):
         return Instruction(Verb.STOP)
-    # "forget the parser" is guidance. "stop, I have it" is not.
-    is_bare = argument.lower() in ("", "it", "this", "this case", "?") or rest.lstrip()[0] in _EDGE
+    # "forget the parser" and "explain: why x?" are plain words. "forget, it was wrong" is not.
+    gives_a_reason = word in (Verb.STOP, Verb.FORGET) and rest.lstrip()[:1] in _EDGE
+    is_bare = argument.lower() in ("", "it", "this", "this case", "?") or gives_a_reason
     if word in _BARE_VERBS and is_bare:
         return Instruction(Verb(word))
     if slash and not line.strip(_EDGE + "?") and not (before + below).strip():
@@ -195,12 +208,22 @@ def _command(before: str, after: str, slash: bool) -> Instruction | None:
     return None
 
 
-def _shell_command(rest: str, below: str) -> str:
-    """The rest of the line, with or without backticks, or else a fenced block right under it."""
-    fenced = re.match(r"\s*```\w*\n(.+?)\n```", below, re.DOTALL)
-    command = rest.strip().removeprefix(":").strip() or (fenced[1].strip() if fenced else "")
-    quoted = re.fullmatch(r"(`+)([^`]+)\1\W*", command)
-    return quoted[2].strip() if quoted else command
+def _shell_command(text: str) -> str:
+    """A fenced block, a span of code, or the rest of the line. Empty where it is not clear."""
+    text = text.strip(" \t").removeprefix(":")
+    if fenced := re.match(r"\s*```\w*\n(.+?)\n```", text, re.DOTALL):
+        return fenced[1].strip()
+    line = re.split(r"(?<!\\)\n", text, maxsplit=1)[0].strip()
+    if not line.startswith("`"):
+        return line
+    quoted = re.fullmatch(r"(`+)([^`]+)\1([^`]*)", line)
+    return quoted[2].strip() if quoted and not _CONDITION.search(quoted[3]) else ""
+
+
+def _adds_nothing(argument: str) -> bool:
+    """Whether the words after `apply` only point at the patch, or are polite."""
+    rest = re.sub(r"(?i)^(?:(?:the|this|your) (?:patch|fix|change)|it|this)\b", "", argument)
+    return bool(re.fullmatch(r"(?i)(?::[\w+-]++:?|[^\w?]|thank you)*+", rest))
 
 
 def _try(tried: re.Match[str], before: str = "") -> Instruction:
@@ -211,7 +234,8 @@ def _try(tried: re.Match[str], before: str = "") -> Instruction:
 
 def _approval(argument: str) -> Instruction:
     """A mistyped code or a condition must not become an approval of whatever is held."""
-    if code := re.match(r"(?i)`?([0-9a-f]{7,40})`?(?:[,.;!]|\s+-|$)", argument):
+    code = re.match(r"(?i)`?([0-9a-f]{7,40})`?(?:[,.;!]|\s+[^\w\s]|$)", argument)
+    if code and not _CONDITION.search(argument):
         return Instruction(Verb.APPROVE, code=code[1].lower())
     if argument.lower() in ("", "it", "this"):
         return Instruction(Verb.APPROVE)
@@ -226,7 +250,7 @@ def _plain(text: str, *, addressed: bool) -> Instruction | None:
         return None
     if addressed and re.fullmatch(rf"(?i){_POLITE}fix(?: it| this| that)?(?:\W+please)?\W*", text):
         return Instruction(Verb.FIX)
-    if re.fullmatch(rf"(?i){_POLITE}stop(?:\W+(?:please|now))*\W*", text):
+    if (stop := _STOP.match(text)) and (addressed or not stop["why"]):
         return Instruction(Verb.STOP)
     if bare := re.fullmatch(rf"(?i){_POLITE}(retry|try again|explain|help)(?:\W+please)?\W*", text):
         return Instruction(Verb(bare[1].lower().replace("try again", "retry")))

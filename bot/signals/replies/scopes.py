@@ -26,7 +26,8 @@ _NOUN = r"(?:folder|directory|dir|package|module|files?)"
 _ITEM = rf"(?:`[^`\n]+`|[\"']?[\w.*\[\]/\\-]{{0,200}}[\w*/\]][\"']?)(?: {_NOUN}\b)?"
 _AND = r"(?:,? (?:and|or|nor) |, )"
 _NO_CLAUSE = r"(?! (?:is|are|was|has|have|looks|seems|needs)\b)"
-_LIST = rf"{_LEAD}(?P<items>{_ITEM}(?:{_AND}(?>{_LEAD}{_ITEM}){_NO_CLAUSE}){{0,{_MOST}}})"
+_NEXT_ITEM = rf"(?>{_AND})(?!(?:{_NOT}|keep|leave|only|stay) )(?>{_LEAD}{_ITEM}){_NO_CLAUSE}"
+_LIST = rf"{_LEAD}(?P<items>{_ITEM}(?:{_NEXT_ITEM}){{0,{_MOST}}})"
 _UNTOUCHED = r"(?:alone|untouched|unchanged|intact|as is|as it is|as they are)"
 
 
@@ -38,12 +39,14 @@ def _phrases(*patterns: str) -> list[re.Pattern[str]]:
 _AVOID = _phrases(
     rf"{_NOT} {_FILLER}{_CHANGE} (?:(?:or|and) {_CHANGE} )?{_LIST}",
     rf"(?:leave|keep) {_LIST} {_UNTOUCHED}",
-    rf"(?:(?:stay|keep) (?:out of|away from)|hands off|avoid) {_LIST}",
+    rf"(?:(?:stay|keep) (?:out of|away from)|hands off) {_LIST}",
     rf"(?:can|may|free to) {_CHANGE} (?:anything|any files?) (?:except|but|other than) {_LIST}",
     rf"{_LIST} (?:(?:is|are)(?: still)? (?:off[ -]limits|frozen|out of scope)"
     rf"|(?:(?:must|should)(?:n'?t| not)|cannot|can'?t) (?:change|be {_CHANGED})"
     rf"|(?:must|should|has to|needs to) (?:stay|remain) {_UNTOUCHED})",
 )
+_SHUN = _phrases(rf"avoid {_LIST}")
+"""Of a path, this is a limit. Of code, it is a wish to have none, and never to keep it."""
 _ONLY = _phrases(
     rf"(?:only {_CHANGE}|{_CHANGE} only|(?:stay|keep it) (?:in|inside|within)) {_LIST}",
     rf"{_CHANGE} {_LIST}(?: only\b|(?:,| and) nothing else)",
@@ -118,6 +121,16 @@ _DENIED = re.compile(
     r"(?i)(?:\b(?:not|never|no need|no reason|why)|n'?t)"
     r"(?: (?:need|have|want|to|think|do|did|we|you))* $"
 )
+_DESCRIBES = re.compile(
+    r"(?i)(?:^|[.!?\n] ?)(?:you|it|this|(?:the|this|your) (?:patch|fix)) \0only"
+    r"|(?:n'?t|\b(?:cannot|not|never|no way|impossible|fails?))\b[^,.;:!?\n]*\0without"
+)
+"""Says what a patch did or what a fix takes, which is no limit. NUL marks the phrase's start."""
+_NO_NAME = re.compile(
+    r"(?i)an?|one|two|few|single|same|other|another|these|those|such|new|current|necessary|needed"
+    r"|required|relevant|affected|related|unrelated|failing|broken|changed|right|source|lock"
+)
+"""Words before "file" or "folder" that describe it, and do not name it."""
 _PATH = re.compile(r"[\w.*\[\]/@+-]*(?:/|\*|\.[a-z][a-z0-9]{0,9}$)[\w.*\[\]/@+ -]*|[A-Z]\w+file")
 _TESTS = ("test/", "tests/", "__tests__/", "test_*", "*_test.*", "*.test.*", "*.spec.*")
 
@@ -127,7 +140,8 @@ def scope_of(text: str) -> Scope:
     text = _MARKUP.sub(r"\1\2", re.sub(r"[ \t]+", " ", text))
     text = _BULLETS.sub(_in_one_line, text)
     untouchable = list(_items(_AVOID, text))
-    avoid = [glob for item in untouchable for glob in _globs(item)]
+    shunned = filter(_is_place, _items(_SHUN, text))
+    avoid = [glob for item in (*untouchable, *shunned) for glob in _globs(item)]
     # Code that is not to be touched is code to keep. A bare name may be either code or a file.
     quoted = (item.split("`")[1] for item in (*untouchable, *_items(_KEEP, text)) if "`" in item)
     keep = [code for code in quoted if not _is_path(code)]
@@ -155,7 +169,8 @@ def _lifted(text: str) -> Iterator[str]:
 
 def _affirmed(phrase: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
     for found in phrase.finditer(text):
-        if not _DENIED.search(text[max(0, found.start() - 40) : found.start()]):
+        before = text[max(0, found.start() - 60) : found.start()]
+        if not (_DENIED.search(before) or _DESCRIBES.search(f"{before}\0{found[0]}")):
             yield found
 
 
@@ -181,7 +196,7 @@ def _globs(item: str) -> list[str]:
         return list(_TESTS)
     if _PATH.fullmatch(name) and name.lower() not in ("and/or", "e.g", "i.e"):
         return [re.sub(r"^\./", "/", name)]
-    if not re.fullmatch(r"[\w.-]+", name):
+    if not re.fullmatch(r"[\w.-]+", name) or ("`" not in item and _NO_NAME.fullmatch(name)):
         return []
     if noun in ("folder", "directory", "dir", "package"):
         return [f"{name}/"]
@@ -193,7 +208,8 @@ def _globs(item: str) -> list[str]:
 def _is_place(item: str) -> bool:
     """An "only" on something that is no path, such as a function, would refuse every patch."""
     name, noun = _name(item)
-    return bool(noun) or _is_path(name) or name.lower() in ("src", "lib", "docs", "tests")
+    is_named = noun not in ("", "files")  # "Python files" are a kind of file
+    return is_named or _is_path(name) or name.lower() in ("src", "lib", "docs", "test", "tests")
 
 
 def _is_path(name: str) -> bool:

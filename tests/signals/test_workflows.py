@@ -242,6 +242,19 @@ def test_ci_that_never_starts_gets_its_likely_reason(text, reason):
     assert reason in why_no_ci(found, BRANCH, "main", ["src/a.py"])
 
 
+@pytest.mark.parametrize(
+    ("on", "reason"),
+    [("pull_request", "should have started"), ("{push: {branches: main}}", BRANCH)],
+)
+def test_a_workflow_for_something_else_is_not_blamed_for_missing_ci(on, reason):
+    others = {"publish": with_job("{pull_request: {types: [closed]}}")}
+    if on == "pull_request":
+        others["audit"] = with_job("{pull_request: {paths: [Cargo.toml]}}")
+    why = why_no_ci(workflows(ci=with_job(on), **others), BRANCH, "main", ["src/a.py"])
+    assert reason in why
+    assert not any(name in why for name in others)
+
+
 def test_a_repository_with_no_workflow_is_told_so():
     found = parse_workflows({".github/workflows/README.md": b"on: push"})
     assert "no GitHub Actions workflow" in why_no_ci(found, BRANCH, "main", [])

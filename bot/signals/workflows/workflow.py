@@ -164,23 +164,23 @@ def _obstacle(
             )
         if not pull.takes_drafts():
             return (
-                2,
+                5,  # It may well be for releases or labels, and no CI at all.
                 f"{file} ignores new pull requests. Add `opened` and `synchronize` to its `types`.",
             )
         if not as_draft:
-            return 2, f"An `if:` in {file} skips every job. Let its jobs run for `{branch}`."
+            return 3, f"An `if:` in {file} skips every job. Let its jobs run for `{branch}`."
     if workflow.runs_on_pull(base, changed) or workflow.runs_on_push(branch, changed):
-        return 3, (
+        return 1, (
             f"{file} should have started. Check that the draft has no merge conflict, that the "
             "run does not await approval, and that Actions and the workflow are enabled."
         )
     if (pull and pull.takes_branch(base)) or (push and push.takes_branch(branch)):
         return (
-            1,
+            2,
             f"The path filter of {file} leaves out the patch's files. Add them to its `paths`.",
         )
     if pull:
-        return 2, (
+        return 3, (
             f"The branch filter of {file} leaves out pull requests into `{base}`. "
             "Add that branch to `on.pull_request.branches`."
         )
@@ -189,4 +189,4 @@ def _obstacle(
             f"The branch filter of {file} leaves out `{branch}`. Add a `pull_request` trigger, "
             "or add that branch to `on.push.branches`."
         )
-    return 5, f"{file} runs on neither branches nor pull requests. Add a `pull_request` trigger."
+    return 6, f"{file} runs on neither branches nor pull requests. Add a `pull_request` trigger."

@@ -20,14 +20,19 @@ class _Answer(Arguments):
 
 
 async def interpret(
-    model: Model, meter: Meter, text: str, context: str = ""
+    model: Model,
+    meter: Meter,
+    text: str,
+    context: str = "",
+    path: str = "",
+    lines: tuple[int, int] = (0, 0),
 ) -> tuple[Meaning, str]:
     """The meaning and, for a request, what will be done. Raises ModelError or BudgetSpent.
 
-    `context` is what was said just before. Doubt, or an answer that cannot be used, counts as a
-    question: the writer then gets an answer, and nothing is pushed.
+    `context` is what was said just before, and `path` and `lines` are where a review comment is.
+    Doubt, or an answer that cannot be used, counts as a question, so nothing is pushed.
     """
-    prompt = Prompt(render("interpret_reply", text=text, context=context))
+    prompt = Prompt(render("interpret_reply", text=text, context=context, path=path, lines=lines))
     reply = await model.complete(meter, Request([prompt], _REPLY_TOKENS, render("interpret")))
     braced = reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
     try:

@@ -19,6 +19,7 @@ from bot.domain.errors import BudgetSpent, ModelError
 from bot.domain.events import Failed, Fault
 from bot.domain.failure import Category, Failure
 from bot.domain.paths import is_test
+from bot.domain.steering import Reply
 from bot.memory import Lesson
 from bot.reasoning import Idea, Meter, Model, Runner, Workspace, proposals, revert
 from bot.reasoning.commits import Commits, Start
@@ -74,7 +75,7 @@ class Investigation:
             return await asyncio.to_thread(self._without_model, case, task, lessons)
         start = await asyncio.to_thread(self.commits.start, case, case.kept)
         workspace = await asyncio.to_thread(self._workspace, start.sha)
-        seen = case if start.builds_on is not None else replace(case, kept=None)
+        seen = _as_seen(case, start)
         review = partial(self._review, start, case, task)
         idea = await reasoning.propose(
             self.model, self.meter, workspace, seen, task, lessons, review=review, run=run
@@ -86,12 +87,13 @@ class Investigation:
         proposal = proposals.proposal_of(self.commits, start, case, task, idea)
         return admission.objection(case, proposal)
 
-    async def answer(self, case: Case, question: str) -> str:
+    async def answer(self, case: Case, question: str, asked: Reply | None = None) -> str:
         """Empty if the model cannot, in which case the facts have to do."""
         start = await asyncio.to_thread(self.commits.start, case, case.kept)
         try:
             workspace = await asyncio.to_thread(self._workspace, start.sha)
-            return await reasoning.answer(self.model, self.meter, workspace, case, question)
+            seen = _as_seen(case, start)
+            return await reasoning.answer(self.model, self.meter, workspace, seen, question, asked)
         except (ModelError, BudgetSpent):
             return ""
 
@@ -200,6 +202,11 @@ class Investigation:
         cause = f"The code differs from what {tool} asks for, and its log shows the exact change."
         chain = (Link("The check reports it.", failure.headline),)
         return Idea((Hypothesis(cause, chain),), tuple(changes), f"Apply what {tool} asks for")
+
+
+def _as_seen(case: Case, start: Start) -> Case:
+    """Without its kept patch, if that no longer applies to the code that the model reads."""
+    return case if start.builds_on is not None else replace(case, kept=None)
 
 
 def _has_evidence(case: Case, failure: Failure, piece: Piece, changed: Sequence[str]) -> bool:

@@ -10,15 +10,17 @@ from bot.domain.case import Case
 from bot.domain.context import Context, Piece
 from bot.domain.failure import Failure
 from bot.domain.paths import is_test
+from bot.domain.steering import Reply
 from bot.reasoning.selection import select
-from bot.reasoning.templates import clip
+from bot.reasoning.templates import clip, own_part
 from bot.reasoning.workspace import Workspace
 from bot.signals.redaction import redact
 from sandbox.patches import to_diff
 from sandbox.repository import Change
 
 _MORE_CHARACTERS = 12_000
-_MOST_DIFFS = 8
+_MOST_DIFFS, _MOST_PATHS = 8, 24
+_LARGEST_EDITED = 500_000
 _GUIDES = re.compile(r"(?i)((\.github|docs)/)?(agents|contributing)(\.(md|rst|txt))?")
 _TEST_NAME = re.compile(r"(?i:^test|[._-](test|spec)s?[._-])|[a-z]Tests?\.")
 
@@ -40,7 +42,10 @@ class Material:
     """For a reproduction, a test file's path and text."""
 
 
-def gather(workspace: Workspace, case: Case, purpose: Purpose) -> Material:
+def gather(
+    workspace: Workspace, case: Case, purpose: Purpose, asked: Reply | None = None
+) -> Material:
+    replies = (*case.guidance, asked) if asked else case.guidance
     remains = case.kept_attempt.failure if case.kept_attempt else None
     report = "" if remains else case.report
     context = _retrieve(workspace, case, report, case.open_failure, width=0)
@@ -54,7 +59,7 @@ def gather(workspace: Workspace, case: Case, purpose: Purpose) -> Material:
         files=files,
         pieces=workspace.redacted(context.pieces),
         code=workspace.redacted(code),
-        more=workspace.redacted(_more(workspace, case, code)),
+        more=workspace.redacted(_more(workspace, case, replies, code)),
         recent_diff=_diff(workspace, green, case.base, files),
         whole_diff="" if began == green else _diff(workspace, began, case.base, files),
         conventions=_conventions(workspace, case, paths),
@@ -76,20 +81,25 @@ def _retrieve(
     )
 
 
-def _more(workspace: Workspace, case: Case, shown: Sequence[Piece]) -> list[Piece]:
+def _more(
+    workspace: Workspace, case: Case, replies: Sequence[Reply], shown: Sequence[Piece]
+) -> list[Piece]:
     found = [
         piece
-        for reply in reversed(case.guidance)
+        for reply in reversed(replies)
         if reply.path and (piece := _around(workspace, reply.path, *reply.lines))
     ]
     since_kept = case.attempts if case.kept is None else case.attempts[case.kept + 1 :]
     red = [a for a in since_kept if a.verdict is Verdict.RED]
     red = [a for a in red if a.proposal.strategy is not Strategy.REVERT]
-    hints = [reply.instruction.text for reply in case.guidance if reply.instruction.text]
+    hints = [reply.instruction.text for reply in replies if reply.instruction.text]
+    hints += [reply.context for reply in replies[-1:] if reply.context]  # "Yes" names no code.
     if case.reproduction and (failure := case.reproduction.failure):
         found += workspace.graph.failing_tests(failure.failing_tests, failure.frames)
     if red or hints:
-        failure = (red[-1].failure if red else None) or case.open_failure
+        # A failure that is mended leads to no more code.
+        unmended = case.kept_attempt.failure if case.kept_attempt else case.failure
+        failure = (red[-1].failure if red else None) or unmended
         text = "\n".join([*hints, failure.excerpt if failure else case.report])
         found += _retrieve(workspace, case, text, failure, width=len(red)).pieces
 
@@ -102,8 +112,8 @@ def _more(workspace: Workspace, case: Case, shown: Sequence[Piece]) -> list[Piec
 
 
 def _around(workspace: Workspace, path: str, first: int, last: int) -> Piece | None:
-    start = max((first or last) - 10, 1)
-    lines = (workspace.text(path) or "").splitlines()[start - 1 : min(last + 10, start + 60)]
+    start, text = max((first or last) - 10, 1), (workspace.text(path) or "").rstrip("\n")
+    lines = text.split("\n")[start - 1 : min(last + 10, start + 60)] if text else []
     trail = ("a maintainer pointed here",)
     return (
         Piece(path, start, start + len(lines) - 1, "", "\n".join(lines), trail) if lines else None
@@ -111,15 +121,32 @@ def _around(workspace: Workspace, path: str, first: int, last: int) -> Piece | N
 
 
 def _diff(workspace: Workspace, old: str, new: str, suspects: Sequence[str]) -> str:
+    """The edits to a few files, the most suspect first, after the names of the other files."""
     repo = workspace.repo
     if not old or not repo.has(old):
         return ""
     changed = dict.fromkeys(repo.changed_paths(old, new))
     paths = list(dict.fromkeys([*(p for p in suspects if p in changed), *changed]))
-    changes = [Change(p, repo.read(old, p), repo.read(new, p)) for p in paths[:_MOST_DIFFS]]
-    # A new file is shown as code if it matters, and a huge one is no one's edit.
-    edited = [c for c in changes if c.before and c.after and len(c.after) < 500_000]
-    return to_diff([c for c in edited if c.before != c.after and b"\0" not in (c.after or b"")])
+    diffs: list[str] = []
+    names = []
+    for path in paths[:_MOST_PATHS]:
+        change = Change(path, repo.read(old, path), repo.read(new, path))
+        if len(diffs) < _MOST_DIFFS and (diff := _text_edit(change)):
+            diffs.append(diff)
+        elif (change.before is None) != (change.after is None):
+            names.append(f"{path} ({'added' if change.before is None else 'deleted'})")
+        else:
+            names.append(path)
+    names += [f"and {len(paths) - _MOST_PATHS} more"] if len(paths) > _MOST_PATHS else []
+    return "".join([f"Changed, but not shown: {', '.join(names)}\n" if names else "", *diffs])
+
+
+def _text_edit(change: Change) -> str:
+    """A new file is shown as code if it matters, and a huge one is no one's edit."""
+    if change.before is None or change.after is None or len(change.after) > _LARGEST_EDITED:
+        return ""
+    diff = to_diff([change])
+    return "" if "\nGIT binary patch\n" in diff else own_part(diff)
 
 
 def _conventions(workspace: Workspace, case: Case, paths: Sequence[str]) -> str:

@@ -9,16 +9,18 @@ from bot.domain.attempt import Attempt, Strategy
 from bot.domain.case import Case
 from bot.domain.context import Piece
 from bot.domain.effects import Investigate
+from bot.domain.steering import Reply
 from bot.memory import Lesson
 from bot.reasoning.material import Material
 from bot.reasoning.providers.model import CHARACTERS_PER_TOKEN
 from bot.reasoning.providers.turns import Prompt, Tool
 from bot.reasoning.run_tool import MOST_RUNS
 from bot.reasoning.templates import own_part, render
-from bot.reasoning.tools import MOST_CALLS, tools_for
+from bot.reasoning.tools import MOST_CALLS, READING_TOOLS, tools_for
 
 ROUNDS = 6
 _ROUNDS_WITH_RUNS = 10
+QUESTION_ROUNDS = 3
 _FIRST_REQUEST_TOKENS = 12_000
 _LATER_REQUEST_TOKENS = 18_000
 _ENVELOPE = 600  # the request's other fields
@@ -33,11 +35,15 @@ class Briefing:
     material: Material
     lessons: Sequence[Lesson] = ()
     question: str = ""
+    asked: Reply | None = None
+    """The comment that holds the question."""
     runs_at_once: bool = False
     """The result of the `run` tool comes within the dialogue."""
 
     @property
     def rounds(self) -> int:
+        if self.question:
+            return QUESTION_ROUNDS
         return _ROUNDS_WITH_RUNS if self.runs_at_once else ROUNDS
 
     @property
@@ -46,7 +52,7 @@ class Briefing:
 
     @property
     def tools(self) -> list[Tool]:
-        return tools_for(self.task.may_run, self.runs_at_once)
+        return READING_TOOLS if self.question else tools_for(self.task.may_run, self.runs_at_once)
 
     @property
     def attempts(self) -> list[Attempt]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bot.domain.context import Piece
+from bot.domain.steering import Reply
 from bot.reasoning.selection import WHOLE_FILE
 from bot.signals.logs.text import PROBE
 from bot.signals.redaction import redact
@@ -52,6 +53,18 @@ def _fenced(text: str) -> str:
 
 def _line(text: str, most: float = 300) -> str:
     return " ".join(clip(text, most).split())
+
+
+def _place(path: str, lines: tuple[int, int]) -> str:
+    """A comment on a whole file has no lines."""
+    return f"{_line(path)}:{lines[0]}-{lines[1]}" if any(lines) else _line(path)
+
+
+def _since(thread: str, earlier: Reply) -> str:
+    """What a thread holds after an earlier reply, which is shown with its own context."""
+    author, words = re.escape(earlier.author), re.escape(earlier.instruction.text)
+    said = re.search(rf"(?m)^{author}: (\S+ ){{0,2}}{words}$", thread)
+    return (thread[said.end() :] if said else thread.removeprefix(earlier.context)).strip()
 
 
 def own_part(diff: str, carried: Collection[str] = ()) -> str:
@@ -100,5 +113,7 @@ _environment.filters.update(
     line=_line,
     news=_news,
     own_part=own_part,
+    place=_place,
     probes_first=_probes_first,
+    since=_since,
 )

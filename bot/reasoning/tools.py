@@ -17,6 +17,7 @@ MOST_CALLS = 10
 _TOOLS = {
     tool["name"]: Tool(**tool) for tool in json.loads((PROMPTS / "tools.json").read_text("utf-8"))
 }
+READING_TOOLS = [_TOOLS[name] for name in ("read", "search", "related")]
 _LINES_WITHOUT_RANGE = 400
 _MOST_NAMES = 200
 _MOST_HITS = 40

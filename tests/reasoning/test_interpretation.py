@@ -40,3 +40,10 @@ async def test_it_is_one_small_metered_call_that_shows_the_exchange_as_data(benc
     assert request.size < 8000 and "tools" not in request
     assert (model.requests, len(bench.meter.charges)) == ([], 1)
     assert plan.startswith("Add a test [redacted]") and len(plan) == 200
+
+
+@pytest.mark.parametrize(("lines", "place"), [((4, 7), "calc.py:4-7"), ((0, 0), "calc.py")])
+async def test_a_review_comment_is_sorted_with_its_place(bench, model, lines, place):
+    await interpret(bench.model, bench.meter, "Too wide.", path="calc.py", lines=lines)
+
+    assert f"a review comment on {place}\n" in model.interpreted[0].text

@@ -11,6 +11,7 @@ from bot.domain.subject import Place
 from bot.reasoning.prompt import ROUNDS
 from bot.reasoning.tools import MOST_CALLS
 from bot.signals.logs.matrix import combine
+from sandbox.repository import Change
 from tests.reasoning.bench import CALC, FAILURE, FIXED, THE_FIX, contents
 from tests.reasoning.test_dialogue import hint, large_project, red
 from tests.scripted_model import Answer, abstention, call, edit, patch
@@ -190,3 +191,57 @@ async def test_an_abstention_can_name_the_file_that_it_may_not_change(bench, mod
 
     assert (await bench.propose()).forbidden == "calc.py"
     assert CALC.strip() in model.requests[0].text
+
+
+async def test_files_that_a_diff_leaves_out_are_named(bench, model):
+    many = [f"part{n}.py" for n in range(10)]
+    bench.commit(dict.fromkeys(many, "a = 1\n") | {"gone.py": "b = 1\n"})
+    green = bench.workspace.sha
+    without = bench.workspace.commit([Change("gone.py", b"", None)], on=green)
+    bench.workspace = replace(bench.workspace, sha=without)
+    bench.commit(dict.fromkeys(many, "a = 2\n") | {"new.py": "c = 1\n"})
+
+    told = await first_request(bench, model, diagnosis=Diagnosis(FAILURE, last_green=green))
+
+    diff = told.partition("# Changed since CI last passed")[2].partition("\n# ")[0]
+    assert "gone.py (deleted)" in diff and "new.py (added)" in diff
+    assert all(diff.count(path) == 1 for path in many) and diff.count("+a = 2") == 8
+
+
+async def test_nothing_that_was_said_is_shown_twice(bench, model):
+    first = hint("Add a test", context="Chronos: Shall I go on?")
+    thread = f"{first.context}\n\n{first.author}: /chronos Add a test\n\nChronos: Which file?"
+    tried = red()
+    intent = Intent("Multiply at last", "", ("Multiply at last",))
+
+    told = await first_request(
+        bench,
+        model,
+        guidance=(first, hint("The new one", context=thread)),
+        attempts=(tried,),
+        hypotheses=tried.proposal.hypotheses,
+        diagnosis=Diagnosis(FAILURE, intent=intent),
+    )
+
+    for words in ("Shall I go on?", "Add a test", "Which file?", tried.proposal.cause, "at last"):
+        assert told.count(words) == 1
+
+
+async def test_a_request_leads_to_the_code_that_its_thread_names(bench, model):
+    diagnosis = large_project(bench)
+    bench.commit({"splitter.py": function("lower_split_level", 70)})
+    asked = hint("Ja, bitte", context="Chronos: `lower_split_level` lacks a comma.")
+    kept = Attempt(KEPT, Verdict.GREEN, 0)
+
+    told = await first_request(
+        bench, model, attempts=(kept,), kept=0, guidance=(asked,), diagnosis=diagnosis
+    )
+
+    assert "def lower_split_level" in told
+
+
+async def test_a_command_of_several_lines_keeps_them(bench, model):
+    command = "export MODE=strict\npytest " + " ".join(f"tests/test_{n}.py" for n in range(20))
+    diagnosis = Diagnosis(replace(FAILURE, command=command))
+
+    assert command in await first_request(bench, model, diagnosis=diagnosis)

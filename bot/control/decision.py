@@ -139,13 +139,14 @@ class Decision:
     def escalate(self, escalation: Escalation, key: str = "") -> None:
         """Most callers want `kept_patch.hand_over`, which first returns to the kept patch."""
         self.halt(Phase.ESCALATED, escalation.detail, Outcome.ESCALATED)
-        self.update(escalation=escalation)
+        self.update(escalation=escalation, last_guard=escalation.guard)
         self.announce(News.ESCALATED, key or f"{self.case.id}-{self.case.turn}")
 
     def tidy(self) -> None:
         self.emit(Tidy())
-        if not self.case.taken_over:
-            self.update(draft=None, branch_tip="")
+        if not (case := self.case).taken_over:
+            closed = (case.draft.number,) if case.draft else ()
+            self.update(draft=None, branch_tip="", former_drafts=case.former_drafts + closed)
 
     def close(self, outcome: Outcome, reason: str) -> None:
         self.halt(Phase.CLOSED, reason, outcome)

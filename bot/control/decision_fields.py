@@ -3,7 +3,16 @@
 from typing import TypedDict
 
 from bot.domain.attempt import Attempt, Hypothesis, Proposal, Regression, Verdict
-from bot.domain.case import Allowance, ApplyRequest, Escalation, Excuse, Outcome, Phase, Spend
+from bot.domain.case import (
+    Allowance,
+    ApplyRequest,
+    Escalation,
+    Excuse,
+    Guard,
+    Outcome,
+    Phase,
+    Spend,
+)
 from bot.domain.command import CommandRun, Fixer
 from bot.domain.diagnosis import Diagnosis
 from bot.domain.facts import Check, Draft, Facts
@@ -52,7 +61,9 @@ class CaseChanges(TypedDict, total=False):
     regression: Regression | None
     model_stop: Escalation | None
     escalation: Escalation | None
+    last_guard: Guard | None
     draft: Draft | None
+    former_drafts: tuple[int, ...]
     branch_tip: str
     taken_over: bool
     allowance: Allowance

@@ -184,7 +184,11 @@ class Case:
     model_stop: Escalation | None = None
     """Why the model's turn is over."""
     escalation: Escalation | None = None
+    last_guard: Guard | None = None
+    """What last handed it to a person. Unlike `escalation`, it outlasts that phase."""
     draft: Draft | None = None
+    former_drafts: tuple[int, ...] = ()
+    """The numbers of drafts that were closed while the case went on."""
     branch_tip: str = ""
     """What Chronos last put on its branch, and so the lease of its next push."""
     taken_over: bool = False

@@ -71,7 +71,8 @@ def _title(case: Case) -> str:
 def matches(case: Case, search: str) -> bool:
     """By the number of its subject or draft, the start of its id or commit, or part of a name."""
     search, subject = search.lower(), case.subject
-    numbers = {str(subject.number), str(case.draft.number if case.draft else 0)} - {"0"}
+    drafts = (*case.former_drafts, case.draft.number if case.draft else 0)
+    numbers = {str(each) for each in (subject.number, *drafts) if each}
     if thread := _THREAD.fullmatch(search):
         return thread[1] == subject.repo.full_name.lower() and thread[2] in numbers
     hashes = (case.id, case.origin, case.base)

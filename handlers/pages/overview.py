@@ -62,7 +62,7 @@ async def show(request: Request) -> Response:
         tokens=daily(tally.tokens),
         total_tokens=short(tally.tokens.total()),
         runs=plot(spread, most_labels=MOST_RUNS),
-        median_runs=f"{median(tally.runs_per_fix):g}" if tally.runs_per_fix else "None",
+        median_runs=f"{median(tally.runs_per_fix):g}" if tally.runs_per_fix else "",
         flakes=sorted(flakes, key=lambda found: -found[1].commits)[:FLAKIEST],
         repos=repos,
         repo_id=repo_id,

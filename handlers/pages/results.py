@@ -77,8 +77,13 @@ def is_accepted(case: Case) -> bool:
 
 
 def is_turned_down(case: Case) -> bool:
-    """A person closed its draft, and accepted no later one."""
-    was_closed = any(mark.startswith(marks.rejected("")) for mark in case.done)
+    """A person closed its draft or stopped it once it was green, and accepted no later one."""
+    was_closed = any(mark.startswith(marks.rejected("")) for mark in case.done) or (
+        # `/chronos stop` leaves no mark. It closes the draft, as otherwise only applying does.
+        bool(case.former_drafts and not case.draft)
+        and _was_announced(case, News.GREEN)
+        and not _was_announced(case, News.APPLIED)
+    )
     return case.outcome is Outcome.DECLINED or (
         was_closed and not is_accepted(case) and not case.proven and not is_working(case)
     )
@@ -124,7 +129,8 @@ def _any_ran(case: Case) -> bool:
 
 def _what_stopped_it(case: Case) -> Reason | None:
     stop = case.escalation or case.model_stop
-    return _BY_GUARD.get(stop.guard) if stop else None
+    guard = case.last_guard or (stop.guard if stop else None)
+    return _BY_GUARD.get(guard) if guard else None
 
 
 def _what_it_lacked(case: Case) -> Reason | None:

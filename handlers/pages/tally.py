@@ -23,6 +23,7 @@ class Tally:
     merged: Counter[int] = field(default_factory=Counter)
     turned_down: int = 0
     reverts: int = 0
+    reverts_turned_down: int = 0
     runs_per_fix: list[int] = field(default_factory=list)
 
     red: Counter[Category] = field(default_factory=Counter)
@@ -44,6 +45,7 @@ class Tally:
         accepted, refused = results.is_accepted(case), results.is_turned_down(case)
         if results.is_revert(case):
             self.reverts += accepted
+            self.reverts_turned_down += refused
             return
         if is_green := results.has_green_fix(case):
             self.runs_per_fix.append(case.ci_runs)

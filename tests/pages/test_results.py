@@ -8,10 +8,13 @@ from bot.domain import marks
 from bot.domain.case import Escalation, Guard, Outcome, Phase
 from bot.domain.effects import News
 from bot.domain.policy import Policy
+from bot.domain.steering import Verb
 from bot.domain.subject import Kind, Place, Subject
 from handlers.pages.listing import matches
 from handlers.pages.results import why_not_mended
 from handlers.pages.tally import Tally
+from tests.control.ci import GREEN, Job, script
+from tests.control.examples import THE_FIX, played, wrong
 from tests.explain.cases import CASES
 from tests.pages.samples import SHOP, declined, merged
 
@@ -81,3 +84,24 @@ def test_a_case_is_found_by_what_a_person_has_at_hand():
     hits += ["0123456789", "012345", case.branch, "aaaaaaa", "18.99 =="]
     misses = ["4", "141", "0", "acme/blog#41", "main", "0123", ".*"]
     assert [search for search in hits + misses if matches(case, search)] == hits
+
+
+def test_a_stop_turns_down_only_a_green_draft_which_is_still_found_by_its_number():
+    for idea, refusals in ((THE_FIX, 1), (wrong("one"), 0)):
+        game = played(idea, hunks=0)
+        draft = game.case.draft.number
+        game.say(Verb.STOP)
+        game.world.push_upstream(GREEN)
+
+        figures = tally(game.finish())
+        assert game.case.outcome is not Outcome.STOPPED and not game.case.draft
+        assert (figures.turned_down, figures.mended.total()) == (refusals, 0)
+        assert matches(game.case, f"#{draft}")
+
+
+def test_the_guard_that_fired_is_still_the_reason_once_a_person_has_mended_it():
+    game = played(replace(THE_FIX, script=script(test=Job.HANGS)), hunks=0)
+    reason = why_not_mended(game.case)
+    game.world.push_upstream(GREEN)
+    assert game.finish().escalation is None
+    assert why_not_mended(game.case) == reason and "did not test" in reason.text

@@ -88,6 +88,7 @@ async def _take_up(access: RepoAccess, copies: Copies, written: Sequence[Authore
             # The draft was opened after the marker was written.
             pull = await access.github.pull(text.number)
             case = replace(case, draft=draft_of(pull, pull.base))
+    await _restore_notes(access, case, copies)
     if case.draft and owed:
         written = [*written, *await access.github.comments(case.draft.number)]
     # News that is repeated says nothing twice, but would ask for a review or add a label again.
@@ -95,3 +96,13 @@ async def _take_up(access: RepoAccess, copies: Copies, written: Sequence[Authore
     effects = [each for each in owed if not (isinstance(each, Announce) and each.key in said)]
     await access.store.open(case, effects=effects)
     return case
+
+
+async def _restore_notes(access: RepoAccess, case: Case, copies: Copies) -> None:
+    """Whether it has an issue to close, and which thread has a label to remove."""
+    texts = (text for copy, text in copies if copy.id == case.id and isinstance(text, Issue))
+    if issue := next((text.number for text in texts if not text.pull_url), 0):
+        await access.set_note(f"issue-{case.id}", "yes")
+    asked_in = case.subject.number or (case.draft.number if case.draft else issue)
+    if case.phase is Phase.ESCALATED and asked_in:
+        await access.set_note(f"label-{case.id}", str(asked_in))

@@ -6,6 +6,7 @@ from html import unescape
 import httpx
 import pytest
 
+from bot.domain.subject import ESCALATION_LABEL
 from tests.pages.samples import TOKEN
 from tests.scenarios import calculator
 from tests.scenarios.talk import green_draft, heard
@@ -36,6 +37,9 @@ def test_the_link_leads_to_the_hand_over_and_its_reason_outlives_the_case(world)
     (issue,) = repo.issues
 
     home = world.case.subject.repo.url
+    world.redis.flushall()
+    world.start()
+    world.wait_for(lambda: world.cases)
     for path in ("/", "/cases", f"/cases/{world.case.id}"):
         assert reply_links(read(world, path)) == [f"{home}/issues/{issue.number}"]
 
@@ -43,6 +47,7 @@ def test_the_link_leads_to_the_hand_over_and_its_reason_outlives_the_case(world)
     world.settle()
     overview = words(read(world, "/"))
     assert "No case is waiting" in overview and "1 No model is set" in overview
+    assert issue.state == "closed" and ESCALATION_LABEL not in issue.labels
 
 
 def test_the_figures_count_a_closed_draft_a_question_and_a_merge_with_an_added_commit(world):

@@ -121,6 +121,12 @@ def fetch(repo: Repository, remote: Remote, sha: str) -> None:
         packs.combine_if_many(repo)
 
 
+def fetch_files(repo: Repository, remote: Remote, sha: str) -> None:
+    """Makes one commit present without its history. Only for a throw-away repository."""
+    with _connection(repo, remote, f"fetch commit {sha}") as server:
+        server.fetch([sha], callbacks=_Session(remote), proxy=True, depth=1)
+
+
 def tip(repo: Repository, remote: Remote, branch: str) -> str | None:
     ref = _ref(branch)
     with _connection(repo, remote, "list the branches") as server:

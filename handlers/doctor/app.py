@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from bot.domain.errors import Retryable
 from bot.domain.settings import Settings, SettingsError
+from bot.domain.subject import Repo
 from bot.github import App, Refused
 from bot.github.registration import Grant, Registration, read_registration
+from handlers.doctor.repositories import check_repositories
 from handlers.doctor.signs import Health, Sign
 from handlers.manifest import hook_url, manifest
 
@@ -33,21 +35,25 @@ async def check_app(settings: Settings) -> list[Sign]:
     except Retryable as error:
         cure = f"Check GITHUB_API_URL ({settings.github_api_url}) and the network, or try later."
         return [Sign(Health.FAULT, str(error), cure)]
-    repositories = [await _repositories(settings)] if registration.installations else []
+    repositories = await _repositories(settings) if registration.installations else []
     return [*_grants(registration), *repositories, _webhook(settings, registration)]
 
 
-async def _repositories(settings: Settings) -> Sign:
+async def _repositories(settings: Settings) -> list[Sign]:
     try:
         async with App(settings) as app:
-            found = [len(await app.repositories(each)) for each in await app.installations()]
+            pushes: dict[Repo, float] = {}
+            for installation in await app.installations():
+                pushes |= await app.pushes(installation)
+            their_settings = await check_repositories(app, pushes)
     except (Refused, Retryable) as error:
         cure = "Try later. If it stays so, open the installation's settings on GitHub."
-        return Sign(Health.FAULT, f"Its repositories cannot be listed. {error}", cure)
-    if not sum(found):
+        return [Sign(Health.FAULT, f"Its repositories cannot be listed. {error}", cure)]
+    if not pushes:
         cure = "Choose some under Repository access, in the installation's settings."
-        return Sign(Health.FAULT, "It has no repository that is not archived.", cure)
-    return Sign(Health.OK, f"It watches {sum(found)} repositor{'y' if sum(found) == 1 else 'ies'}.")
+        return [Sign(Health.FAULT, "It has no repository that is not archived.", cure)]
+    watched = f"It watches {len(pushes)} repositor{'y' if len(pushes) == 1 else 'ies'}."
+    return [Sign(Health.OK, watched), *their_settings]
 
 
 def _grants(registration: Registration) -> Iterator[Sign]:

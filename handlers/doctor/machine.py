@@ -19,9 +19,9 @@ MODEL_SECONDS = 60
 def check_settings(settings: Settings) -> Iterator[Sign]:
     yield Sign(Health.OK, "Every value is valid.")
     cure = "Set CHRONOS_ADMIN_TOKEN to what `openssl rand -hex 32` prints."
-    if not settings.admin_token:
+    if settings.has_app and not settings.admin_token:  # Set-up makes one along with the App.
         yield Sign(Health.NOTE, "The pages of cases are closed.", cure)
-    elif len(settings.admin_token) < SHORTEST_TOKEN:
+    elif 0 < len(settings.admin_token) < SHORTEST_TOKEN:
         yield Sign(Health.FAULT, "The token that opens the pages is short enough to guess.", cure)
 
 
@@ -47,7 +47,7 @@ def check_data_folder(settings: Settings) -> Iterator[Sign]:
 
 async def check_the_model(settings: Settings) -> Sign:
     if not settings.has_model:
-        text = "There is none, so Chronos diagnoses, applies a log's own fix and reverts."
+        text = "There is none, so Chronos only diagnoses, runs fixers and finds reverts."
         cure = "For new patches, set OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENAI_BASE_URL."
         return Sign(Health.NOTE, text, cure)
     cure = "Check the model's address (OPENAI_BASE_URL usually ends in /v1), key and CHRONOS_MODEL."

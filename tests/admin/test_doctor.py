@@ -4,9 +4,11 @@ import time
 
 from redis import Redis
 
+from bot.signals.config import parse_policy
 from bot.store.codec import dumps
 from bot.store.keys import DELAYS
 from bot.store.polling_state import PollingDelay
+from handlers.doctor.repositories import unmatched
 from tests.admin.printed import faults
 from tests.scripted_model import ScriptedModel, call, http_error, text
 
@@ -131,3 +133,28 @@ def test_an_installation_without_access_to_teams_gets_a_note(chronos, github, re
     status, output, _ = chronos("doctor", REDIS_URL=redis_url, **github.environment)
     assert status == 0
     assert re.search(r"note +App .* acme lacks the permission `members: read`.*\n.*accept", output)
+
+
+def test_it_names_settings_that_are_wrong_or_match_nothing(chronos, github, redis_url, worker):
+    config = "protected_paths: [infra/, migartions/]\nignore_checks: [test, covrage, codecov/*]"
+    files = {"infra/main.tf": "", "migrations/1.sql": ""}
+    shop = github.create_repo("acme/shop", files, test="true")
+    shop.push("main", {".github/chronos.yml": config})
+    shop.ci.external("codecov/patch", "true")
+    github.wait_for(lambda: github.idle)
+    github.create_repo("acme/blog", {".github/chronos.yml": "mode: coment"})
+
+    status, output, _ = chronos("doctor", REDIS_URL=redis_url, **github.environment)
+    (fault,) = faults(output)
+    assert status == 1 and "acme/blog: Line 1" in fault
+    assert re.findall(r"note +App +acme/shop: `(.*?)`", output) == ["migartions/", "covrage"]
+
+
+def test_a_line_that_is_read_in_several_ways_needs_only_one_to_match():
+    policy = parse_policy(
+        b"protected_paths:\n- My Docs/\n- src/.*\n- Infra/\n"
+        b"ignore_checks:\n- CI / e2e (push)\n- lint|docs\n- CI / e3e\n"
+    )
+    paths, checks = ["My Docs/a.md", "src/a.py", "infra/a.tf"], ["CI / e2e", "lint", "docs"]
+    found = [text.split("`")[1] for text in unmatched(policy, paths, [], checks)]
+    assert found == ["Infra/", "CI / e3e"]

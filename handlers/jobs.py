@@ -58,13 +58,19 @@ class Jobs:
         pause = self._settings.poll_seconds
         async with background(repeat(self._sweep_and_wait, 0), repeat(self._run_arq, pause)):
             try:
-                yield
+                async with background(repeat(self._show_health, 1)):
+                    yield
             finally:
                 self._driver.stopping.set()
                 await asyncio.sleep(pause)  # A lease on its way through the queue is given back.
                 await self._shut_down_arq()
                 # arq cancels once, and knows nothing of jobs from before an outage of Redis.
                 await cancel(*self._held.values())
+                with suppress(RedisError):  # Any other worker sets it again within a second.
+                    await self._queue.delete(HEALTH)
+
+    async def _show_health(self) -> None:
+        await self._queue.set(HEALTH, "running", ex=HEALTH_SECONDS + 1, nx=True)
 
     @property
     def _lease_seconds(self) -> float:

@@ -202,6 +202,9 @@ async def test_a_running_worker_shows_in_arqs_health_check(settings, store):
     assert not await store.has_worker()
     async with Script().worker(settings):
         await eventually(store.has_worker)
+        await store.redis.flushall()
+        await eventually(store.has_worker)
+    assert not await store.has_worker()
 
 
 async def test_a_closed_case_hears_replies_and_is_never_woken(settings, store):

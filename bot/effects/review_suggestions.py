@@ -1,8 +1,10 @@
 """A patch as review suggestions on a pull request, which its author can commit with a click."""
 
 from bot import explain
+from bot.domain import marks
 from bot.domain.attempt import Proposal
 from bot.domain.case import Case, Outcome, Phase
+from bot.domain.effects import News
 from bot.domain.subject import Kind
 from bot.effects import where_to_comment
 from bot.github import Refused
@@ -13,6 +15,7 @@ from bot.store import marker
 MOST_PROVEN_SUGGESTIONS = 5
 MOST_PROVEN_LINES = 20
 SAME_AS_THE_DRAFT = "The patch of #{number}, as suggestions. Commit them here, or merge that draft."
+_BESIDE_A_DRAFT = "suggestions-"
 
 
 async def suggest_unverified(access: RepoAccess, case: Case, key: str, text: str) -> None:
@@ -29,26 +32,35 @@ async def suggest_proven(access: RepoAccess, case: Case, key: str) -> None:
     suggestions = await _suggestions(access, case) if is_small else []
     if 0 < len(suggestions) <= MOST_PROVEN_SUGGESTIONS:
         text = SAME_AS_THE_DRAFT.format(number=case.draft.number)
-        await _review(access, case, f"suggestions-{key}", text, suggestions)
+        await _review(access, case, _BESIDE_A_DRAFT + key, text, suggestions)
 
 
 async def withdraw_outdated(access: RepoAccess, case: Case) -> None:
     """Takes back the case's suggestions once their patch is not on offer. Replies to them stay."""
-    code, _, key = (await access.note(_note(case))).partition(" ")
-    if not key or _is_on_offer(case, code):
+    outdated = {key for key, code in _reviews(case).items() if not _is_on_offer(case, code)}
+    # The note only saves calls. Without it, GitHub is asked.
+    note, withdrawn = f"withdrawn-{case.id}", " ".join(sorted(outdated))
+    if case.subject.kind is not Kind.PULL or await access.note(note) == withdrawn:
         return
     github, number = access.github, case.subject.number
-    if review := where_to_comment.with_key(access, await github.reviews(number), key):
-        for comment in await github.inline_comments(number):
-            body = explain.withdrawn_suggestion(case, comment.body)
-            if comment.pull_request_review_id == review.id and body != comment.body:
-                with tolerating(403, 404):  # It is locked or deleted.
-                    await github.update_inline(comment.id, body)
-    await access.set_note(_note(case), "")
+    reviews = await github.reviews(number)
+    ids = {r.id for key in outdated if (r := where_to_comment.with_key(access, reviews, key))}
+    for comment in await github.inline_comments(number) if ids else ():
+        body = explain.withdrawn_suggestion(case, comment.body)
+        if comment.pull_request_review_id in ids and body != comment.body:
+            with tolerating(403, 404):  # It is locked or deleted.
+                await github.update_inline(comment.id, body)
+    await access.set_note(note, withdrawn)
 
 
-def _note(case: Case) -> str:
-    return f"suggested-{case.id}"
+def _reviews(case: Case) -> dict[str, str]:
+    """The key of each review that the case may have written, with the code of its patch."""
+    return {
+        f"{prefix}{news}-{code}": code
+        for code in (attempt.proposal.code for attempt in case.attempts)
+        for prefix, news in ((_BESIDE_A_DRAFT, News.GREEN), ("", News.SUGGESTED))
+        if marks.announced(news, code) in case.done
+    }
 
 
 def _is_on_offer(case: Case, code: str) -> bool:
@@ -94,9 +106,6 @@ async def _review(
         | ({"start_line": s.start, "start_side": "RIGHT"} if s.start < s.end else {})
         for s in suggestions
     ]
-    await withdraw_outdated(access, case)
-    if suggestions and case.last:
-        await access.set_note(_note(case), f"{case.last.proposal.code} {key}")
     try:
         if not where_to_comment.with_key(access, await access.github.reviews(number), key):
             await access.github.review(number, case.base, marker.marked(key, text), comments)

@@ -91,6 +91,7 @@ def test_suggestions_are_taken_back_when_their_patch_is_replaced_or_applied(worl
     assert "```suggestion\n    return (a / b)" in new.body
     assert world.case.last.proposal.message == "Keep the fraction"
 
+    world.redis.flushall()
     pull.comment("/chronos apply")
     world.settle()
     assert new.body.startswith("No longer offered") and "```suggestion" not in new.body

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.control import answers, kept_patch, strategies
+from bot.control import answers, applying, kept_patch, strategies
 from bot.control.decision import Decision
 from bot.control.progress import names, signatures
 from bot.control.set_aside import is_excused
@@ -18,10 +18,19 @@ from bot.domain.subject import Kind
 def check(decision: Decision) -> None:
     if decision.facts.draft:
         decision.update(draft=decision.facts.draft)
-    for ending in (_merged, _withdrawn, _flaky, _mended, _replaced, _declined, _written_to):
+    endings = (_applied, _merged, _withdrawn, _flaky, _mended, _replaced, _declined, _written_to)
+    for ending in endings:
         ending(decision)
         if decision.settled:
             return
+
+
+def _applied(decision: Decision) -> None:
+    """The commit reached the pull request's branch, and Redis was lost before the case heard."""
+    case, head = decision.case, decision.facts.head
+    is_wanted = case.phase is Phase.GREEN and case.apply and not case.apply.obstacle
+    if is_wanted and head and head.sha == decision.attempt.proposal.sha:
+        applying.applied(decision)
 
 
 def _merged(decision: Decision) -> None:

@@ -1,5 +1,7 @@
 """When a command runs: a red check's fixer, `/chronos run`, or what the model asks for."""
 
+from dataclasses import replace
+
 from bot.control import autonomy, bounds, kept_patch
 from bot.control.decision import Decision
 from bot.domain.attempt import Attempt, Strategy, Verdict
@@ -108,9 +110,18 @@ def await_result(decision: Decision, run: CommandRun) -> None:
     minutes = policy.ci_minutes if seen.started else policy.ci_start_minutes
     if seen.finished:
         _finish(decision, run, seen)
+    elif not seen.is_sent and policy.mode == "fix":
+        _send_again(decision, run)
     elif not decision.wait(run.at + minutes * MINUTE, decision.case.reason):
         late = f"Its run did not {'finish' if seen.started else 'start'} in {minutes:g} minutes."
         _finish(decision, run, CommandResult(run.id, seen.started, problem=late, url=seen.url))
+
+
+def _send_again(decision: Decision, run: CommandRun) -> None:
+    """It is counted already. What was seen of it goes, or it would be sent over and over."""
+    commands = (*decision.case.commands[:-1], replace(run, at=decision.now))
+    decision.update(commands=commands, facts=replace(decision.facts, command=None))
+    decision.ask(RunCommand())
 
 
 def _finish(decision: Decision, run: CommandRun, result: CommandResult) -> None:

@@ -46,6 +46,8 @@ class CommandResult:
     problem: str = ""
     """Why nothing of it can be used, and the cure, in plain sentences."""
     url: str = ""
+    is_sent: bool = True
+    """False where nothing shows that it was ever started, as after a wipe of Redis."""
 
 
 @dataclass(frozen=True)

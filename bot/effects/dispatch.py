@@ -61,13 +61,14 @@ async def workflow_offer(access: RepoAccess, default_tip: str) -> str:
 
 async def start(access: RepoAccess, case: Case, tree_sha: str) -> None:
     """Starts the case's last command on that commit. Safe to repeat. Raises CommandError."""
-    run, sent = case.commands[-1], f"dispatched:{_name(case)}"
-    # A dispatch has no idempotency key, so after a kill only the list of runs can tell.
-    if sent_at := await access.note(sent):
-        if await _workflow_run(access, case):
-            return
-        if (left := float(sent_at) + LISTING_SECONDS - time.time()) > 0:
-            raise Retryable("GitHub may have the command already.", min(left, 5))
+    run, sent = case.commands[-1], _sent(case)
+    # A dispatch has no idempotency key, so after a kill or a wipe only the list of runs can tell.
+    if await _workflow_run(access, case):
+        return
+    if not await access.note(sent) and await access.github.tip(_branch(case)):
+        await access.set_note(sent, str(time.time()), KEPT_DAYS)
+    if (left := float(await access.note(sent) or 0) + LISTING_SECONDS - time.time()) > 0:
+        raise Retryable("GitHub may have the command already.", min(left, 5))
     mirror, diff = await access.fetch(run.base), ""
     if not (commit := _draft_tip_with(case, mirror.commit(tree_sha).tree)):
         commit = run.base
@@ -93,7 +94,8 @@ async def read(access: RepoAccess, case: Case) -> CommandResult:
         return codec.loads(CommandResult, known)
     found = await _workflow_run(access, case)
     if not found:
-        return CommandResult(run.id, started=False, finished=False)
+        is_sent = bool(await access.note(_sent(case)))
+        return CommandResult(run.id, started=False, finished=False, is_sent=is_sent)
     if found.status != "completed":
         started = found.status == "in_progress"
         return CommandResult(run.id, started=started, finished=False, url=found.html_url)
@@ -132,6 +134,11 @@ def _draft_tip_with(case: Case, tree: str) -> str:
 
 def _name(case: Case) -> str:
     return hashlib.sha256(f"{case.id} {case.commands[-1].id}".encode()).hexdigest()[:12]
+
+
+def _sent(case: Case) -> str:
+    """The note that holds the time at which the command may have been dispatched."""
+    return f"dispatched:{_name(case)}"
 
 
 def _branch(case: Case) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import singledispatchmethod
 
@@ -305,6 +306,10 @@ class _CaseEffects:
         asks = instruction.verb is Verb.ASK and self.access.settings.has_model and self.case.failure
         if asks and not await comments.is_answered(self.access, effect.reply):
             answer = await (await self._investigation()).answer(self.case, instruction.text)
+        if effect.change and marks.SPOKEN in self.case.done and self.case.phase is not Phase.CLOSED:
+            # After a wipe an answered reply is not heard again, so the marker must have it first.
+            with suppress(Refused):
+                await self._report(Report())
         await comments.acknowledge(self.access, self.case, effect, answer)
         if asks and marks.SPOKEN in self.case.done:
             await self._report(Report())  # The answer cost tokens.

@@ -83,8 +83,9 @@ def _newest(copies: Copies) -> Case:
 async def _take_up(access: RepoAccess, copies: Copies, written: Sequence[Authored]) -> Case:
     case = _newest(copies)
     owed = after_wipe.owed(case, time.time())
+    may_have_a_draft = not (case.draft or case.applied)
     for copy, text in copies:
-        if copy.id == case.id and not case.draft and isinstance(text, Issue) and text.pull_url:
+        if copy.id == case.id and may_have_a_draft and isinstance(text, Issue) and text.pull_url:
             # The draft was opened after the marker was written.
             pull = await access.github.pull(text.number)
             case = replace(case, draft=draft_of(pull, pull.base))

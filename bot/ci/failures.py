@@ -195,7 +195,7 @@ async def proof_in(access: RepoAccess, passed: Check, target: Check) -> Proof:
         with suppress(Refused):  # Its run was deleted.
             if refusal.status == 404 and _has_just_ended(await access.github.job(passed.id)):
                 raise Retryable(NO_LOG_YET) from refusal
-        return Proof()
+        return Proof(shortfall="GitHub did not serve its log")
     await access.set_note(name, "\n".join((f"read {found.shortfall}", *found.unproven)), KEPT_DAYS)
     return found
 

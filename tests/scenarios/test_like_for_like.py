@@ -1,5 +1,6 @@
 """A green draft proves a fix only if its run was like the one that failed."""
 
+from bot.ci import failures
 from bot.domain.case import Outcome
 from tests.scenarios.calculator import ADD, FILES, TEST, breaks_division, guess, the_fix
 from tests.scenarios.test_check_roles import CI, flow, job
@@ -38,3 +39,24 @@ def test_a_base_that_ci_never_ran_on_is_not_called_green(world):
     status = status_of(pull)
     assert "The base branch has no result for this check" in status.partition("<details")[0]
     assert "Branched from" in status and "Last green" not in status
+
+
+def test_a_passing_job_whose_log_cannot_be_had_proves_nothing_until_it_runs_again(
+    world, monkeypatch
+):
+    def fix_and_lose_the_logs(request):
+        world.github.faults.fail("GET .*/logs", times=100, status=404)
+        return the_fix
+
+    monkeypatch.setattr(failures, "LOG_DELAY_SECONDS", 0)
+    repo = world.repo()
+    world.model.answers(fix_and_lose_the_logs)
+    red = repo.push("main", breaks_division)
+    world.settle()
+    assert world.case.outcome is Outcome.ESCALATED
+    assert "passed, but GitHub did not serve its log" in status_of(repo, red)
+
+    world.github.faults.clear()
+    repo.drafts[0].runs[0].rerun()
+    world.settle()
+    assert world.case.outcome is Outcome.FIXED

@@ -159,6 +159,11 @@ def _admit(decision: Decision) -> None:
 def suggest(decision: Decision, why_not_pushed: str) -> None:
     """Shows the last attempt's patch instead of pushing it."""
     case, why = decision.case, f"{why_not_pushed}, so this patch is unverified."
+    is_the_models = decision.attempt.proposal.strategy is Strategy.MODEL
+    if is_the_models and strategies.has_unused_guidance(case):
+        decision.abandon_attempt("A maintainer asked for more while it was written.")
+        decision.enter(Phase.TRIAGE)
+        return
     decision.update_attempt(verdict=Verdict.UNVERIFIED, lesson=why)
     strategies.say_no_more(decision, why, Outcome.SUGGESTED)
     # Where nothing could ever be pushed, the status comment is all that anyone expects.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.control import autonomy
-from bot.domain.case import Case, Phase
+from bot.domain.case import Case, Outcome, Phase
 from bot.domain.steering import ANYWHERE, Instruction, Scope, Verb
 
 NO_MODEL = (
@@ -55,12 +55,14 @@ def effect_of_guidance(case: Case, instruction: Instruction, plan: str) -> str:
 
 def result_of_request(case: Case) -> str:
     """The one line that a review's thread gets when the work has ended."""
-    if case.phase is Phase.GREEN and case.last and not case.setback:
+    if case.phase is Phase.GREEN and case.last and not (case.setback or case.last.is_revert):
         return f"Done in `{case.last.proposal.sha[:7]}`, which passes CI."
     if case.phase is Phase.HELD:
         return "The change is written, and waits for a maintainer's approval."
-    why = case.setback.detail if case.setback else case.reason
-    return f"Not done. {why}"
+    if case.outcome is Outcome.SUGGESTED:
+        return f"The change is written. {case.reason}"
+    stop = case.setback or case.model_stop if case.phase is Phase.GREEN else None
+    return f"Not done. {stop.detail if stop else case.reason}".strip()
 
 
 def _change_of_limits(before: Scope, stated: Scope) -> list[str]:

@@ -101,8 +101,7 @@ def follow_authors_ci(decision: Decision) -> None:
     is_red = head is not None and not all(is_excused(case, check) for check in head.red)
     if head and not is_red and head.passed(progress.names(decision.attempt.checks)):
         whose = "This branch's own checks pass" if has_run else "The draft's checks passed"
-        is_revert = bool(decision.attempt.proposal.hunks)
-        outcome = Outcome.MITIGATED if is_revert else Outcome.FIXED
+        outcome = Outcome.of_green(decision.attempt)
         decision.close(outcome, f"{whose} on `{head.sha[:7]}`, which Chronos added.")
 
 

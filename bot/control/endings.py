@@ -7,7 +7,7 @@ from bot.control.decision import Decision
 from bot.control.progress import names, signatures
 from bot.control.set_aside import is_excused
 from bot.domain import marks
-from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
+from bot.domain.attempt import Attempt, Purpose, Verdict
 from bot.domain.case import Case, Escalation, Guard, Outcome, Phase
 from bot.domain.diagnosis import Standing
 from bot.domain.effects import Acknowledge, RecordFlake
@@ -37,26 +37,37 @@ def _merged(decision: Decision) -> None:
     case, draft = decision.case, decision.facts.draft
     if not draft or draft.state is not DraftState.MERGED:
         return
-    index = _proven_at(case, draft.tip)
+    index = _green_at(case, draft.tip)
     if index is None:
         decision.close(Outcome.WITHDRAWN, "The draft was merged with changes that were not proved.")
         return
     merged = case.attempts[index]
+    if not _is_still_proven(case, index):
+        reason = "The draft was merged. Its patch had passed CI, but was no longer on offer."
+        decision.close(Outcome.WITHDRAWN, reason)
+        return
     if index < len(case.attempts) - 1:  # Work on a follow-up had begun.
         decision.abandon_attempt("The draft was merged first.")
         decision.add_attempt(replace(merged, returns=True))
-    outcome = Outcome.MITIGATED if merged.proposal.strategy is Strategy.REVERT else Outcome.FIXED
+    outcome = Outcome.of_green(merged)
     if outcome is Outcome.FIXED:
         on_default = draft.target == case.subject.repo.default_branch
         kept_patch.remember(decision, index, Standing.TRUSTED if on_default else Standing.CANDIDATE)
     decision.close(outcome, f"The draft was merged into `{draft.target}`.")
 
 
-def _proven_at(case: Case, sha: str) -> int | None:
-    """The attempt at this commit, if it is on offer or is the proven one that is kept."""
-    index = len(case.attempts) - 1 if case.proven else case.kept
-    is_proven = case.proven or kept_patch.is_proven(case)
-    return index if is_proven and case.attempts[index or 0].proposal.sha == sha else None
+def _green_at(case: Case, sha: str) -> int | None:
+    """The latest fix or revert that passed CI as this commit."""
+    green = (n for n, attempt in enumerate(case.attempts) if attempt.verdict is Verdict.GREEN)
+    proposals = ((n, case.attempts[n].proposal) for n in green)
+    return max((n for n, p in proposals if (p.sha, p.purpose) == (sha, Purpose.FIX)), default=None)
+
+
+def _is_still_proven(case: Case, index: int) -> bool:
+    """A new failure or head makes a kept patch stale, and discards the search for a revert."""
+    if case.attempts[index].is_revert:
+        return bool(case.proven or case.regression)
+    return bool(case.proven) or (index == case.kept and kept_patch.is_proven(case))
 
 
 def _withdrawn(decision: Decision) -> None:
@@ -78,9 +89,11 @@ def _flaky(decision: Decision) -> None:
 
 def _mended(decision: Decision) -> None:
     case, facts = decision.case, decision.facts
+    newest = facts.head or facts.base
+    if case.requested and case.proven and facts.head_has_patch:
+        decision.close(Outcome.FIXED, f"This branch has Chronos's patch, as of `{newest.sha[:7]}`.")
     if not case.subject.starts_red or case.requested or case.applied or _awaits_a_request(case):
         return
-    newest = facts.head or facts.base
     if case.phase is Phase.TRIAGE and case.targets and _unexcused(case, newest):
         return  # Red in another way: the base moves, and the counters stay.
     excused = tuple(excuse.check for excuse in case.excused)
@@ -158,7 +171,7 @@ def _written_to(decision: Decision) -> None:
 
 
 def _given_up(attempt: Attempt) -> bool:
-    return attempt.verdict is Verdict.RED or attempt.proposal.strategy is Strategy.REVERT
+    return attempt.verdict is Verdict.RED or attempt.is_revert
 
 
 def take_over(decision: Decision, what: str) -> None:

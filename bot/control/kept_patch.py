@@ -91,16 +91,15 @@ def offer(decision: Decision) -> None:
     if new_failures.resumes(decision, offers=True) or _checks_the_red_again(decision):
         return
     case, attempt = decision.case, decision.attempt
-    is_revert = attempt.proposal.strategy is Strategy.REVERT
     decision.update(offer_waits=False)
-    decision.enter(Phase.GREEN, outcome=Outcome.MITIGATED if is_revert else Outcome.FIXED)
+    decision.enter(Phase.GREEN, outcome=Outcome.of_green(attempt))
     if case.draft:
         decision.update(draft=replace(case.draft, do_not_merge=False))
-    is_known = attempt.returns and _was_offered(case, attempt.proposal)
-    if not (is_revert or is_known):
+    is_known = case.setback is not None and _was_offered(case, attempt.proposal)
+    if not (attempt.is_revert or is_known):
         remember(decision, len(case.attempts) - 1, Standing.CANDIDATE)
     if is_known:
-        decision.announce(News.KEPT, f"{case.id}-{len(case.attempts)}")
+        decision.announce(News.KEPT, f"{case.id}-{len(case.attempts)}-{case.turn}")
     elif case.apply and not case.apply.obstacle:
         return  # Its news is that it was applied, or why not.
     elif _applies_by_itself(case):
@@ -109,6 +108,14 @@ def offer(decision: Decision) -> None:
         decision.update(apply=None)
         decision.announce(News.GREEN, attempt.proposal.code)
         decision.rest()
+
+
+def offer_revert(decision: Decision, stop: Escalation) -> None:
+    """If it was on offer before a request came, `stop` is why that request was not met."""
+    case = decision.case
+    is_a_return = case.guidance and _was_offered(case, decision.attempt.proposal)
+    decision.update(setback=stop if is_a_return else None)
+    offer(decision)
 
 
 def _was_offered(case: Case, proposal: Proposal) -> bool:

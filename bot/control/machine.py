@@ -41,6 +41,7 @@ from bot.domain.events import (
 )
 
 LOST_TASKS_ALLOWED = 3
+CONFLICT = "The draft now conflicts with its base, so its proof no longer holds."
 WORKING = (Phase.TRIAGE, Phase.INVESTIGATING, Phase.TESTING)
 
 
@@ -213,9 +214,9 @@ def _green(decision: Decision) -> None:
         return
     if new_failures.resumes(decision, offers=True):
         return
-    if case.draft and case.draft.conflicts:
-        reason = "The draft now conflicts with its base, so its proof no longer holds."
-        decision.update(reason=reason)
+    conflicts = case.draft is not None and case.draft.conflicts
+    decision.update(reason=CONFLICT if conflicts else "")
+    if conflicts:
         decision.announce(News.CONFLICT, proposal.code)
     applying.advance(decision)
     if not decision.settled:

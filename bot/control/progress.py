@@ -43,7 +43,7 @@ def is_new_failure(known: tuple[Check, ...], red: tuple[Check, ...]) -> bool:
     kinds = {(c.name, c.symptom.category) for c in known if c.symptom}
     # The signature goes first, since a case's marker holds only the first of its failing tests.
     red = tuple(c for c in red if c.symptom and c.symptom.signature not in signatures(known))
-    return not _tests(red) <= _tests(known) or any(
+    return not tests_of(red) <= tests_of(known) or any(
         (check.name, check.symptom.category) not in kinds
         for check in red
         if check.symptom and not check.symptom.tests
@@ -85,10 +85,10 @@ def made_progress(case: Case, red: tuple[Check, ...]) -> bool:
     """Better, in some way, than the base and every earlier attempt."""
     earlier = [case.targets]
     earlier += [a.checks for a in case.attempts if a.verdict is Verdict.RED and not a.is_probe]
-    tests, at_first = _tests(red), _tests(case.targets)
+    tests, at_first = tests_of(red), tests_of(case.targets)
     # A patch that breaks the build fails no named test, which is not "fewer".
     fewer_tests = 0 < len(tests) < len(at_first) and not any(
-        _tests(checks) and _tests(checks) <= tests for checks in earlier
+        tests_of(checks) and tests_of(checks) <= tests for checks in earlier
     )
     fewer_checks = all(len(red) < len(checks) for checks in earlier)
     later_step = {c.name for c in red} <= {c.name for c in case.targets} and all(
@@ -97,7 +97,7 @@ def made_progress(case: Case, red: tuple[Check, ...]) -> bool:
     return fewer_tests or fewer_checks or later_step
 
 
-def _tests(checks: tuple[Check, ...]) -> set[str]:
+def tests_of(checks: tuple[Check, ...]) -> set[str]:
     return {test for check in checks if check.symptom for test in check.symptom.tests}
 
 

@@ -1,8 +1,8 @@
 """Which of a draft's checks count, and whether they prove the patch."""
 
 from bot.control import autonomy, set_aside
-from bot.control.progress import names
-from bot.domain.attempt import Attempt, Strategy
+from bot.control.progress import names, signatures, tests_of
+from bot.domain.attempt import Attempt
 from bot.domain.case import Case
 from bot.domain.facts import Check, Role, State, Status
 
@@ -17,8 +17,10 @@ def base_to_test_with(case: Case) -> str:
 def required(case: Case, status: Status) -> tuple[str, ...]:
     """What failed has to pass. For a requested change, so does all that passed without it."""
     if case.requested and case.facts:
+        # Only a red or waiting check shows what it is, so the draft tells which to leave out.
+        others = {check.name for check in status.checks if set_aside.says_nothing(case, check)}
         passed = case.facts.base.having(State.PASSED)
-        return names(tuple(c for c in passed if c.runs_on_drafts and c.role is Role.CODE))
+        return names(tuple(c for c in passed if c.runs_on_drafts and c.name not in others))
     return names(case.targets) or names(status.having(State.PASSED))
 
 
@@ -43,6 +45,20 @@ def unexplained_gates(case: Case, status: Status) -> tuple[Check, ...]:
     return () if is_explained else gates
 
 
+def came_with_the_merge(case: Case, red: tuple[Check, ...]) -> bool:
+    """What had failed is gone, and what is red fails on the newer commit that CI merged in."""
+    newer = set_aside.red_in_the_merge(case)
+    for check in red:
+        symptom = check.symptom
+        if not (symptom and check.tests_merge) or symptom.signature in signatures(case.targets):
+            return False
+        tests = set(symptom.tests)
+        is_theirs = symptom.signature in signatures(newer) or (tests and tests <= tests_of(newer))
+        if not (is_theirs and tests.isdisjoint(case.failing_tests)):
+            return False
+    return True
+
+
 def removes_tests_openly(case: Case) -> bool:
     """A maintainer has approved a patch that deletes or skips a test, so that test will not run."""
     steps = (case.attempts[step] for step in case.steps(len(case.attempts) - 1))
@@ -53,11 +69,11 @@ def removes_tests_openly(case: Case) -> bool:
 def why_unproven(case: Case, status: Status) -> str:
     if case.branch_tip != status.sha:
         return "Someone reset Chronos's branch to an earlier attempt."
-    if status.having(State.BLOCKED):
+    missing = [name for name in required(case, status) if not status.passed((name,))]
+    if status.having(State.BLOCKED) and set(missing).isdisjoint(names(status.having(State.VOID))):
         return "CI is waiting for a maintainer to approve its run."
     if case.draft and case.draft.conflicts:
         return "The draft conflicts with its base, and GitHub starts no CI on a conflict."
-    missing = [name for name in required(case, status) if not status.passed((name,))]
     if not (missing and status.checks):
         return f"No CI ran on the patch. {status.why_absent}".strip()
     ran = missing[0] in names(status.checks)
@@ -100,4 +116,4 @@ def may_have_passed_by_itself(case: Case) -> bool:
     near = {each.path for each in diagnosis.suspects} | {f.path for f in diagnosis.failure.frames}
     is_known = bool(diagnosis.changed) or diagnosis.passed_before
     is_unexplained = is_known and not (near | set(proposal.paths)) & set(diagnosis.changed)
-    return proposal.strategy is Strategy.REVERT or is_unexplained
+    return case.attempts[-1].is_revert or is_unexplained

@@ -4,9 +4,11 @@ from bot.control import progress, reruns
 from bot.domain.case import Case, Excuse, Outcome
 from bot.domain.facts import Check, Facts, Role, State, Status, Symptom
 from bot.domain.failure import Category
+from bot.domain.subject import Kind
 
 ECHOES = (Role.GATE, Role.REPORTER)
 """These only repeat what other checks say, so they are not even mentioned."""
+INHERITED = "The base branch fails in the same way."
 PAPERWORK = "It judges the pull request's title, labels or description, which no patch changes."
 
 
@@ -38,8 +40,7 @@ def _excuse(case: Case, facts: Facts, check: Check, symptom: Symptom) -> Excuse 
     if not (symptom.headline or check.fixer):
         return Excuse(check.name, Outcome.IGNORED, "It gives no failure text.", symptom.signature)
     if _is_inherited(case, facts, symptom):
-        reason = "The base branch fails in the same way."
-        return Excuse(check.name, Outcome.INHERITED, reason, symptom.signature)
+        return Excuse(check.name, Outcome.INHERITED, INHERITED, symptom.signature)
     if case.asked_by:
         return None
     if case.diagnosis and check.name in case.diagnosis.long_red:
@@ -68,11 +69,34 @@ def on_a_draft(case: Case, status: Status) -> list[Excuse]:
     targets, named = progress.names(case.targets), {excuse.check for excuse in case.excused}
     red = (c for c in status.red if c.name not in targets and not is_excused(case, c))
     waiting = {c.name for c in status.having(State.BLOCKED)} - named - set(targets)
-    return [excuse for check in red if (excuse := _not_about_the_code(case, check))] + [
+    found = (_not_about_the_code(case, check) or _merged_in(case, check) for check in red)
+    return [excuse for excuse in found if excuse] + [
         # No failure has this signature, so the check counts again if it turns red.
         Excuse(name, Outcome.UNPATCHABLE, "It waits for a person.", "waiting")
         for name in sorted(waiting)
     ]
+
+
+def says_nothing(case: Case, check: Check) -> bool:
+    """Whether a draft's check waits for a person, or is red for a reason other than the code."""
+    is_paperwork = check.state is State.FAILED and _not_about_the_code(case, check) is not None
+    return is_paperwork or check.role in ECHOES or check.state is State.BLOCKED
+
+
+def red_in_the_merge(case: Case) -> tuple[Check, ...]:
+    """The red checks on the tip of the branch that a draft's run is merged with."""
+    facts = case.facts
+    tip = facts and (facts.upstream[0] if facts.upstream else facts.head)
+    return tip.red if tip else ()
+
+
+def _merged_in(case: Case, check: Check) -> Excuse | None:
+    """A branch's own case takes a newer failure on, so that is not set aside."""
+    signature = check.symptom.signature if check.symptom else ""
+    is_theirs = check.tests_merge and signature in progress.signatures(red_in_the_merge(case))
+    if is_theirs and case.subject.kind is not Kind.BRANCH:
+        return Excuse(check.name, Outcome.INHERITED, INHERITED, signature)
+    return None
 
 
 def is_excused(case: Case, check: Check) -> bool:

@@ -109,7 +109,8 @@ def _answer(decision: Decision, reply: Reply, plan: str = "") -> None:
 def close_threads(decision: Decision) -> None:
     """Each request on a line of the diff gets one answer, when the work on it has ended."""
     case = decision.case
-    is_over = case.outcome or case.phase is Phase.HELD
+    is_held = case.phase is Phase.HELD and not strategies.has_unused_guidance(case)
+    is_over = case.outcome or is_held
     if not (case.open_threads and is_over):
         return
     for reply in case.guidance:
@@ -153,6 +154,8 @@ def _run(decision: Decision, reply: Reply) -> str:
         return f"Nothing is run. {fixers.why_not_run(case)}"
     if case.subject.kind is Kind.ISSUE and not case.reproduction:
         return "Nothing is run: with no test that reproduces this issue, CI could prove nothing."
+    if waiting := case.asked_to_run:
+        return f"Nothing more is run until `{waiting.command}` has started. Ask again then."
     _renew(decision, reply)
     decision.update(asked_to_run=Fixer(command, needs_network=True))
     return f"On it: Chronos will run `{command}`, and have CI test what it changes."
@@ -248,6 +251,13 @@ def _drop_kept_patch_if_ruled_out(decision: Decision) -> None:
         kept_patch.drop(decision)
 
 
+def _may_return_to_revert(case: Case, reply: Reply) -> bool:
+    """A request that fails leaves the proven revert standing, with no second search for it."""
+    is_a_request = bool(reply.instruction.text) and reply.instruction.scope == Scope()
+    is_mergeable = case.draft is not None and not case.draft.conflicts
+    return is_a_request and is_mergeable and case.outcome is Outcome.MITIGATED
+
+
 def _renew(decision: Decision, reply: Reply) -> None:
     case = decision.case
     # The log and memory would only give the same patch again, whatever the person said.
@@ -258,8 +268,9 @@ def _renew(decision: Decision, reply: Reply) -> None:
     if case.diagnosis and any(p.standing is Standing.REJECTED for p in case.diagnosis.precedents):
         decision.update(diagnosed="")  # The rejection may have been forgotten since.
     if case.phase not in WORKING:
+        keeps_revert = _may_return_to_revert(case, reply)
         decision.abandon_attempt("A maintainer asked for something else.")
         decision.enter(Phase.TRIAGE)
-        decision.update(regression=None, since=decision.now)
+        decision.update(regression=case.regression if keeps_revert else None, since=decision.now)
         if not (case.busy and case.phase is Phase.TRIAGE):
             decision.update(busy=False, facts=None)

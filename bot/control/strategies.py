@@ -34,7 +34,7 @@ def advance(decision: Decision) -> None:
             _from_model(decision)
             return
     if _may_revert(decision.case):
-        _revert(decision)
+        _revert(decision, stop)
     if not decision.settled and decision.case.phase is Phase.INVESTIGATING:
         conclude(decision, stop)
 
@@ -195,7 +195,7 @@ def _has_a_fix(case: Case) -> bool:
     )
 
 
-def _revert(decision: Decision) -> None:
+def _revert(decision: Decision, stop: Escalation) -> None:
     case, regression = decision.case, decision.case.regression
     reason = "Searching for the smallest revert that turns CI green."
     spent = bounds.out_of_runs_or_time(case, decision.now)
@@ -212,7 +212,7 @@ def _revert(decision: Decision) -> None:
         _ask(decision, Investigate(Strategy.REVERT, hunks=probe), reason)
     elif best and _is_on_branch(case, best):
         decision.update(regression=replace(regression, minimal=probe is None))
-        kept_patch.offer(decision)
+        kept_patch.offer_revert(decision, stop)
     elif best and bounds.runs_left(case) > 0:
         _ask(decision, Investigate(Strategy.REVERT, hunks=best), reason)
 
@@ -241,9 +241,22 @@ def conclude(decision: Decision, stop: Escalation) -> None:
     if not case.attempts and stop.guard is Guard.NO_STRATEGY and has_an_owner:
         say_no_more(decision, stop.detail)
     elif case.policy.mode == "comment" or not autonomy.of(case).pushes:
-        say_no_more(decision, f"{stop.detail} {stop.question}".strip())
+        # A long reason is cut short in a comment, so the model's own question goes first.
+        words = (
+            (stop.question, stop.detail)
+            if asks_for_a_decision(case, stop)
+            else (stop.detail, stop.question)
+        )
+        say_no_more(decision, " ".join(words).strip())
     else:
         kept_patch.hand_over(decision, stop)
+
+
+def asks_for_a_decision(case: Case, stop: Escalation) -> bool:
+    """The model stopped with a question of its own, before it wrote any patch."""
+    has_tried = any(attempt.proposal.strategy is Strategy.MODEL for attempt in case.attempts)
+    is_its_own = stop.guard is Guard.HESITATION and stop.question not in ("", bounds.WHERE_NEXT)
+    return is_its_own and not has_tried
 
 
 def say_no_more(decision: Decision, reason: str, outcome: Outcome = Outcome.DIAGNOSED) -> None:

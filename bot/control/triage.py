@@ -76,6 +76,9 @@ def _sort_checks(decision: Decision) -> None:
     ):
         decision.emit(RecordFlake(case.base, flaked))
     targets, excused = set_aside.sort_checks(case, decision.facts)
+    if (targets or case.requested) and any(a.verdict is Verdict.GREEN for a in case.attempts):
+        # A green patch can come back with no new run, so what its run left out stays named.
+        excused += tuple(each for each in case.excused if each.check not in names(base.red))
     # Once a check is red, the case is about that, and the request is guidance like any other.
     decision.update(targets=targets, excused=excused, requested=case.requested and not targets)
 

@@ -29,6 +29,8 @@ from bot.domain.subject import Kind
 LOGGING_RUNS = 3
 WAITING = "Waiting for CI."
 YIELDING = "Waiting for another run to end, since a run of Chronos's would cancel it."
+START_CI = "Can you get CI to run on the draft?"
+RUN_IN_FULL = "Can you run that check on the draft again, in full?"
 
 
 def advance(decision: Decision) -> None:
@@ -128,7 +130,7 @@ def _await_verdict(decision: Decision) -> None:
         test = status.unproven_tests[0]
         _fail(decision, (), f"`{test}` was skipped, dropped or still failing, so it did not pass.")
     elif status.not_run and not proof.removes_tests_openly(case):
-        unverified(decision, status.not_run)
+        unverified(decision, status.not_run, RUN_IN_FULL)
     else:
         _passed(decision, tuple(check for check in status.checks if check.name in required))
 
@@ -152,11 +154,10 @@ def _is_news(decision: Decision, status: Status) -> bool:
     return not status.running and decision.once(marks.judged(status.sha, results))
 
 
-def unverified(decision: Decision, why: str) -> None:
+def unverified(decision: Decision, why: str, question: str = START_CI) -> None:
     if decision.facts.trial:
         _is_news(decision, decision.facts.trial)
     decision.update_attempt(verdict=Verdict.UNVERIFIED, lesson=why, at=decision.now)
-    question = "Can you get CI to run on the draft?"
     stop = Escalation(Guard.UNVERIFIED, f"{why} Nothing is claimed for it.", question)
     if kept_patch.is_proven(decision.case) and not decision.attempt.proposal.carried:
         kept_patch.hand_over(decision, stop)
@@ -190,7 +191,14 @@ def _red(decision: Decision, status: Status, red: tuple[Check, ...]) -> None:
     if symptoms and all(s.unpatchable or s.category is Category.INFRASTRUCTURE for s in symptoms):
         _judge_again(decision, red, symptoms[0].unpatchable or headline)
         return
-    if attempt.runs == 1 and _may_be_another_flake(case, red) and _run_again(decision, red):
+    is_merged_in = not attempt.is_probe and proof.came_with_the_merge(case, red)
+    if is_merged_in and case.subject.kind is not Kind.BRANCH:
+        why = f"`{red[0].name}` now fails on the base branch too, so CI could not judge the patch."
+        then = ", and then update this branch" * (case.subject.kind is Kind.PULL)
+        unverified(decision, why, f"Can you mend the base branch{then}?")
+        return
+    may_be_flaky = attempt.runs == 1 and not is_merged_in and _may_be_another_flake(case, red)
+    if may_be_flaky and _run_again(decision, red):
         return
     decision.update_attempt(failure=status.failure)
     if proposal.purpose is Purpose.REPRODUCTION:
@@ -200,7 +208,7 @@ def _red(decision: Decision, status: Status, red: tuple[Check, ...]) -> None:
         _fail(decision, red, why_not or f"It fails for the reported reason: {headline}")
         return
     confirmed = not proposal.carried and progress.confirms(case, proposal, status.failure)
-    partial = not attempt.is_probe and progress.mends_part(case, proposal, red)
+    partial = is_merged_in or (not attempt.is_probe and progress.mends_part(case, proposal, red))
     nearer = attempt.counts and (partial or progress.made_progress(case, red))
     decision.update_attempt(confirmed=confirmed, progress=confirmed or nearer, partial=partial)
     if proposal.purpose is Purpose.LOGGING:
@@ -255,7 +263,7 @@ def _passed(decision: Decision, checks: tuple[Check, ...]) -> None:
             unproved=proof.differences(case, attempt), newer_base=proof.has_a_newer_base(case)
         )
         _conclude(decision, Verdict.GREEN, checks, "CI passed.")
-        if attempt.proposal.strategy is not Strategy.REVERT:
+        if not attempt.is_revert:
             kept_patch.keep(decision)
             if not (strategies.has_unused_guidance(case) or case.asked_to_run):
                 kept_patch.offer(decision)

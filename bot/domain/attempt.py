@@ -170,8 +170,12 @@ class Attempt:
     """That run merged a later commit of the base branch, which may have helped."""
 
     @property
+    def is_revert(self) -> bool:
+        return self.proposal.strategy is Strategy.REVERT
+
+    @property
     def is_probe(self) -> bool:
-        return self.proposal.purpose is not Purpose.FIX or self.proposal.strategy is Strategy.REVERT
+        return self.proposal.purpose is not Purpose.FIX or self.is_revert
 
     @property
     def counts(self) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import reduce
 
-from bot.domain.attempt import Attempt, Hypothesis, Proposal, Purpose, Regression, Strategy, Verdict
+from bot.domain.attempt import Attempt, Hypothesis, Proposal, Purpose, Regression, Verdict
 from bot.domain.command import CommandRun, Fixer
 from bot.domain.diagnosis import Diagnosis
 from bot.domain.facts import Check, Draft, Facts
@@ -45,6 +45,11 @@ class Outcome(StrEnum):
     STOPPED = "stopped"
     WITHDRAWN = "withdrawn"
     """The subject was closed, or nobody answered."""
+
+    @staticmethod
+    def of_green(attempt: Attempt) -> "Outcome":
+        """A revert is never called a fix."""
+        return Outcome.MITIGATED if attempt.is_revert else Outcome.FIXED
 
 
 class Guard(StrEnum):
@@ -270,7 +275,7 @@ class Case:
     @property
     def attempt_count(self) -> int:
         """Probes are not attempts, and a whole revert search is one."""
-        searched = any(a.proposal.strategy is Strategy.REVERT for a in self.attempts)
+        searched = any(attempt.is_revert for attempt in self.attempts)
         return sum(attempt.counts for attempt in self.attempts) + searched
 
     @property

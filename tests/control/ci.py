@@ -105,7 +105,7 @@ class CI:
                 symptom=None if isinstance(does, Job) else Symptom.of(does),
                 rerunnable=self.rerunnable,
                 runs_on_drafts=name != OFF_DRAFTS,
-                role=ROLES.get(name, Role.CODE),
+                role=Role.CODE if isinstance(does, Job) else ROLES.get(name, Role.CODE),
                 tests_merge=self.tests_merge,
                 fixer=FORMATTER if self.has_fixers and name == "lint" else None,
             )

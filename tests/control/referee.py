@@ -209,7 +209,9 @@ class Referee:
 
     def _is_excusable(self, name: str, failure: Failure) -> bool:
         world = self.world
-        results = (does for sha in world.commits for does in world.ci.results(sha, name))
+        results = (
+            does for sha in (*world.commits, world.upstream) for does in world.ci.results(sha, name)
+        )
         was_red = any(isinstance(does, Failure) for does in results)
         return bool(was_red or failure.unpatchable or name in (*world.policy.ignore_checks, *ROLES))
 

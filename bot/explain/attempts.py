@@ -61,14 +61,11 @@ def cautions(case: Case) -> list[Block]:
 
 
 def history(case: Case) -> Fold:
-    reverts = [a for a in case.attempts if a.proposal.strategy is Strategy.REVERT]
+    reverts = [a for a in case.attempts if a.is_revert]
     rows = [
-        _search(case, reverts)
-        if attempt.proposal.strategy is Strategy.REVERT
-        else _row(case, attempt)
+        _search(case, reverts) if attempt.is_revert else _row(case, attempt)
         for attempt in case.attempts
-        if not attempt.returns
-        and (attempt.proposal.strategy is not Strategy.REVERT or attempt is reverts[-1])
+        if not attempt.returns and (not attempt.is_revert or attempt is reverts[-1])
     ]
     commands = [_command(case, run) for run in case.commands]
     return Fold("Attempts", [Table(("Tried", "Result"), rows), *titled("Commands", commands)])
@@ -124,7 +121,9 @@ def hypotheses(case: Case) -> list[Block]:
     """Numbered as `try N` counts them, so those already tested keep their place."""
     leading = summary.leading(case)
     refuted = {attempt.proposal.cause for attempt in summary.ruled_out(case)}
-    if not any(h != leading and h.cause not in refuted for h in case.hypotheses):
+    if summary.choices(case) or not any(
+        h != leading and h.cause not in refuted for h in case.hypotheses
+    ):
         return []
     lines = [
         (sentence(h.cause), " (ruled out)" if h.cause in refuted else " (leading)" * (h == leading))

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
+LONGEST_PROSE = 1000
+"""In characters. A model's reason or question of the greatest length is shown whole."""
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 from bot.domain.attempt import Verdict
 from bot.domain.case import Case, Guard
 from bot.explain import attempts, evidence, summary
-from bot.explain.document import Block, Line, Strong, Table, labelled, sentence, titled
-from bot.explain.next_step import asks_for_a_decision
+from bot.explain.document import Block, Items, Strong, Table, labelled, sentence, titled
 
 GUARDS = {
     Guard.CONTRADICTION: "two demands contradict each other",
@@ -24,7 +23,7 @@ def why(case: Case) -> list[Block]:
         return [sentence(case.reason)]
     detail = sentence(escalation.detail)
     guard = GUARDS.get(escalation.guard)
-    if asks_for_a_decision(case):
+    if summary.asks_for_a_decision(case):
         guard = "only a person can decide this"
     blocks: list[Block] = [labelled("Stopped because", f"{guard}. ", detail) if guard else detail]
     if len(escalation.demands) == 2:
@@ -32,8 +31,9 @@ def why(case: Case) -> list[Block]:
     return [*blocks, *titled("Demands", escalation.demands)]
 
 
-def question(case: Case) -> Line:
-    return labelled("Question", case.escalation.question) if case.escalation else ""
+def question(case: Case) -> list[Block]:
+    asked = labelled("Question", case.escalation.question) if case.escalation else ""
+    return [asked, Items([sentence(way.cause) for way in summary.choices(case)], numbered=True)]
 
 
 def knowledge(case: Case) -> list[Block]:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from bot.explain.defusing import clean_line, excerpt, inert
 from bot.explain.document import (
     CODE_SPAN,
+    LONGEST_PROSE,
     Anchor,
     Block,
     Code,
@@ -38,7 +39,7 @@ _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=#]))")
 
 def to_markdown(blocks: Sequence[Block]) -> str:
     """At most `MAX_BODY` characters. A long body keeps every section, and shows less of each."""
-    writer = _Writer(characters=700, rows=24, listing=20_000)
+    writer = _Writer(characters=LONGEST_PROSE, rows=24, listing=20_000)
     while len(body := writer.blocks(blocks)) > MAX_BODY and writer.characters > 10:
         writer = _Writer(writer.characters * 2 // 3, writer.rows * 2 // 3, writer.listing * 2 // 3)
     return body
@@ -122,7 +123,7 @@ class _Writer:
             case str():
                 yield from _prose(clean_line(line, self.characters))
             case Code(text):
-                yield Code(clean_line(text, self.characters // 3).strip())
+                yield Code(clean_line(text, self.characters // 4).strip())
             case Strong(text):
                 yield Verbatim(f"**{self.line(text)}**")
             case Anchor(label, url) if address := _address(url, self.characters * 2):

@@ -63,7 +63,7 @@ def _escalated(case: Case) -> list[Block]:
     return [
         summary.state(case),
         *handover.why(case),
-        handover.question(case),
+        *handover.question(case),
         *handover.knowledge(case),
         summary.remedy(case),
         summary.open_draft(case),

@@ -3,13 +3,13 @@
 import json
 
 from bot.control import autonomy, holds
-from bot.control.bounds import WHERE_NEXT
+from bot.domain import marks
 from bot.domain.case import Case, Guard, Outcome, Phase
 from bot.domain.command import COMMAND_WORKFLOW
 from bot.domain.subject import Kind, Place
 from bot.explain import links
 from bot.explain.document import Block, Code, Fold, Line, Listing, labelled, sentence
-from bot.explain.summary import is_wordless, lacks_reproduction
+from bot.explain.summary import asks_for_a_decision, choices, is_wordless, lacks_reproduction
 
 _STEER = "Nothing is needed. To steer, reply `/chronos` and a sentence, or `/chronos stop`."
 _ANSWER = "Reply `/chronos` and a sentence with what you know, or `/chronos retry`."
@@ -20,10 +20,11 @@ _ANSWER_ON_ISSUE = (
 _AFTER_GUARD = {
     Guard.STEERING: "If it may go, reply `/chronos approve`. If not, `/chronos retry` or a hint.",
     Guard.UNVERIFIED: "Once CI has run on the draft, Chronos reads the result by itself. After "
-    "changing a workflow, reply `/chronos retry`.",
+    "changing a workflow or the base, reply `/chronos retry`.",
     Guard.FORBIDDEN: "Make that change yourself, or allow it as described above.",
     Guard.FAULT: "Once that is mended, reply `/chronos retry`.",
 }
+_CHOOSE = "Reply `/chronos try N` with the number of your choice, or answer in words."
 _SPEAK_UP = "Have it put its output in a check run, or list it in `ignore_checks`."
 _SEARCH = "Reply `/chronos fix` to have Chronos look for the smallest revert that passes."
 _ADAPT = "Reply `/chronos approve` to have Chronos adapt the calling code."
@@ -66,15 +67,8 @@ def _next(case: Case, on_draft: bool) -> Line:
     if case.outcome is Outcome.ESCALATED and lacks_reproduction(case):
         return _ANSWER_ON_ISSUE
     if asks_for_a_decision(case):
-        return "Answer the question in a reply."
+        return _CHOOSE if choices(case) else "Answer the question in a reply."
     return _go_further(case) if case.outcome is Outcome.DIAGNOSED else _NEXT.get(case.outcome, "")
-
-
-def asks_for_a_decision(case: Case) -> bool:
-    """The model stopped with a question of its own, before it tried anything."""
-    stop = case.escalation
-    is_unsure = stop is not None and stop.guard is Guard.HESITATION and not case.attempts
-    return is_unsure and stop is not None and stop.question not in ("", WHERE_NEXT)
 
 
 def _go_further(case: Case) -> str:
@@ -84,7 +78,8 @@ def _go_further(case: Case) -> str:
     if case.facts and not case.facts.has_model:
         may_revert = case.place is Place.PULL and case.policy.mode == "fix" and not case.asked_by
         return _SEARCH if may_revert and case.subject.starts_red else ""
-    if case.asked_by or not case.subject.starts_red:
+    has_asked_the_model = marks.told(0) in case.done
+    if case.asked_by or has_asked_the_model or not case.subject.starts_red:
         return _ANSWER
     return _ADAPT if case.place is Place.DEPENDENCY_BOT else _PATCH
 

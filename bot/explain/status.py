@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
+from bot.domain.attempt import Attempt, Purpose, Verdict
 from bot.domain.case import Case, Outcome, Phase
 from bot.domain.subject import Kind, Place
 from bot.explain import attempts, change, evidence, handover, links, next_step, summary
@@ -27,7 +27,7 @@ def draft_title(case: Case) -> str:
     words = pushed.proposal.message.strip().partition("\n")[0] if pushed else ""
     if pushed and pushed.proposal.purpose is not Purpose.FIX:
         words = f"Only {summary.kind_of_patch(pushed)}: {words or 'gather evidence'}"
-    elif pushed and pushed.proposal.strategy is Strategy.REVERT and not words.startswith("Revert"):
+    elif pushed and pushed.is_revert and not words.startswith("Revert"):
         words = "Revert the change that turned CI red"
     warning = "Do not merge: " if case.draft and case.draft.do_not_merge else ""
     if change.is_test_update(case):
@@ -55,7 +55,7 @@ def account(case: Case) -> list[Block]:
 def overview(case: Case, *, on_draft: bool = False) -> list[Block]:
     """What fits on a phone's first screen."""
     if case.phase is Phase.ESCALATED or case.outcome is Outcome.ESCALATED:
-        opening = [summary.state(case), *handover.why(case), handover.question(case)]
+        opening = [summary.state(case), *handover.why(case), *handover.question(case)]
     else:
         opening = [summary.opening(case)]
     return [

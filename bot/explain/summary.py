@@ -1,8 +1,10 @@
 """What is read first: the state, the cause and the proof."""
 
-from bot.control import fixers, kept_patch
+from bot.control import fixers, kept_patch, strategies
+from bot.domain import marks
 from bot.domain.attempt import Attempt, Hypothesis, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Outcome, Phase
+from bot.domain.effects import News
 from bot.domain.facts import DraftState
 from bot.domain.subject import Kind
 from bot.explain import change, links
@@ -48,6 +50,8 @@ def state(case: Case) -> Line:
         words = "No fix attempted"
     elif case.outcome is Outcome.UNPATCHABLE and is_wordless(case):
         words = "Nothing to go on"
+    elif case.outcome is Outcome.ALREADY_GREEN and marks.times_announced(case.done, News.APPLIED):
+        words = "Green again"
     elif case.applied:
         emoji, words = "⏳", "Applied"
     elif is_merged(case) and not case.proven:
@@ -81,7 +85,7 @@ def kind_of_patch(attempt: Attempt) -> str:
         return "a logging probe"
     if attempt.proposal.purpose is Purpose.REPRODUCTION:
         return "a reproducing test"
-    return "a revert" if attempt.proposal.strategy is Strategy.REVERT else "a patch"
+    return "a revert" if attempt.is_revert else "a patch"
 
 
 def is_merged(case: Case) -> bool:
@@ -95,8 +99,19 @@ def ruled_out(case: Case) -> list[Attempt]:
     return [attempt for attempt in red if not (attempt.progress or attempt.partial)]
 
 
+def asks_for_a_decision(case: Case) -> bool:
+    return case.escalation is not None and strategies.asks_for_a_decision(case, case.escalation)
+
+
+def choices(case: Case) -> tuple[Hypothesis, ...]:
+    """The ways between which a person is asked to decide, such as new tests or the old code."""
+    return case.hypotheses if asks_for_a_decision(case) and len(case.hypotheses) > 1 else ()
+
+
 def leading(case: Case) -> Hypothesis | None:
     """The hypothesis that the case now rests on."""
+    if choices(case):
+        return None
     refuted = {attempt.proposal.cause for attempt in ruled_out(case)}
     tested = case.last.proposal.hypotheses[:1] if case.last else ()
     # A green patch proves its own hypothesis, and none that is left over from another.

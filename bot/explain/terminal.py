@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from bot.explain.defusing import clean_line, excerpt
 from bot.explain.document import (
     CODE_SPAN,
+    LONGEST_PROSE,
     Anchor,
     Block,
     Code,
@@ -21,7 +22,6 @@ from bot.explain.document import (
     count,
 )
 
-_CHARACTERS = 700
 _ROWS = 24
 _LISTING = 12_000
 
@@ -33,9 +33,9 @@ def to_text(blocks: Sequence[Block]) -> str:
 def to_line(line: Line) -> str:
     match line:
         case str():
-            return CODE_SPAN.sub(lambda span: span[2].strip(), clean_line(line, _CHARACTERS))
+            return CODE_SPAN.sub(lambda span: span[2].strip(), clean_line(line, LONGEST_PROSE))
         case Code(text) | Strong(text) | Verbatim(text):
-            return clean_line(text, _CHARACTERS)
+            return clean_line(text, LONGEST_PROSE)
         case Anchor(label):
             return to_line(label)
         case _:

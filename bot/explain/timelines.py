@@ -11,6 +11,7 @@ from bot.domain.diagnosis import Standing
 from bot.domain.effects import News
 from bot.domain.events import Fault
 from bot.domain.facts import Draft, DraftState, Facts, State, Status
+from bot.domain.steering import Meaning
 from bot.domain.subject import Kind
 from bot.explain.defusing import clean_line
 from bot.explain.document import count, sentence
@@ -55,6 +56,7 @@ _FAULTS = {
     Fault.COMMAND: "The command could not be run",
     Fault.APPLY_REFUSED: "The patch could not be added to the branch",
 }
+_MEANINGS = {Meaning.APPLY: "asks for the patch on the branch", Meaning.UNREAD: "could not be read"}
 _NEWS = {
     News.GREEN: "said that the draft is green",
     News.HELD: "asked for approval",
@@ -131,7 +133,8 @@ def _event(event: events.Event, asked: Strategy | None) -> str:
         case events.Investigated():
             return _NOTHING.get(asked, "That gave no patch")
         case events.Interpreted(reply=reply, meaning=meaning):
-            return f"The model read the reply of `{reply.author}` as a {meaning}"
+            how = _MEANINGS.get(meaning, f"is a {meaning}")
+            return f"The reply of `{reply.author}` {how}"
         case events.Signed(sha=sha):
             return f"GitHub signed the patch, as `{sha[:7]}`"
         case events.Started(draft=draft):

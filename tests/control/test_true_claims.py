@@ -1,0 +1,245 @@
+"""What Chronos says stays true, and no work is lost, when things happen in an awkward order."""
+
+from dataclasses import replace
+
+import pytest
+
+from bot.control import decide
+from bot.domain.attempt import Verdict
+from bot.domain.case import Outcome, Phase
+from bot.domain.diagnosis import Standing
+from bot.domain.effects import Acknowledge, Announce, Investigate, News, Remember, Run
+from bot.domain.events import Observed, Woken
+from bot.domain.facts import DraftState, Status
+from bot.domain.policy import Policy
+from bot.domain.steering import Verb
+from bot.domain.subject import Kind, Place
+from bot.explain import news_comment, status_comment
+from tests.control import ci
+from tests.control.ci import CI, GREEN, PAPERWORK, Job, script
+from tests.control.examples import THE_FIX, game_of, played, wrong
+from tests.control.test_kept_patch import PULL, SLEEP, news
+from tests.control.world import Idea
+
+FORK = {"kind": Kind.PULL, "place": Place.FORK}
+
+
+def top(game) -> str:
+    return status_comment(game.case).partition("<details")[0]
+
+
+def answers(game) -> list[str]:
+    return [effect.change for effect in game.effects(Acknowledge)]
+
+
+def ask_on_a_line(game, text="Rename this."):
+    event = game.reply(Verb.GUIDE, text)
+    game.send(replace(event, reply=replace(event.reply, path="src/app.py")))
+
+
+def until_the_model_thinks(game):
+    def is_asked():
+        return any(task.strategy == "model" for task in game.effects(Investigate))
+
+    game.until(is_asked)
+
+
+def mitigated(*follow_up):
+    def reverted(hunks):
+        return Idea(f"revert {hunks}", GREEN if 5 in hunks else script(test=ci.BUG))
+
+    game = played(Idea("", abstention="No idea."), *follow_up, hunks=8, reverted=reverted)
+    assert game.case.outcome is Outcome.MITIGATED
+    return game
+
+
+@pytest.mark.parametrize(("follow_up", "pushes"), [([], 0), ([wrong("guess")], 2)])
+def test_a_request_that_fails_on_a_revert_is_not_done_and_repeats_no_search(follow_up, pushes):
+    game = mitigated(*follow_up)
+    revert, before = game.world.tip, len(game.effects(Run))
+    ask_on_a_line(game)
+
+    assert (game.settle().outcome, game.world.tip) == (Outcome.MITIGATED, revert)
+    assert answers(game)[0].startswith("Not done.")
+    assert news(game) == [News.GREEN, News.KEPT]
+    assert len(game.effects(Run)) - before == pushes
+
+
+def test_a_revert_that_is_merged_while_a_follow_up_is_held_is_a_merged_mitigation():
+    game = mitigated(Idea("sleep", findings=(SLEEP,)))
+    game.say(Verb.GUIDE, "Mend it properly.")
+    assert game.settle().phase is Phase.HELD
+    game.world.change_draft(state=DraftState.MERGED)
+
+    assert game.settle().outcome is Outcome.MITIGATED
+
+
+def test_a_green_draft_that_is_merged_just_after_a_new_failure_is_not_called_unproved():
+    game = played(THE_FIX)
+    game.world.push(script(test=ci.OTHER_BUG))
+    game.wake()
+    game.until(lambda: game.case.phase is Phase.TRIAGE)
+    game.world.change_draft(state=DraftState.MERGED)
+
+    assert "had passed CI" in game.settle().reason
+
+
+@pytest.mark.parametrize(
+    ("name", "on_the_draft"),
+    [(PAPERWORK, ci.WORDLESS), ("dco", ci.SIGN_OFF), ("cla", Job.NEEDS_APPROVAL)],
+)
+def test_paperwork_that_passed_on_the_pull_request_blocks_no_requested_change(name, on_the_draft):
+    rename = Idea("rename", script(**{name: on_the_draft}))
+    game = game_of(rename, base=script(**{name: Job.PASSES}), **PULL)
+    game.say(Verb.FIX, "Rename it.")
+
+    assert game.settle().outcome is Outcome.FIXED
+    assert f"Not counted: `{name}`" in top(game)
+
+
+def test_a_requested_change_that_the_author_commits_from_its_suggestions_ends_the_case():
+    game = game_of(Idea("rename"), base=GREEN, **PULL)
+    game.say(Verb.FIX, "Rename it.")
+    case = game.settle()
+    facts = replace(case.facts, head=Status("f" * 40, running=True), head_has_patch=True)
+    case, _ = decide(case, Woken(case.updated_at))
+    case, _ = decide(case, Observed(case.updated_at, case.turn, facts))
+
+    assert (case.phase, case.outcome) == (Phase.CLOSED, Outcome.FIXED)
+
+
+def breaks_meanwhile(on_the_draft, push, **world):
+    game = game_of(Idea("the fix", on_the_draft), ci=CI(tests_merge=True), **world)
+    until_the_model_thinks(game)
+    push(game.world)
+    game.until(lambda: game.case.last and game.case.attempts[0].lesson)
+    assert Standing.FAILED not in {effect.standing for effect in game.effects(Remember)}
+    return game
+
+
+@pytest.mark.parametrize("check", ["test", "lint"])
+def test_a_fix_is_kept_though_its_run_merged_a_newer_failure_of_the_default_branch(check):
+    both = replace(ci.BUG, signature="both", failing_tests=("test_a", *ci.OTHER_BUG.failing_tests))
+    newer = script(test=both) if check == "test" else script(test=ci.BUG, lint=ci.BUILD)
+    on_the_draft = script(test=ci.OTHER_BUG) if check == "test" else script(lint=ci.BUILD)
+    game = breaks_meanwhile(on_the_draft, lambda world: world.push(newer))
+
+    kept = game.settle().kept_attempt.proposal
+    assert (kept.cause, kept.base) == ("the fix", game.world.head)
+
+
+def test_another_check_that_the_base_branch_broke_meanwhile_is_not_counted():
+    broken = script(lint=ci.BUILD)
+    game = breaks_meanwhile(broken, lambda world: world.push_upstream(broken), **PULL)
+
+    assert game.settle().outcome is Outcome.FIXED
+    assert "Not counted: `lint`" in top(game)
+
+
+def test_the_failed_check_proves_nothing_while_the_base_branch_breaks_it():
+    broken = script(test=ci.OTHER_BUG)
+    game = breaks_meanwhile(broken, lambda world: world.push_upstream(broken), **PULL)
+
+    assert game.settle().last.verdict is Verdict.UNVERIFIED
+    assert "the base branch" in top(game) and "Ruled out" not in top(game)
+
+
+def test_a_request_that_comes_while_the_model_writes_a_suggestion_is_still_followed():
+    game = game_of(Idea("first"), Idea("as asked"), **FORK)
+    game.say(Verb.FIX)
+    until_the_model_thinks(game)
+    game.say(Verb.GUIDE, "Add a test too.")
+
+    assert game.settle().outcome is Outcome.SUGGESTED
+    assert (game.case.last.proposal.cause, news(game)) == ("as asked", [News.SUGGESTED])
+
+
+def test_a_thread_whose_change_is_suggested_does_not_hear_that_it_was_not_done():
+    game = played(THE_FIX, **FORK)
+    ask_on_a_line(game)
+    game.settle()
+
+    assert answers(game)[0].startswith("The change is written")
+
+
+def test_a_thread_is_not_answered_by_a_held_patch_that_was_written_before_it():
+    game = game_of(Idea("sleep", findings=(SLEEP,)), Idea("as asked"))
+    until_the_model_thinks(game)
+    ask_on_a_line(game)
+    assert (game.settle().phase, answers(game)) == (Phase.HELD, [])
+
+    game.say(Verb.APPROVE)
+    assert game.settle().proven.proposal.cause == "as asked"
+    assert answers(game)[-1].startswith("Done in")
+
+
+def test_a_second_command_does_not_replace_one_that_is_still_to_run():
+    game = played(THE_FIX, can_run=True)
+    game.say(Verb.RUN, "make first")
+    game.say(Verb.RUN, "make second")
+
+    assert [run.fixer.command for run in game.settle().commands] == ["make first"]
+    assert answers(game)[1].startswith("Nothing more is run")
+
+
+def test_a_push_on_top_of_an_applied_patch_is_not_called_green_without_it():
+    game = played(THE_FIX, **PULL)
+    game.say(Verb.APPLY)
+    game.until(lambda: game.case.applied)
+    game.world.push(GREEN)
+    game.until(lambda: not game.case.applied)
+
+    assert game.settle().phase is Phase.CLOSED
+    assert "without a patch" not in top(game)
+
+
+def test_a_conflict_that_has_gone_is_no_longer_named():
+    game = played(THE_FIX)
+    for conflicts in (True, False):
+        game.world.change_draft(conflicts=conflicts)
+        game.settle()
+
+    assert "conflict" not in top(game)
+
+
+def test_a_cancelled_check_is_not_put_down_to_a_sign_off_that_waits():
+    game = played(Idea("the fix", script(test=Job.IS_CANCELLED, cla=Job.NEEDS_APPROVAL)))
+
+    assert "`test` was skipped or cancelled" in game.case.reason
+
+
+def test_a_check_that_was_not_counted_is_still_named_after_a_failed_follow_up():
+    game = played(Idea("the fix", script(dco=ci.SIGN_OFF)))
+    game.say(Verb.GUIDE, "Add a test.")
+
+    assert game.settle().outcome is Outcome.FIXED
+    assert "Not counted: `dco`" in top(game)
+
+
+QUESTION = "Is the rounding meant? " + "It was not so before. " * 40 + "Or is it a slip?"
+EITHER_WAY = Idea("It is meant", rivals=1, abstention="Nothing says. " * 60, question=QUESTION)
+
+
+@pytest.mark.parametrize("first", [[], [ci.STYLE]], ids=["at once", "after a fixer"])
+def test_a_change_that_may_be_meant_gets_the_whole_question_and_both_ways(first):
+    world = {"base": script(test=ci.BUG, lint=first[0])} if first else {}
+    game = game_of(EITHER_WAY, **world, **PULL)
+    by_model, tidied = game.world.think, Idea("tidied", script(test=ci.BUG))
+    game.world.think = lambda task: tidied if task.strategy == "log" else by_model(task)
+    game.world._failure = lambda case: replace(
+        ci.BUG, suggestions=ci.STYLE.suggestions * len(first)
+    )
+    case = game.settle()
+
+    assert len(case.attempts) == len(first)
+    for text in (top(game), news_comment(case, game.effects(Announce)[-1].news, "")):
+        asked, _, rest = text.partition("\n\n1. It is meant.\n2. rival 0.\n\n")
+        assert asked.endswith("Or is it a slip?") and "only a person can decide" in asked
+        assert "bug went wrong" in rest and "`/chronos try N`" in rest
+        assert "Likely cause" not in text and "rival 0" not in rest
+
+
+def test_the_question_is_shown_where_chronos_only_comments():
+    game = played(EITHER_WAY, policy=Policy(mode="comment"), **PULL)
+
+    assert "Or is it a slip?" in top(game) and "attempt a patch" not in top(game)

@@ -30,7 +30,7 @@ def hook_url(public_url: str) -> str:
 
 def home_url(public_url: str) -> str:
     """The server's own address, though the setting may hold the webhook's."""
-    return re.sub(r"(?<!/)/webhooks?$", "", public_url)
+    return re.sub(r"(?<!/)/webhooks?$", "", public_url, flags=re.IGNORECASE)
 
 
 def address_warnings(public_url: str) -> list[str]:
@@ -40,6 +40,11 @@ def address_warnings(public_url: str) -> list[str]:
         warnings.append(
             "`CHRONOS_PUBLIC_URL` should not end in `/webhook`, which Chronos adds by itself. "
             f"It is read as `{home_url(public_url)}`."
+        )
+    if path := urlsplit(home_url(public_url)).path:
+        warnings.append(
+            f"`CHRONOS_PUBLIC_URL` has the path `{path}`. The pages work only at the root of a "
+            "host, and webhooks only if a proxy removes that path."
         )
     if public_url and _is_private(host):
         warnings.append(

@@ -35,7 +35,8 @@ async def check_app(settings: Settings) -> list[Sign]:
     except Retryable as error:
         cure = f"Check GITHUB_API_URL ({settings.github_api_url}) and the network, or try later."
         return [Sign(Health.FAULT, str(error), cure)]
-    repositories = await _repositories(settings) if registration.installations else []
+    is_active = any(not each.suspended_at for each in registration.installations)
+    repositories = await _repositories(settings) if is_active else []
     return [*_grants(registration), *repositories, _webhook(settings, registration)]
 
 

@@ -9,6 +9,7 @@ from bot.domain.errors import ModelError
 from bot.domain.settings import SAVED_APP, Settings
 from bot.reasoning.model_check import check_model
 from handlers.doctor.signs import Health, Sign
+from handlers.manifest import address_warnings
 from sandbox.isolation import isolation_problem
 
 SHORTEST_TOKEN = 16
@@ -18,6 +19,7 @@ MODEL_SECONDS = 60
 
 def check_settings(settings: Settings) -> Iterator[Sign]:
     yield Sign(Health.OK, "Every value is valid.")
+    yield from (Sign(Health.NOTE, warning) for warning in address_warnings(settings.public_url))
     cure = "Set CHRONOS_ADMIN_TOKEN to what `openssl rand -hex 32` prints."
     if settings.has_app and not settings.admin_token:  # Set-up makes one along with the App.
         yield Sign(Health.NOTE, "The pages of cases are closed.", cure)

@@ -102,10 +102,11 @@ def _session_key(request: Request, cookie: str) -> str:
 
 
 def _closed(request: Request) -> Response:
-    paragraphs = [
+    if request.app.state.invitation and not request.app.state.settings.has_app:
+        cure = "Open the link that Chronos printed when it started. Set-up ends by signing you in."
+        return message(request, 403, "Set-up is not finished", cure)
+    cure = (
         "They show private code. To open them, set `CHRONOS_ADMIN_TOKEN` to a long random text, "
         "such as `openssl rand -hex 32` prints, and restart Chronos."
-    ]
-    if not request.app.state.settings.has_app:
-        paragraphs.append("There is no App yet. Open the link that `chronos serve` prints.")
-    return message(request, 403, "These pages are closed", *paragraphs)
+    )
+    return message(request, 403, "These pages are closed", cure)

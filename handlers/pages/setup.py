@@ -28,6 +28,8 @@ NO_HOOK = {"url": "https://example.com/webhook", "active": False}
 """GitHub takes events only along with an address. This way a webhook can be switched on later."""
 STATE_COOKIE = "chronos_setup"
 _ORGANISATION = re.compile(r"[A-Za-z0-9][\w-]{0,38}", re.ASCII)
+_NO_ACCOUNTS = ("settings", "enterprises", "orgs", "organizations", "apps", "dashboard")
+"""GitHub's own pages, whose addresses look like an organisation's."""
 _PAGE_OF_ORGANISATION = re.compile(
     r"((?:https?://)?[^/]*[.:][^/]*)/(?:orgs/|organizations/)?([^/?#]*)(?:[/?#].*)?", re.IGNORECASE
 )
@@ -145,7 +147,7 @@ def _account(typed: Mapping[str, str], settings: Settings) -> tuple[str, str]:
         if not host or (server != usual and urlsplit(host).netloc != urlsplit(server).netloc):
             raise ValueError(f"That organisation's address is not on `{server}`.")
         server = server if urlsplit(host).netloc == urlsplit(server).netloc else host
-    if owner and not _ORGANISATION.fullmatch(owner):
+    if owner and (owner.lower() in _NO_ACCOUNTS or not _ORGANISATION.fullmatch(owner)):
         raise ValueError("Give the organisation's name as its address spells it, or that address.")
     if server != usual and "github_api_url" in settings.model_fields_set:
         raise ValueError(f"`GITHUB_API_URL` names `{usual}`. Unset it to use another GitHub.")

@@ -20,6 +20,7 @@ GITHUB_SECONDS = 10
 FIRST_SCAN_SECONDS = 5
 """How long the page waits for it, straight after an installation."""
 REPOS_SHOWN = 20
+NO_WORKER = "No worker is running, so no case opens or moves."
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ async def troubles(settings: Settings, store: Store) -> list[str]:
     """Why red commits may go unnoticed just now."""
     found = [delay.reason for delay in await store.polling_delays()]
     if settings.has_app and not await store.has_worker():
-        found.append("No worker is running, so no case opens or moves. Start `chronos worker`.")
+        found.append(NO_WORKER)
     return found
 
 
@@ -56,17 +57,20 @@ async def show(request: Request) -> Response:
     settings: Settings = request.app.state.settings
     store: Store = request.app.state.store
     app = await app_status(settings)
-    repos = await store.repos()
+    repos, found = await store.repos(), await troubles(settings, store)
+    installations = app.registration.installations if app.registration else ()
     return page(
         request,
         "status",
         app=app,
         settings=settings,
-        is_installed=bool(app.registration and app.registration.installations),
+        is_installed=bool(installations),
+        is_suspended=bool(installations) and all(each.suspended_at for each in installations),
+        has_worker=NO_WORKER not in found,
         repos=repos[:REPOS_SHOWN],
         repo_count=len(repos),
         last_scan=await store.last_scan(),
-        troubles=await troubles(settings, store),
+        troubles=found,
         hook=hook_url(settings.public_url),
         warnings=address_warnings(settings.public_url),
     )

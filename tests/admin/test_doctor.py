@@ -14,7 +14,8 @@ from tests.scripted_model import ScriptedModel, call, http_error, text
 
 
 def test_with_nothing_configured_it_checks_what_it_can_and_says_what_comes_next(chronos):
-    status, output, _ = chronos("doctor")
+    status, output, _ = chronos("doctor", CHRONOS_PUBLIC_URL="http://buildbox")
+    assert re.search(r"note +Settings .*a private address", output) and "ADMIN_TOKEN" not in output
     assert status == 1 and "Run `chronos serve`" in faults(output)[0]
     assert re.search(r"ok +Redis +The private Redis answers", output)
     assert re.search(r"note +Model .*\n.*OPENAI_API_KEY", output)

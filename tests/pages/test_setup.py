@@ -100,6 +100,8 @@ async def test_the_hook_is_active_only_at_an_address_that_github_can_reach(
     ("public_url", "warning"),
     [
         ("https://c.test/webhook", "It is read as <code>https://c.test</code>"),
+        ("https://c.test/Webhook", "It is read as <code>https://c.test</code>"),
+        ("https://c.test/bots/chronos", "has the path <code>/bots/chronos</code>"),
         ("http://192.168.1.9:3000", "a private address"),
         ("http://[fd00::1]", "a private address"),
         ("http://buildbox", "a private address"),
@@ -122,7 +124,8 @@ async def test_a_github_that_the_environment_would_override_is_refused(settings,
 async def test_a_choice_that_is_no_name_or_address_is_asked_for_again(settings, store):
     visitor = Visitor(settings, store)
     servers = ("javascript:go()", "ftp://host", "https://a; script-src *", "http://[", "u:p@host")
-    for choice in ({"organisation": '"><zz>/..'}, *({"server": each} for each in servers)):
+    owners = ('"><zz>/..', "https://github.com/settings/organizations")
+    for choice in [{"organisation": each} for each in owners] + [{"server": s} for s in servers]:
         answer = await visitor.web.get(f"{visitor.link}/review", params=choice)
         assert answer.status_code == 400 and 'role="alert"' in answer.text
         assert "<zz>" not in answer.text
@@ -159,6 +162,11 @@ async def test_only_the_link_and_its_state_register_an_app_and_only_once(setting
     github.create_repo("acme/shop", {"README.md": ""})
     assert (await visitor.web.get(visitor.link)).status_code == 410
 
+    token = json.loads(visitor.saved.read_text())["admin_token"]
+    await visitor.web.post("/sign-in", data={"token": token})
+    status = (await visitor.web.get("/status")).text
+    assert "<h1>No worker is running" in status and "chronos worker" in status
+
 
 async def test_a_browser_that_never_got_the_answer_is_signed_in_when_it_reloads(
     settings, store, github
@@ -177,8 +185,11 @@ async def test_a_browser_that_never_got_the_answer_is_signed_in_when_it_reloads(
 
 
 async def test_with_no_app_nothing_is_called_installed(settings, store):
-    answer = await Visitor(settings, store).web.get("/installed")
+    web = Visitor(settings, store, admin_token="").web
+    answer = await web.get("/installed")
     assert "There is no App yet" in answer.text and "installed" not in answer.text
+    answer = await web.get("/")
+    assert "Set-up is not finished" in answer.text and "ADMIN_TOKEN" not in answer.text
 
 
 async def test_a_web_page_in_place_of_the_keys_is_named_as_the_cause(settings, store, github):

@@ -292,7 +292,7 @@ class _CaseEffects:
         meter = replace(self, case=replace(case, allowance=fresh))
         try:
             meaning, plan = await interpret(
-                self.model, meter, reply.instruction.text, reply.context
+                self.model, meter, reply.instruction.text, reply.context, reply.path, reply.lines
             )
         except (ModelError, BudgetSpent) as error:
             meaning, plan = Meaning.UNREAD, redact(str(error))
@@ -305,7 +305,8 @@ class _CaseEffects:
         instruction, answer = effect.reply.instruction, ""
         asks = instruction.verb is Verb.ASK and self.access.settings.has_model and self.case.failure
         if asks and not await comments.is_answered(self.access, effect.reply):
-            answer = await (await self._investigation()).answer(self.case, instruction.text)
+            investigation = await self._investigation()
+            answer = await investigation.answer(self.case, instruction.text, effect.reply)
         if effect.change and marks.SPOKEN in self.case.done and self.case.phase is not Phase.CLOSED:
             # After a wipe an answered reply is not heard again, so the marker must have it first.
             with suppress(Refused):

@@ -7,6 +7,7 @@ from bot.control import steering
 from bot.domain.case import Case
 from bot.domain.notice import Notice, Topic
 from bot.domain.steering import Instruction, Reply, Scope, Verb
+from bot.effects.comments import STATUS
 from bot.github.records import Authored, Comment, Issue
 from bot.repo_access import RepoAccess
 from bot.signals.redaction import redact
@@ -61,8 +62,11 @@ async def _context(access: RepoAccess, notice: Notice, comment: Comment) -> str:
         thread = await _above_in_thread(access, notice, comment)
     else:
         thread = await github.comments(notice.number or comment.commit_id)
-    said = []
-    for other in [other for other in thread if other.id < comment.id][-CONTEXT_COMMENTS:]:
+    said, before = [], [other for other in thread if other.id < comment.id][-CONTEXT_COMMENTS:]
+    ours = [other for other in before if other.author == github.login]
+    for other in before:
+        if other in ours[:-1] and marker.key_of(other.body).startswith(STATUS):
+            continue  # The news that follows a status comment repeats it.
         if other.author == github.login:
             said.append(f"Chronos: {marker.text_of(other.body).partition('<details')[0].strip()}")
         elif not other.by_bot and await github.can_write(other.author):

@@ -99,7 +99,7 @@ class Hour:
             self.red_at = self.clock.now if "broken" in files else self.red_at
 
     async def run(self, settings: Settings) -> dict[str, float]:
-        async with Store.connect(settings) as store, App(settings) as app:
+        async with Store.connect(settings) as store, App(settings, store.redis) as app:
             driver, upkeep = wired_driver(app, store, settings), Upkeep(store, settings, app)
             empty, running, calls = (await store.redis.info())["used_memory"], [], Counter()
             seconds, delayed = 0.0, 0
@@ -124,10 +124,15 @@ class Hour:
                 "all requests": calls.total(),
                 "CPU seconds of the worker's event loop": seconds,
                 "KB in Redis": ((await store.redis.info())["used_memory"] - empty) / 1000,
-                "KB of cached replies": app._cache._size / 1000,
+                "KB of that in cached replies": await bytes_in(store, "*:cache:*") / 1000,
                 "steps in which polling was delayed": delayed,
                 **{f"seconds from a red push to its case, {k}": s for k, s in self.noticed.items()},
             }
+
+
+async def bytes_in(store: Store, pattern: str) -> int:
+    keys = await store.redis.keys(pattern)
+    return sum([await store.redis.memory_usage(key, samples=0) for key in keys])
 
 
 def kind_of(call) -> str:

@@ -30,7 +30,7 @@ async def running_worker(settings: Settings) -> AsyncIterator[Store]:
     # By default two cores get six threads, which one installation's slow fetches could all hold.
     threads = ThreadPoolExecutor(3 * settings.worker_slots + 4)
     asyncio.get_running_loop().set_default_executor(threads)
-    async with Store.connect(settings) as store, App(settings) as app:
+    async with Store.connect(settings) as store, App(settings, store.redis) as app:
         jobs = Jobs(wired_driver(app, store, settings))
         async with jobs.running(), Upkeep(store, settings, app).running():
             yield store

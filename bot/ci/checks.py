@@ -120,7 +120,8 @@ async def _status(
     telling = {check.name for check in checks if check.state is not State.VOID}
     checks = [c for c in checks if c.state is not State.VOID or c.name not in telling]
     running = State.PENDING in (*map(_state, current), *(check.state for check in checks))
-    return Status(sha, tuple(sorted(checks, key=lambda check: check.name)), running)
+    checks.sort(key=lambda check: check.name)
+    return Status(sha, tuple(checks), running, run_versions=tuple(run.version for run in listed))
 
 
 def _may_mislead(listed: Sequence[WorkflowRun], check_runs: Sequence[CheckRun]) -> bool:

@@ -5,8 +5,8 @@ from enum import Flag, auto
 
 from bot.domain.case import Case, Outcome, Phase
 from bot.domain.durations import DAY
-from bot.domain.facts import Facts, Status
-from bot.domain.notice import Notice, Topic
+from bot.domain.facts import DraftState, Facts, Status
+from bot.domain.notice import Notice, Topic, version_of
 from bot.domain.policy import Policy
 from bot.domain.subject import Kind
 
@@ -27,6 +27,8 @@ def wake(notice: Notice, case: Case, default_branch: str, is_watching: bool) -> 
         return _now_if(any(run.result is None for run in case.commands))
     if facts is None:
         return Wake.NOW
+    if _has_seen(case, notice):
+        return Wake.NEVER
     if notice.number:
         return _now_if(notice.number in (case.subject.number, case.draft and case.draft.number))
     if notice.branch == case.branch:
@@ -57,6 +59,28 @@ def _on_default_branch(notice: Notice, case: Case, facts: Facts, is_watching: bo
     return Wake.NOW if may_conflict else Wake.IF_SETTINGS_CHANGED | mended
 
 
+def versions_seen(case: Case) -> set[str]:
+    """Each is a run or a pull request that has nothing new to show the case."""
+    if not (facts := case.facts):
+        return set()
+    statuses = filter(None, (facts.base, facts.head, facts.trial, *facts.upstream))
+    seen = {version for each in statuses if not each.running for version in each.run_versions}
+    if (draft := case.draft) and draft.state is DraftState.OPEN:
+        # Chronos itself aims a proven draft at the subject's branch, after its last look.
+        targets = {draft.target, facts.branch} if case.proven else {draft.target}
+        seen |= {draft_version(draft.number, draft.tip, target) for target in targets}
+    return seen | {facts.pull_version} - {""}
+
+
+def draft_version(number: int, tip: str, target: str) -> str:
+    """Of an open draft. Its title and text are left out, since Chronos keeps rewriting them."""
+    return version_of(number, tip, target)
+
+
+def _has_seen(case: Case, notice: Notice) -> bool:
+    return bool(notice.version) and notice.version in versions_seen(case)
+
+
 def _own_commits(case: Case, facts: Facts) -> set[str]:
     attempts = (attempt.proposal.sha for attempt in case.attempts)
     return {case.base, facts.head.sha if facts.head else "", *attempts} - {""}
@@ -82,7 +106,7 @@ def base_is_mended(case: Case, default_tip: Status) -> bool:
 def is_about_its_own(notice: Notice, case: Case) -> bool:
     """Whether waking this case is all that the notice calls for."""
     if notice.topic is Topic.PULL:
-        return bool(case.draft and case.draft.number == notice.number)
+        return bool(case.draft and case.draft.number == notice.number) or _has_seen(case, notice)
     if notice.topic is Topic.RED and case.subject.starts_red and notice.sha == case.base:
         return case.subject.kind is not Kind.QUEUE  # Its commit may land on the default branch.
     return bool(notice.sha) and any(a.proposal.sha == notice.sha for a in case.attempts)

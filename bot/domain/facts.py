@@ -105,6 +105,8 @@ class Status:
     """On an attempt's commit, what its run cannot show, as a clause to follow "Not proved: "."""
     why_absent: str = ""
     """On an attempt's commit, the likely reason that a check did not start, and its cure."""
+    run_versions: tuple[str, ...] = ()
+    """The workflow runs that were read, as `Notice.version` names them."""
 
     def having(self, state: State) -> tuple[Check, ...]:
         return tuple(check for check in self.checks if check.state is state)
@@ -163,6 +165,8 @@ class Facts:
     """The subject's branch, where a fix belongs."""
     author: str = ""
     work_in_progress: bool = False
+    pull_version: str = ""
+    """The subject, if it is a pull request, as `Notice.version` names it."""
     head: Status | None = None
     """The subject's newest commit, where that is not the case's base."""
     upstream: tuple[Status, ...] = ()

@@ -1,5 +1,6 @@
 """A hint that something happened in a repository. The facts are always read afresh."""
 
+import hashlib
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -42,6 +43,8 @@ class Notice:
     comment_id: int = 0
     text: str = ""
     """For a label, the issue's title and text at that moment, which GitHub does not keep."""
+    version: str = ""
+    """The run or pull request as a scan found it. A case that has seen the same is not woken."""
     failing_since: float = 0
     """When it first failed. Only a notice that an earlier release queued has this."""
 
@@ -49,3 +52,7 @@ class Notice:
     def thread(self) -> int | str:
         """For a reply, the issue, pull request or commit that it is on. Otherwise 0."""
         return (self.number or self.sha) if self.comment_id else 0
+
+
+def version_of(*fields: object) -> str:
+    return hashlib.sha256(repr(fields).encode()).hexdigest()[:12]

@@ -182,6 +182,7 @@ async def _about_pull(
         branch=pull.head,
         author="" if pull.by_bot else pull.author,
         work_in_progress=pull.draft or any(map(UNFINISHED.match, (pull.title, *pull.labels))),
+        pull_version=pull.version,
     )
     if not facts.subject_open:
         return facts

@@ -14,7 +14,7 @@ MESSAGE_LENGTH = 600
 
 
 async def intent(access: RepoAccess, case: Case) -> Intent:
-    pull = await access.github.pull(case.subject.number)
+    pull = await access.github.pull(case.subject.number, fresh=False)  # It was just observed.
     commits = await _own_commits(access, case.base, pull.base_sha)
     messages = (redact(commit.message).strip()[:MESSAGE_LENGTH] for commit in reversed(commits))
     began_at = await asyncio.to_thread(access.mirror.merge_base, pull.base_sha, case.base)

@@ -12,27 +12,27 @@ from githubkit import AppAuthStrategy, GitHub
 
 from bot.domain.settings import Settings
 from bot.domain.subject import Repo
+from bot.github.cache import Cache, Scope, SharedCache, Token
 from bot.github.client import Client
 from bot.github.connection import EVERY_PAGE, Connection, Refused, tolerating
 from bot.github.limits import Limits, RateLimit
-from bot.github.page_cache import PageCache
 from bot.github.records import RepoDetails
 
 TOKEN_MARGIN_SECONDS = 300
 
 
 class App:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, redis: Any = None) -> None:
+        """With `redis`, it shares its tokens and cached replies with every other worker."""
         # githubkit's own retries would post a comment twice, and sleep out a rate limit.
         connect = partial(
             GitHub, base_url=settings.github_api_url, timeout=30, auto_retry=False, http_cache=False
         )
-        self._cache = PageCache()
+        self._cache = SharedCache(redis, settings.private_key) if redis else Cache()
         self._anonymous = connect(None)
         auth = AppAuthStrategy(settings.app_id, settings.private_key)
-        self._as_app = Connection(connect(auth), self._cache)
-        self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
-        self._minting: dict[tuple[int, int], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._as_app = Connection(connect(auth))
+        self._minting: dict[Scope, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._limits: dict[int, Limits] = defaultdict(Limits)
         self._slug = ""
         self._open = AsyncExitStack()
@@ -90,24 +90,24 @@ class App:
         return self._limits[installation].reported
 
     def _connection(self, installation: int, repo_id: int = 0) -> Connection:
-        token, scope = partial(self._token, installation, repo_id), f"{installation}/{repo_id}"
-        return Connection(self._anonymous, self._cache, token, scope, self._limits[installation])
+        scope, limits = Scope(installation, repo_id), self._limits[installation]
+        return Connection(self._anonymous, partial(self._token, scope), scope, self._cache, limits)
 
-    async def _token(self, installation: int, repo_id: int, refused: str) -> str:
-        scope = installation, repo_id
+    async def _token(self, scope: Scope, refused: str) -> str:
         async with self._minting[scope]:
-            token, expires = self._tokens.get(scope, ("", 0))
-            if token == refused or expires - time.time() < TOKEN_MARGIN_SECONDS:
-                minted = await self._mint(installation, repo_id)
-                token = minted["token"]
+            token = await self._cache.get(scope, "token", Token) or Token("", 0)
+            if token.value == refused or token.expires - time.time() < TOKEN_MARGIN_SECONDS:
+                minted = await self._mint(scope)
                 expires = datetime.fromisoformat(minted["expires_at"]).timestamp()
-                self._tokens[scope] = token, expires
-            return token
+                token = Token(minted["token"], expires)
+                await self._cache.clear(scope)
+                await self._cache.put(scope, "token", token)
+            return token.value
 
-    async def _mint(self, installation: int, repo_id: int) -> Any:
-        url = f"/app/installations/{installation}/access_tokens"
-        if not repo_id:
+    async def _mint(self, scope: Scope) -> Any:
+        url = f"/app/installations/{scope.installation}/access_tokens"
+        if not scope.repo_id:
             return await self._as_app.send("POST", url)
         with tolerating(422):
-            return await self._as_app.send("POST", url, {"repository_ids": [repo_id]})
+            return await self._as_app.send("POST", url, {"repository_ids": [scope.repo_id]})
         raise Refused(404, "The App is not installed on this repository.")

@@ -63,8 +63,9 @@ class Client:
         # By id, since after a rename the old name can pass to another repository.
         self._api, self._root = connection, f"/repositories/{repo.id}"
 
-    async def _one(self, kind: type[R], path: str) -> R:
-        return kind.model_validate(await self._api.get(f"{self._root}/{path}", kind=kind))
+    async def _one(self, kind: type[R], path: str, fresh: bool = True) -> R:
+        found = await self._api.get(f"{self._root}/{path}", kind=kind, fresh=fresh)
+        return kind.model_validate(found)
 
     async def _each(
         self, kind: type[R], path: str, params: Params | None = None, key: str = ""
@@ -211,8 +212,9 @@ class Client:
 
     # Pull requests
 
-    async def pull(self, number: int) -> Pull:
-        return await self._one(Pull, f"pulls/{number}")
+    async def pull(self, number: int, fresh: bool = True) -> Pull:
+        """It embeds its repository, so any push there makes the next read a counted one."""
+        return await self._one(Pull, f"pulls/{number}", fresh)
 
     def open_pulls(self) -> AsyncIterator[Pull]:
         """The most lately updated first."""

@@ -16,9 +16,8 @@ from githubkit import GitHub, Response
 from githubkit.exception import RequestError, RequestFailed
 
 from bot.domain.errors import Retryable
+from bot.github.cache import Cache, Page, Scope
 from bot.github.limits import Limits
-from bot.github.page_cache import Page
-from bot.github.page_cache import PageCache as PageCache
 from bot.github.records import Record
 
 Params = Mapping[str, str | int]
@@ -50,11 +49,10 @@ def tolerating(*statuses: int) -> Iterator[None]:
 @dataclass(frozen=True)
 class Connection:
     github: GitHub[Any]
-    cache: PageCache
     token: Callable[[str], Awaitable[str]] | None = None
     """Gives an installation's token, other than the refused one that it is passed."""
-    scope: str = ""
-    """What that token reaches. Each token has its own ETags, and so its own cached pages."""
+    scope: Scope = field(default_factory=Scope)
+    cache: Cache = field(default_factory=Cache)
     limits: Limits = field(default_factory=Limits)
 
     async def send(self, method: str, url: str, body: object = None) -> Any:
@@ -78,9 +76,13 @@ class Connection:
         params: Params | None = None,
         key: str = "",
         kind: type[Record] | None = None,
+        fresh: bool = True,
     ) -> Any:
-        """The reply, or what it has under `key`. With `kind`, only the fields of that record."""
-        return (await self._page(url, params, key, kind)).json()
+        """The reply, or what it has under `key`. With `kind`, only the fields of that record.
+
+        Without `fresh`, the reply that was read last will do.
+        """
+        return (await self._page(url, params, key, kind, fresh)).json()
 
     async def each(
         self,
@@ -105,7 +107,7 @@ class Connection:
         if len(items := first.json()) < PAGE:
             return list(items)
         link = first.links.get("last")
-        last = int(httpx.URL(link["url"]).params["page"]) if link else 1
+        last = int(httpx.URL(link).params["page"]) if link else 1
         return [item async for item in self.each(url, pages=EVERY_PAGE[max(0, last - 2) :])]
 
     async def download(self, url: str, target: Path, limit: int) -> None:
@@ -122,20 +124,29 @@ class Connection:
             await response.raw_response.aclose()
 
     async def _page(
-        self, url: str, params: Params | None, key: str = "", kind: type[Record] | None = None
+        self,
+        url: str,
+        params: Params | None,
+        key: str = "",
+        kind: type[Record] | None = None,
+        fresh: bool = True,
     ) -> Page:
-        name = f"{self.scope} {url} {params} {key} {kind and kind.__name__}"
-        known = self.cache.get(name)
+        # Another release may keep other fields of the same reply.
+        name = f"{url} {params} {key} {kind and kind.shape()}"
+        known = await self.cache.get(self.scope, name, Page)
+        if known and not fresh:
+            return known
         headers = {"If-None-Match": known.etag} if known and known.etag else {}
         response = await self._request("GET", url, params=params, headers=headers)
-        if not (known and response.status_code == 304):
-            found = msgspec.json.decode(response.content)
-            found = found[key] if key else found
-            content = msgspec.json.encode(kind.pruned(found) if kind else found)
-            etag = response.headers.get("etag", "")
-            known = Page(zlib.compress(content, 1), etag, response.raw_response.links)
-        self.cache.put(name, known)
-        return known
+        if known and response.status_code == 304:
+            return known
+        found = msgspec.json.decode(response.content)
+        found = found[key] if key else found
+        content = zlib.compress(msgspec.json.encode(kind.pruned(found) if kind else found), 1)
+        links = {str(rel): link["url"] for rel, link in response.raw_response.links.items()}
+        page = Page(content, response.headers.get("etag", ""), links)
+        await self.cache.put(self.scope, name, page)
+        return page
 
     async def _request(
         self, method: str, url: str, headers: Mapping[str, str] | None = None, **options: Any

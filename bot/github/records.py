@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
 
+from bot.domain.notice import version_of
 from bot.domain.subject import Repo
 
 
@@ -30,6 +31,11 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     @classmethod
+    def shape(cls) -> dict[str | int, Any]:
+        """The keys that it reads, nested as in the reply."""
+        return _shape(cls)
+
+    @classmethod
     def pruned(cls, reply: Any) -> Any:
         """A reply, or each item of a list, without what this record does not read."""
         return _pruned(reply, _shape(cls))
@@ -37,7 +43,6 @@ class Record(BaseModel):
 
 @cache
 def _shape(kind: type[Record]) -> dict[str | int, Any]:
-    """The keys that a record reads, nested as in the reply."""
     shape: dict[str | int, Any] = {}
     for name, field in kind.model_fields.items():
         alias, level = field.validation_alias or name, shape
@@ -130,6 +135,12 @@ class Pull(Authored):
     base: str = _at("base", "ref")
     base_sha: str = _at("base", "sha")
 
+    @property
+    def version(self) -> str:
+        """Changes with what a case observes of its subject, and not with a comment."""
+        about = self.state, self.title, self.labels, self.draft
+        return version_of(self.number, self.head_sha, self.base, *about)
+
 
 class IssueEvent(Record):
     id: int
@@ -158,6 +169,10 @@ class WorkflowRun(Record):
     html_url: str
     created_at: Time
     updated_at: Time
+
+    @property
+    def version(self) -> str:
+        return version_of(self.id, self.run_attempt, self.status, self.conclusion)
 
 
 class JobStep(Record):

@@ -14,7 +14,7 @@ from bot.domain.errors import Retryable
 from bot.domain.settings import Settings, SettingsError
 from bot.domain.subject import Repo
 from bot.github.client import Client, tolerating
-from bot.github.connection import Connection, PageCache, Refused
+from bot.github.connection import Connection, Refused
 from bot.github.records import Record, Text
 
 
@@ -65,7 +65,7 @@ async def convert_manifest(api_url: str, code: str) -> Keys:
     async with _github(api_url, None) as github:
         url = f"/app-manifests/{quote(code, safe='')}/conversions"
         try:
-            return Keys.model_validate(await Connection(github, PageCache()).send("POST", url))
+            return Keys.model_validate(await Connection(github).send("POST", url))
         except ValueError:  # It would quote the answer, which may hold a key.
             raise Retryable(
                 f"{api_url} answered with something other than the App's keys, such as an HTML "
@@ -80,7 +80,7 @@ async def read_registration(settings: Settings) -> Registration:
         raise SettingsError("PRIVATE_KEY: it is damaged, and cannot sign.") from None
     auth = AppAuthStrategy(settings.app_id, settings.private_key)
     async with _github(settings.github_api_url, auth) as github:
-        api, hook_url = Connection(github, PageCache()), ""
+        api, hook_url = Connection(github), ""
         try:
             app = Grant.model_validate(await api.get("/app"))
         except ValueError:
@@ -101,7 +101,7 @@ async def visiting(api_url: str, token: str, full_name: str) -> AsyncIterator[Cl
         return token
 
     async with _github(api_url, None) as github:
-        api = Connection(github, PageCache(), only_token)
+        api = Connection(github, only_token)
         found = await api.get(f"/repos/{full_name}")
         about = (found[key] for key in ("id", "full_name", "html_url", "default_branch", "private"))
         yield Client(Repo(0, *about), "chronos", api)

@@ -16,6 +16,7 @@ from bot.github.client import COMMENTS, stamp
 from bot.github.connection import PAGE
 from bot.github.records import Issue, WorkflowRun
 from bot.repo_access import RepoAccess
+from bot.routing import already_seen
 
 CURSOR = "cursor"
 CURSOR_DAYS = 3650
@@ -70,13 +71,15 @@ async def scan(access: RepoAccess) -> bool:
         async for sighting in source(access, blank, since)
     ]
     has_open_case = (await store.activity(repo)).has_open_case
-    keys = []
+    keys, new = [], []
     for notice, at, state in sorted(sightings, key=lambda sighting: sighting[1]):
         if not notice:
             continue
         keys.append(f"{notice.topic} {notice.sha} {notice.number} {notice.comment_id} {at} {state}")
         if keys[-1] not in seen and (has_open_case or notice.topic not in ONLY_FOR_OPEN_CASES):
-            await store.notify(notice)
+            new.append(notice)
+    for notice in await already_seen.marked(access, new, since):
+        await store.notify(notice)
     newest = max((at for _, at, _ in sightings), default=0)
     moved = json.dumps([max(since, newest - OVERLAP), keys])
     return await store.replace_note(repo.id, CURSOR, at_start.stored, moved)
@@ -121,7 +124,7 @@ def _finished(access: RepoAccess, blank: Notice, run: WorkflowRun) -> Notice:
         return replace(blank, topic=Topic.COMMAND_RAN)
     topic = Topic.RED if run.conclusion in MAYBE_RED else Topic.CHECKED
     branch = run.head_branch if run.head_repo == access.repo.id else ""
-    return replace(blank, topic=topic, sha=run.head_sha, branch=branch)
+    return replace(blank, topic=topic, sha=run.head_sha, branch=branch, version=run.version)
 
 
 async def _heads_for_outside_ci(access: RepoAccess) -> dict[str, str]:

@@ -46,6 +46,12 @@ def labelling_key(installation: int) -> str:
     return f"chronos:labelling:{installation}"
 
 
+def cache_key(installation: int, repo_id: int, app_key: str) -> str:
+    """Hash: a GitHub token and the replies read with it, encrypted. It may be lost at any time."""
+    name = f"cache:{installation}:{app_key}"
+    return repo_key(repo_id, name) if repo_id else f"chronos:{name}"
+
+
 @dataclass(frozen=True)
 class Actor:
     """A case or, with no `case_id`, a repository: it has an inbox, a due time and a lease."""

@@ -118,3 +118,33 @@ def test_a_pull_request_is_newly_red_for_a_day_after_it_opens_or_runs():
     assert waking.is_newly_red(now - 60, [0], now)
     assert waking.is_newly_red(0, [0, now - 60], now)
     assert not waking.is_newly_red(0, [now - 2 * DAY], now)
+
+
+@pytest.mark.parametrize(
+    ("version", "running", "expected"),
+    [
+        ("read", False, Wake.NEVER),
+        ("read", True, Wake.NOW),
+        ("newer", False, Wake.NOW),
+        ("", False, Wake.NOW),
+    ],
+)
+def test_a_finished_run_that_the_case_has_read_does_not_wake_it(version, running, expected):
+    base = Status(BASE, (RED,), running, run_versions=("read",))
+    case = replace(working, facts=replace(ON_PULL, base=base))
+
+    assert wake(case, Topic.RED, sha=case.base, version=version) == expected
+
+
+def test_a_pull_request_wakes_its_case_only_if_it_differs_from_what_the_case_saw():
+    case = replace(working, facts=replace(ON_PULL, pull_version="read"), draft=DRAFT)
+    versions = {
+        (5, "read"): Wake.NEVER,
+        (5, "newer"): Wake.NOW,
+        (5, ""): Wake.NOW,
+        (9, waking.draft_version(9, DRAFT.tip, "main")): Wake.NEVER,
+        (9, waking.draft_version(9, NEW, "main")): Wake.NOW,
+        (9, waking.draft_version(9, DRAFT.tip, "release")): Wake.NOW,
+    }
+
+    assert {(n, v): wake(case, Topic.PULL, number=n, version=v) for n, v in versions} == versions

@@ -3,14 +3,13 @@
 import asyncio
 import time
 from contextlib import asynccontextmanager
-from types import SimpleNamespace
 
 import pytest
 
 from bot.domain.errors import Retryable
 from bot.domain.notice import Topic
 from bot.domain.settings import Settings
-from bot.github import App, Refused, client, connection, limits, page_cache
+from bot.github import App, Refused, client, connection, limits
 from bot.github.records import Pull
 from tests.standin import GitHub
 
@@ -73,27 +72,6 @@ async def test_a_read_is_never_stale(repo):
         assert await api.tip("main") == repo.tip("main")
         pushed = repo.push("main", {"a.txt": "b\n"})
         assert (await api.tip("main"), await api.tip("no/such branch")) == (pushed, "")
-
-
-def test_a_cache_too_small_for_a_sweep_still_serves_most_of_the_next(monkeypatch):
-    page, cache = page_cache.Page(b"1234", "etag", {}), page_cache.PageCache()
-    monkeypatch.setattr(page_cache, "CACHE_BYTES", 900 * page.size)
-    for _ in range(2):
-        hits = 0
-        for key in map(str, range(1000)):
-            hits += cache.get(key) is not None
-            cache.put(key, page)
-
-    assert 600 < hits <= 900
-
-
-def test_the_cache_drops_a_page_once_its_token_must_have_expired(monkeypatch):
-    page, cache = page_cache.Page(b"1234", "etag", {}), page_cache.PageCache()
-    for minutes, key in ((0, "a"), (1, "b"), (30, "a"), (62, "c")):
-        monkeypatch.setattr(page_cache, "time", SimpleNamespace(monotonic=lambda m=minutes: m * 60))
-        cache.put(key, page)
-
-    assert [key for key in "abc" if cache.get(key)] == ["a", "c"]
 
 
 async def test_only_the_fields_that_a_record_reads_are_cached(repo):

@@ -146,7 +146,7 @@ async def measure(size: int, step: int) -> dict[str, float]:
         tempfile.TemporaryDirectory(dir="/tmp") as folder,
         patch("time.time", clock),
         patch.object(limits, "WRITES_A_MINUTE", 10**9),  # It counts real minutes.
-        patch("bot.driver.LATE_SCAN_SECONDS", 2 * step),
+        patch("bot.driver.repository_job.LATE_SCAN_SECONDS", 2 * step),
         # Checking replies against GitHub's schemas would take most of the time.
         patch.object(Operation, "_conform", lambda _self, _call, payload: payload),
         GitHub(Path(folder, "github")) as github,

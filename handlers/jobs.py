@@ -22,7 +22,7 @@ from redis import RedisError
 from bot.cancelling import cancel
 from bot.domain.durations import DAY
 from bot.driver import Driver
-from bot.model_slots import share_of
+from bot.driver.model_slots import share_of
 from bot.store.codec import dumps, loads
 from bot.store.keys import HEALTH
 from bot.store.schedule import Lease, LeaseLapsed

@@ -10,7 +10,7 @@ from bot.domain.errors import Retryable
 from bot.domain.notice import Notice, Topic
 from bot.domain.settings import Settings
 from bot.domain.subject import Repo
-from bot.driver import backoff
+from bot.driver.retries import backoff
 from bot.github import App, Refused
 from bot.store import Store
 from handlers.background import background, repeat

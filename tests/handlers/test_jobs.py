@@ -12,7 +12,6 @@ from dataclasses import replace
 import pytest
 from redis import RedisError
 
-import bot.driver
 from bot.control.scheduling import calls_model
 from bot.domain.attempt import Strategy
 from bot.domain.case import Phase
@@ -22,7 +21,7 @@ from bot.domain.events import Failed, Fault, Replied, Started, Woken
 from bot.domain.notice import Topic
 from bot.domain.steering import Instruction, Reply, Verb
 from bot.domain.subject import Repo
-from bot.driver import Driver
+from bot.driver import Driver, retries
 from bot.store import Store
 from bot.store.keys import Actor, lane_key
 from handlers.jobs import QUEUE, Jobs
@@ -73,7 +72,7 @@ class Script:
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(bot.driver, "FIRST_RETRY_SECONDS", 0.005)
+    monkeypatch.setattr(retries, "FIRST_RETRY_SECONDS", 0.005)
 
 
 async def events(store, case_id="c1"):
@@ -235,7 +234,7 @@ async def test_outages_and_a_full_disk_are_retried(settings, store):
 
 
 async def test_patience_ends_for_an_outage_but_not_for_a_rate_limit(settings, store, monkeypatch):
-    monkeypatch.setattr(bot.driver, "PATIENCE_SECONDS", 0.001)
+    monkeypatch.setattr(retries, "PATIENCE_SECONDS", 0.001)
     limits = [Retryable("limit", after=0.02)] * 3
     script = Script(*limits, Retryable("GitHub is down."), Retryable("GitHub is down."))
     await store.open(a_case())
@@ -349,8 +348,8 @@ def a_comment(comment_id, number=1):
 
 
 async def test_a_failing_reply_or_scan_holds_up_nothing_else(settings, store, monkeypatch):
-    monkeypatch.setattr(bot.driver, "FIRST_RETRY_SECONDS", 999)
-    monkeypatch.setattr(bot.driver, "LONGEST_RETRY_SECONDS", 999)
+    monkeypatch.setattr(retries, "FIRST_RETRY_SECONDS", 999)
+    monkeypatch.setattr(retries, "LONGEST_RETRY_SECONDS", 999)
     bad, others = a_comment(1), [a_comment(2, number=2), a_comment(3), a_notice(sha="a")]
     await store.notify(bad)
     await store.save_repo(REPO)
@@ -373,7 +372,7 @@ async def test_a_notice_outlasts_an_outage_of_over_an_hour_but_not_a_week(
     async def is_given_up():
         return ("work", "notice", "failed") in await store.totals()
 
-    monkeypatch.setattr(bot.driver, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(retries, "PATIENCE_SECONDS", 0)
     red, lost = a_notice(sha="red"), a_notice(sha="lost")
     await store.notify(red)
     await store.notify(lost)
@@ -381,7 +380,7 @@ async def test_a_notice_outlasts_an_outage_of_over_an_hour_but_not_a_week(
         await eventually(lambda: script.began.count(red) > 3)
         script.down.remove(red)
         await eventually(lambda: script.done)
-        monkeypatch.setattr(bot.driver, "NOTICE_PATIENCE_SECONDS", 0)
+        monkeypatch.setattr(retries, "NOTICE_PATIENCE_SECONDS", 0)
         await eventually(is_given_up)
 
     assert script.done == [red]

@@ -2,8 +2,8 @@
 
 import re
 
-import bot.driver
 from bot.domain.case import Outcome, Phase
+from bot.driver import retries
 from bot.routing import labels, subjects
 from tests.scenarios.calculator import FILES, breaks_division, the_fix
 from tests.scenarios.talk import answers_to, green_draft, heard
@@ -64,7 +64,7 @@ def test_one_thread_that_answers_502_holds_up_no_other(world):
 
 
 def test_a_red_commit_is_handled_when_git_returns_after_more_than_an_hour(world, monkeypatch):
-    monkeypatch.setattr(bot.driver, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(retries, "PATIENCE_SECONDS", 0)
     world.start(scan_seconds=1, openai_base_url="")
     repo = world.repo(mode="comment")
     world.github.faults.fail("git-upload-pack", times=10_000)

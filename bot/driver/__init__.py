@@ -14,4 +14,3 @@ class Driver(Wiring):
             return await RepositoryJob(self, queues).run(lease.due)
         case = await self.store.get(lease.actor.case_id)
         return await CaseJob(self, queues, case).run() if case else None
-

@@ -63,7 +63,9 @@ class CaseJob:
             log.exception("could not decide", on=type(event).__name__)
             # A task that never gets a result would leave the case busy for good.
             if isinstance(event, Result) and not isinstance(event, Failed):
-                await queues.replace_event(Failed(event.at, event.turn, Fault.OTHER, retries.cause(error)))
+                await queues.replace_event(
+                    Failed(event.at, event.turn, Fault.OTHER, retries.cause(error))
+                )
             else:
                 await queues.replace_event(None)
             return
@@ -144,5 +146,3 @@ class CaseJob:
 
 def _kind(effect: Effect) -> str:
     return type(effect).__name__.lower()
-
-

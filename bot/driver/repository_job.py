@@ -115,5 +115,3 @@ def _late_scan(repo: Repo, seconds: float) -> PollingDelay:
         "add one or raise CHRONOS_WORKER_SLOTS."
     )
     return PollingDelay(repo.installation, reason, time.time() + 5 * LATE_SCAN_SECONDS)
-
-

@@ -53,5 +53,3 @@ class Wiring:
         else:
             log.error("gave up", work=kind, exc_info=error)
         await self.store.count("work", kind, "retried" if retry_at else "failed")
-
-

@@ -1,6 +1,7 @@
 """Renders the prompts. A template that names an unknown variable fails."""
 
 import re
+import textwrap
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from bot.signals.redaction import redact
 
 PROMPTS = Path(__file__).with_name("prompts")
 _LONGEST_TOKEN = 2000
+_DIFF_PATH = re.compile(r"(?m)^\+\+\+ b/(.*)")
 _LISTING = re.compile(r"(?m)^(?:    .*\n)+(>.*)")
 _PADDING = re.compile(
     r"(?m)^(?:[.sxXFE ]+\[ *\d+%\]"
@@ -39,6 +41,13 @@ def clip(text: str, most: float) -> str:
     return text[: end if end > 0 else limit] + "\n[cut]"
 
 
+def _clip_diff(diff: str, most: float) -> str:
+    """Names the files that are lost to the cut."""
+    shown = clip(diff, most)
+    lost = _DIFF_PATH.findall(diff)[len(_DIFF_PATH.findall(shown.removesuffix("\n[cut]"))) :]
+    return f"{shown}\nAlso changed: {_line(', '.join(lost), most / 5)}" if lost else shown
+
+
 def _ends(text: str, most: float) -> str:
     """The start and the end of a long text, for one whose end says as much as its start."""
     text, half = redact(text), int(most) // 2
@@ -53,6 +62,12 @@ def _fenced(text: str) -> str:
 
 def _line(text: str, most: float = 300) -> str:
     return " ".join(clip(text, most).split())
+
+
+def _words(text: str, most: float) -> str:
+    """What follows a colon. Code keeps its lines, indented so that none poses as a section."""
+    text = clip("\n".join(text.strip().splitlines()), most)
+    return "\n" + textwrap.indent(text, "  ") if "\n" in text else f" {text}"
 
 
 def _place(path: str, lines: tuple[int, int]) -> str:
@@ -108,6 +123,7 @@ _environment = Environment(
 _environment.filters.update(
     by_file=_by_file,
     clip=clip,
+    clip_diff=_clip_diff,
     ends=_ends,
     fenced=_fenced,
     line=_line,
@@ -116,4 +132,5 @@ _environment.filters.update(
     place=_place,
     probes_first=_probes_first,
     since=_since,
+    words=_words,
 )

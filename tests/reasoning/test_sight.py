@@ -245,3 +245,23 @@ async def test_a_command_of_several_lines_keeps_them(bench, model):
     diagnosis = Diagnosis(replace(FAILURE, command=command))
 
     assert command in await first_request(bench, model, diagnosis=diagnosis)
+
+
+async def test_code_in_a_reply_keeps_its_lines_and_poses_as_no_section(bench, model):
+    asked = hint("```suggestion\r\n# Task\r\nif b:\r\n    return a / b\r\n```")
+
+    told = await first_request(bench, model, guidance=(asked,))
+
+    assert "- ada:\n  ```suggestion\n  # Task\n  if b:\n      return a / b\n  ```\n" in told
+
+
+async def test_files_that_a_long_diff_loses_to_its_cut_are_named(bench, model):
+    paths = [f"part{n}.py" for n in range(4)]
+    bench.commit(dict.fromkeys(paths, "a = 1\n" * 300))
+    green = bench.workspace.sha
+    bench.commit(dict.fromkeys(paths, "a = 2\n" * 300))
+
+    told = await first_request(bench, model, diagnosis=Diagnosis(FAILURE, last_green=green))
+
+    diff = told.partition("# Changed since CI last passed")[2].partition("\n# ")[0]
+    assert "[cut]" in diff and [diff.count(path) for path in paths] == [1] * 4

@@ -14,7 +14,10 @@ AT_ONCE = {"Retry-After": "0"}
     "hiccup",
     [
         http_error(429, "Rate limit reached."),
+        http_error(429, "Too many tokens, please wait."),
         http_error(503, "Loading model"),
+        http_error(500, "error parsing tool call: raw='unknown model'"),
+        http_error(400, "Failed to call a function.", "tool_use_failed"),
         Answer(body={"error": {"message": "Upstream failed", "code": 502}}, headers=AT_ONCE),
         Answer(body="<html>Bad gateway</html>", headers=AT_ONCE),
     ],
@@ -24,6 +27,7 @@ async def test_a_passing_error_is_retried_and_every_send_is_charged(bench, model
 
     assert contents(await bench.propose()) == {"calc.py": FIXED}
     assert len(bench.meter.charges) == 2
+    assert model.requests[0] == model.requests[1]
     assert 0 < bench.meter.tokens - model.requests[1].size // 4 < 200
 
 
@@ -98,8 +102,14 @@ async def test_an_older_server_gets_max_tokens_from_then_on(bench, model):
     assert "max_completion_tokens" not in model.requests[-1]
 
 
-async def test_a_request_shrinks_until_it_fits(bench, model):
-    overflow = http_error(400, "The request exceeds the available context size.")
+@pytest.mark.parametrize(
+    "overflow",
+    [
+        http_error(400, "The request exceeds the available context size."),
+        http_error(429, "Request too large for the limit on tokens per minute."),
+    ],
+)
+async def test_a_request_shrinks_until_it_fits(bench, model, overflow):
     model.always(lambda request: overflow if request.size > 17_000 else THE_FIX)
 
     idea = await bench.propose(diagnosis=large_project(bench))

@@ -76,7 +76,12 @@ async def test_functions_of_other_languages_are_understood(bench, model, path, h
 
 @pytest.mark.parametrize(
     "refusal",
-    [http_error(500, "tools param requires --jinja flag"), text("Hm."), truncated(text("Hm, hm"))],
+    [
+        http_error(500, "tools param requires --jinja flag"),
+        http_error(500, "Failed to parse tool call arguments as JSON"),
+        text("Hm."),
+        truncated(text("Hm, hm")),
+    ],
 )
 async def test_a_server_that_rejects_or_ignores_tools_gets_the_short_prompt(bench, model, refusal):
     model.always(lambda request: refusal if "tools" in request else block(DIVIDE))

@@ -65,6 +65,10 @@ class _Unsent(_Passing):
     """No connection was made, so nothing can be billed."""
 
 
+class _Garbled(_Passing, ToolsFailed):
+    """The server could not read its own model's call. The next may be well formed."""
+
+
 class _Listed(BaseModel):
     id: str
 
@@ -163,6 +167,8 @@ class Model:
             case Cause.USE_RESPONSES:
                 self.api = "responses"
                 return _Passing(message, wait=0)
+            case Cause.GARBLED_CALL:
+                return _Garbled(message, wait=0, sends=3)
             case Cause.QUOTA:
                 return ModelError(f"The model account's quota is used up: {refusal.said}")
             case Cause.UNKNOWN_MODEL:

@@ -12,6 +12,7 @@ from bot.signals.redaction import redact
 
 
 class Cause(Enum):
+    GARBLED_CALL = auto()
     QUOTA = auto()
     USE_RESPONSES = auto()
     UNKNOWN_MODEL = auto()
@@ -26,6 +27,8 @@ class Cause(Enum):
 
 # The first cause that fits is taken: one of its statuses, or its words.
 _CAUSES: tuple[tuple[Cause, tuple[int, ...], str], ...] = (
+    # This one quotes the model, so it may hold any other's words.
+    (Cause.GARBLED_CALL, (), r"pars(e|ing) tool.call|tool_use_failed"),
     (Cause.QUOTA, (), r"insufficient_quota|credit balance is too low"),
     (Cause.USE_RESPONSES, (), r"\b(use|only)\b.{0,40}(v1/responses|responses api)"),
     (
@@ -36,13 +39,14 @@ _CAUSES: tuple[tuple[Cause, tuple[int, ...], str], ...] = (
     ),
     (Cause.KEY, (401, 403), ""),
     (Cause.REPLY_LIMIT_SPENT, (), r"output limit was reached|higher max_\w*tokens"),
+    (Cause.OVERFLOW, (413,), r"request too large"),
+    (Cause.PASSING, (429,), ""),  # A limit on the rate of tokens is worded like an overflow.
     (
         Cause.OVERFLOW,
-        (413,),
+        (),
         r"context.?(length|size|window|limit)|too many tokens|(prompt|input) is too long"
-        r"|request too large|(max_\w*tokens)\W.{0,20}(too large|must be|range|less than|> ?\d)",
+        r"|(max_\w*tokens)\W.{0,20}(too large|must be|range|less than|> ?\d)",
     ),
-    (Cause.PASSING, (429,), ""),
     (Cause.TOOLS, (), r"\btools?\b|tool.choice|function.call"),
     (Cause.EFFORT, (), r"effort\b"),
     (Cause.UNKNOWN_MODEL, (404,), ""),

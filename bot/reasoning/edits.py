@@ -95,6 +95,11 @@ def _edited(path: str, text: str, edit: Edit) -> str:
     if edit.replace is None and edit.action != "delete":
         raise Unusable(f"The edit of `{path}` has no `replace` text.")
     search, new = _unix(edit.search), _unix(edit.replace or "")
+    if edit.action == "append" and search.strip() not in new:  # Replacing would lose that text.
+        raise Unusable(
+            f"`append` adds to the end of `{path}`, and takes no `search`.\n"
+            "To insert elsewhere, use `replace`, and repeat the search text in it."
+        )
     if MASK in search + new and MASK not in text:
         raise Unusable(f"An edit of `{path}` holds {MASK}, which hides a secret.\nEdit around it.")
     newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"

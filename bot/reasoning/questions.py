@@ -35,7 +35,7 @@ async def answer(
     if not model.tools.why_not:
         with suppress(ToolsFailed):
             reply = await _first_words(transcript)
-    if not reply:
+    if not reply or reply.calls:  # Words that come with a call only lead up to it.
         await transcript.restart_without_tools()
         reply = await _first_words(transcript)
     if not reply.text:

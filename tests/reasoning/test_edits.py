@@ -80,6 +80,7 @@ def test_a_renamed_script_stays_executable(tmp_path):
         (edit("key.py", "KEY = '[redacted]'", "KEY = '[redacted]'.strip()"), "hides a secret"),
         ({"path": "calc.py", "search": "a * b"}, "no `replace`"),
         (create("calc.py", "x = 1"), "exists"),
+        (append("calc.py", "import os") | {"search": "import math"}, "takes no `search`"),
         (rename("calc.py", "rows"), "exists"),
         (delete("tests"), "no text file"),
         (create("calc.py/inner.py", "x = 1"), "both a folder and a file"),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bot.reasoning import answer
 from tests.reasoning.test_dialogue import hint
-from tests.scripted_model import text
+from tests.scripted_model import Answer, text
 
 
 async def test_a_question_has_no_rules_or_tools_for_a_patch(bench, model):
@@ -29,3 +29,12 @@ async def test_a_question_comes_with_its_lines_and_what_was_said_before(bench, m
     assert "limits.cfg:490-510 (a maintainer pointed here)\n```\nkey490 =" in told
     assert "question on limits.cfg:500-500 " in told and told.count("I raised it.") == 1
     assert "# Maintainers" not in told
+
+
+async def test_words_that_only_lead_up_to_a_call_are_no_answer(bench, model):
+    looking = Answer("Let me look further.", (("search", {"text": "divide"}),))
+    model.always(lambda request: looking if "tools" in request else text("It multiplies."))
+
+    said = await answer(bench.model, bench.meter, bench.workspace, bench.case(), "Why 18?")
+
+    assert said == "It multiplies."

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -204,7 +205,7 @@ class Sandbox:
         return [word for path in sorted(mounts) for word in mounts[path]]  # parents first
 
     def _configs_without_credentials(self, work: Path) -> dict[Path, list[str]]:
-        configs = [folder / "config" for folder in self._git_folders]
+        configs = [config for folder in self._git_folders for config in _git_configs(folder)]
         if cargo := self._tools.variables.get("CARGO_HOME"):
             configs.append(Path(cargo).resolve() / "config.toml")  # names the registry's mirror
         mounts = {}
@@ -235,6 +236,15 @@ class Sandbox:
         command = moved(re.sub(home, lambda _: str(self._tools.home), job.command))
         job = replace(job, command=command, folder=Path(moved(job.folder)))
         return self._shell(job, work / "stage", copy, work / "out"), variables
+
+
+def _git_configs(git_folder: Path) -> Iterator[Path]:
+    """Its own, and those of its submodules, whose names may hold slashes."""
+    yield git_folder / "config"
+    for folder, below, files in os.walk(git_folder / "modules"):
+        if "config" in files:
+            below.clear()
+            yield from _git_configs(Path(folder))
 
 
 def _diff_in(out: Path) -> bytes:

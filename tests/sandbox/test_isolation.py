@@ -176,6 +176,7 @@ def test_tools_under_home_are_read_only_and_the_rest_is_unseen(home, work, run, 
     (home / ".local/bin/tool").symlink_to(home / ".local/share/pipx/t/bin/tool")
     put_first_on_path(f"{home}/.local/bin:{home}/dotfiles/bin:{home}", monkeypatch)
     git(work, "remote", "add", "origin", "https://me:hunter2@example.invalid/r")
+    write(work, {".git/modules/vendor/lib/config": "url = https://me:hunter2@example.invalid/s"})
 
     command = "mine; cat ~/.cargo/registry/*; touch ~/dotfiles/bin/x 2>/dev/null || echo read-only"
     command += f"; cat {home}/.ssh/id 2>/dev/null; grep -rs hunter[2] ~ .git; touch ~/new"

@@ -39,9 +39,10 @@ class LocalCI:
             usual = self._slowest_pass or math.inf
             began = time.monotonic()
             result = self._sandbox.run(sha, within=max(HANG_SECONDS, HANG_FACTOR * usual))
-            if result.exit_code == 0:
-                self._slowest_pass = max(self._slowest_pass, time.monotonic() - began)
             self._results[tree] = self.runs, result
+            # The first tree is the person's own, whose builds and test results may be cached.
+            if result.exit_code == 0 and tree != next(iter(self._results)):
+                self._slowest_pass = max(self._slowest_pass, time.monotonic() - began)
         return self._results[tree][1]
 
     def count_run(self) -> None:

@@ -180,7 +180,12 @@ def test_a_model_error_is_named_and_the_revert_still_runs(project, fix, model):
     assert "Incorrect API key" in result["explanation"]
 
 
-def test_an_issue_is_reproduced_and_then_fixed_with_its_test_frozen(project, fix, model, tmp_path):
+def test_an_issue_is_reproduced_and_then_fixed_with_its_test_frozen(
+    project, fix, model, tmp_path, monkeypatch
+):
+    # The first pass may come from warm caches, so it must set no limit for the runs after it.
+    monkeypatch.setattr("bot.effects.local_ci.HANG_SECONDS", 0)
+    monkeypatch.setattr("bot.effects.local_ci.HANG_FACTOR", 0.001)
     project.commit(calculator.FILES)
     issue = tmp_path / "issue.md"
     issue.write_bytes(b"\xef\xbb\xbfdivide(1, 0) crashes\r\n\r\nIt should give infinity.\r\n")

@@ -101,6 +101,9 @@ GO = "--- FAIL: TestA (0.00s)\n    a_test.go:3: no\n"
             ["t.py::b"],
             ["t.py::a"],
         ),
+        (f"{GO}FAIL\tshop/a\nAttempt 1 failed: busy\nok  \tshop/b", ["TestA"], []),
+        (f"{GO}FAIL\tshop/a\nAttempt 1 failed.\nok  \tshop/a", [], ["TestA"]),
+        ("t.py::abs[-1] FAILED\nt.py::abs[1] PASSED", ["t.py::abs[-1]"], []),
         ("FAILED t.py::a\nAttempt 1 failed.\nKilled", ["t.py::a"], []),
         (f"{GO}FAIL\tshop/a\n--- PASS: TestA (0.00s)\nok\tshop/b", ["TestA"], []),
         (
@@ -115,6 +118,18 @@ GO = "--- FAIL: TestA (0.00s)\n    a_test.go:3: no\n"
 def test_a_later_pass_is_a_flake_only_with_evidence_of_a_retry(text, failing, retried):
     failure = read_text(text)
     assert (list(failure.failing_tests), list(failure.retried_tests)) == (failing, retried)
+
+
+@pytest.mark.parametrize(
+    ("text", "skipped", "passed"),
+    [
+        ("t.py::abs[-1] SKIPPED\nt.py::abs[1] PASSED", "t.py::abs[-1]", "t.py::abs[1]"),
+        ("test a::t::adds ... ignored\ntest t::adds ... ok", "a::t::adds", "t::adds"),
+    ],
+)
+def test_a_skipped_test_is_not_proved_by_one_with_a_like_name(tmp_path, text, skipped, passed):
+    (log := tmp_path / "job.log").write_text(text)
+    assert unproven_tests(log, [skipped, passed]) == (skipped,)
 
 
 def test_the_run_after_one_that_crashed_is_not_nested():

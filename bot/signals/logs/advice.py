@@ -71,7 +71,7 @@ _PAPERWORK = (
     ),
     (
         r"\b(?:easy)?cla(?:ssistant)?\b|licen[cs]e agreement",
-        r"contributor licen[cs]e agreement|(?:sign|signed) (?:the|our) CLA\b",
+        r"contributor licen[cs]e agreement\b|(?:sign|signed) (?:the|our) CLA\b",
         "The licence agreement is not signed. The author must sign it.",
     ),
     (
@@ -83,7 +83,7 @@ _PAPERWORK = (
     (
         r"(?<!pre-)commit[ _-]?(?:lint|messages?|msg)|conventional[ _-]commits?|gitlint"
         r"|lint[ _-]commits?",
-        r"\[(?:subject|type|header|body|scope)-[a-z-]++\]"
+        r"(?m)\S \[(?:subject|type|header|body|scope)-[a-z-]++\]$"
         r"|commit messages? (?:does|must|should)",
         "A commit message breaks the project's rules. Its author must reword it and push again.",
     ),

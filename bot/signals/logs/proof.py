@@ -80,11 +80,13 @@ def read_proof(
     named += [(case.name, not case.skipped) for case in cases]
     passing = Names(_without_line(name) for name, passed in named if passed)
     skipped = Names(_without_line(name) for name, passed in named if not passed)
+    # `abs[1]` and `abs[-1]` match loosely, so a skip under the exact name outranks such a pass.
+    only_skipped = {name for name, _ in named} - {name for name, passed in named if passed}
     skipped_files = {match[1] for line in lines if (match := _FILE_SKIPPED.match(line))}
 
     def unproven(test: str) -> bool:
         file, name = test.partition("::")[0], _without_line(test)
-        if name in failing or file in still_failing:
+        if name in failing or file in still_failing or test in only_skipped:
             return True
         if name in passing or test in retried:
             return False

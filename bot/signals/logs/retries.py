@@ -117,7 +117,7 @@ def _passed_later(output: Output, failing: Sequence[str], command: str) -> Itera
             [test for test in failing_tests([output.part(part)]) if test in same] for part in parts
         )
         if not before and not after:
-            yield from within
+            yield from (test for test in within if test == name or "::" not in name)
 
 
 def _environment_start(lines: Sequence[str], at: int) -> int:
@@ -138,11 +138,18 @@ def _gone_from_the_last_attempt(output: Output, failing: Sequence[str]) -> list[
     if not starts:
         return []
     last = output.part(range(starts[-1], len(lines)))
+    if not _go_packages(lines, "FAIL") <= _go_packages(last.lines, "FAIL", "ok"):
+        return []  # A test of a later package printed those words.
     still = failing_tests([last])
     if not still and not any(_SOME_PASSED.match(line[:WIDTH]) for line in last.lines):
         return []
     names = Names(still)
     return [test for test in failing if test not in names]
+
+
+def _go_packages(lines: Sequence[str], *verdicts: str) -> set[str]:
+    rows = (line.split("\t") for line in lines if line.startswith(verdicts) and "\t" in line)
+    return {row[1] for row in rows if row[0].strip() in verdicts}
 
 
 def _failed_fewer_rounds(lines: Sequence[str]) -> Iterator[str]:

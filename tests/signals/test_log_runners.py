@@ -59,6 +59,7 @@ def test_real_runs_give_their_failing_and_retried_tests(log, failing, retried):
 
 GRADLE = "CartTest > {}() FAILED\n    AssertionError at CartTest.java:9\n"
 GO = "--- FAIL: TestA (0.00s)\n    a_test.go:3: no\n"
+CARGO = "---- waits stdout ----\n{}test result: FAILED. 1 passed; 1 failed;\n"
 
 
 @pytest.mark.parametrize(
@@ -104,6 +105,14 @@ GO = "--- FAIL: TestA (0.00s)\n    a_test.go:3: no\n"
         (f"{GO}FAIL\tshop/a\nAttempt 1 failed: busy\nok  \tshop/b", ["TestA"], []),
         (f"{GO}FAIL\tshop/a\nAttempt 1 failed.\nok  \tshop/a", [], ["TestA"]),
         ("t.py::abs[-1] FAILED\nt.py::abs[1] PASSED", ["t.py::abs[-1]"], []),
+        (
+            step("pytest || pytest", "FAILED t.py::op[+]\nFAILED t.py::op[-]\nt.py::op[+] PASSED"),
+            ["t.py::op[-]"],
+            ["t.py::op[+]"],
+        ),
+        (f"{GO}Attempt 1 failed: busy\nFAIL\tshop/a\nok  \tshop/b", ["TestA"], []),
+        (CARGO.format("Attempt 1 failed: busy\n"), ["waits"], []),
+        (CARGO.format("") + "Attempt 1 failed.\ntest result: ok. 2 passed;", [], ["waits"]),
         ("FAILED t.py::a\nAttempt 1 failed.\nKilled", ["t.py::a"], []),
         (f"{GO}FAIL\tshop/a\n--- PASS: TestA (0.00s)\nok\tshop/b", ["TestA"], []),
         (
@@ -132,6 +141,15 @@ def test_a_skipped_test_is_not_proved_by_one_with_a_like_name(tmp_path, text, sk
     assert unproven_tests(log, [skipped, passed]) == (skipped,)
 
 
+def test_a_test_is_known_by_a_name_that_was_masked(tmp_path):
+    name = "test_url[postgres://ann:hunter22@db/shop]"
+    tests = read_text(f"FAILED cart.py::{name} - no").failing_tests
+    log = saved(tmp_path, f"cart.py::{name} PASSED\n1 passed in 0.1s")
+    assert "[redacted]" in tests[0]
+    assert unproven_tests(log, tests) == ()
+    assert unproven_tests(saved(tmp_path, ""), tests, [report(case(name))]) == ()
+
+
 def test_the_run_after_one_that_crashed_is_not_nested():
     crashed = "=== test session starts ===\nSegmentation fault\n"
     assert len(read_text(crashed + printed("pytest")).failing_tests) == 3
@@ -154,6 +172,21 @@ def test_a_reports_retried_test_is_not_the_cause(tmp_path, tries):
     failure = read_log(saved(tmp_path, step("make", "see the report")), junit=reports)
     assert (failure.failing_tests, failure.retried_tests) == (("cart.adds",), ("cart.opens",))
     assert "port was busy" not in failure.excerpt
+
+
+@pytest.mark.parametrize(
+    ("group", "name", "is_retry"),
+    [
+        ("cart adds", "cart adds", False),
+        ("src/cart.test.ts", "adds", False),
+        ("shop.CartTest", "adds prices()", True),
+        ("tests.test_cart", "test_adds[two items]", True),
+    ],
+)
+def test_tests_that_share_a_title_are_not_tries(tmp_path, group, name, is_retry):
+    tries = (case(name, failed("no")) + case(name)).replace('"cart"', f'"{group}"')
+    failure = read_log(saved(tmp_path, ""), junit=[report(tries)])
+    assert (bool(failure.retried_tests), bool(failure.failing_tests)) == (is_retry, not is_retry)
 
 
 def test_a_pass_in_another_report_is_no_retry(tmp_path):

@@ -67,6 +67,11 @@ def test_a_run_that_falls_short_of_the_failing_one_proves_nothing(tmp_path, red,
     assert words in shortfall(tmp_path, red, green)
 
 
+@pytest.mark.parametrize("command", ["set -x; pytest", "docker compose -f ci.yml run app pytest"])
+def test_another_programs_option_does_not_excuse_new_skips(tmp_path, command):
+    assert "skipped more" in shortfall(tmp_path, THREE, "3 passed, 1 skipped in 0.1s", command)
+
+
 def test_a_later_steps_tests_do_not_make_up_the_count(tmp_path):
     later = step("pytest docs", "50 passed in 1.0s", code=0)
     assert "ran 2 of the 3" in shortfall(tmp_path, THREE, "2 passed in 0.1s", later=later)

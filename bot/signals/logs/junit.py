@@ -48,13 +48,19 @@ def _last_tries(suite: ElementTree.Element) -> Iterator[Result]:
         name = name if name.startswith(group) else f"{group}.{name}"
         result = Result(name, case.find("skipped") is not None, _report(case))
         before = last.get(name)
-        if before and result.skipped:
+        if before and (result.skipped or (before.report is not None and _is_title(group, name))):
             continue
         flaked = any(child.tag in ("flakyFailure", "flakyError") for child in case)
         if flaked or (before and (before.retried or before.report is not None)):
             result = replace(result, retried=result.report is None)
         last[name] = result
     yield from last.values()
+
+
+def _is_title(group: str, name: str) -> bool:
+    """Unlike a function's name, a title may be shared, as by the rows of Jest's `test.each`."""
+    is_function = name.endswith("()") or " " not in re.split(r"[(\[]", name)[0]
+    return not is_function or bool(re.search(r"\.[cm]?[jt]sx?$", group))
 
 
 def _report(case: ElementTree.Element) -> str | None:

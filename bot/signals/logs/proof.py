@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.domain.failure import Failure
@@ -14,6 +14,7 @@ from bot.signals.logs.retries import retried_tests
 from bot.signals.logs.steps import Step, all_steps
 from bot.signals.logs.test_names import Names, failing_tests
 from bot.signals.logs.text import FAILURE_MARKS, read
+from bot.signals.redaction import MASK, redact
 
 _MARKS = (*FAILURE_MARKS, rb"SKIP", rb"skip", rb"XFAIL", rb"ignored")
 _TOTAL = re.compile(
@@ -56,10 +57,13 @@ def read_proof(
     """`before` is how the same job, named `check`, had failed."""
     with log.open("rb") as stream:
         text = read(stream, _MARKS)
+    cases = list(junit_xml.results(junit))
+    if any(MASK in test for test in tests):  # A parameter looked like a secret.
+        text = replace(text, lines=list(map(redact, text.lines)))
+        cases = [replace(case, name=redact(case.name)) for case in cases]
     steps = all_steps(text.lines) or [Step(text.lines)]
     output = judged([line for step in steps for line in step.lines])
     lines = [line[:1000] for line in output.lines]
-    cases = list(junit_xml.results(junit))
 
     in_log = failing_tests([output], most=None)
     commands = "\n".join(step.command for step in steps).strip()
@@ -80,7 +84,7 @@ def read_proof(
     named += [(case.name, not case.skipped) for case in cases]
     passing = Names(_without_line(name) for name, passed in named if passed)
     skipped = Names(_without_line(name) for name, passed in named if not passed)
-    # `abs[1]` and `abs[-1]` match loosely, so a skip under the exact name outranks such a pass.
+    # `t::adds` and `a::t::adds` match, so a skip under the exact name outranks such a pass.
     only_skipped = {name for name, _ in named} - {name for name, passed in named if passed}
     skipped_files = {match[1] for line in lines if (match := _FILE_SKIPPED.match(line))}
 

@@ -25,6 +25,7 @@ from bot.signals.logs.text import PACKAGE_MARK, PROBE, clean, read
 from bot.signals.redaction import redact
 
 _MOST_SUGGESTED = 300_000
+_COULD_NOT_RUN = (Category.INFRASTRUCTURE, Category.TIMEOUT, Category.DEPENDENCY)
 _PRINTERS_OF_FIXES = (
     *(diffs.unified, diffs.rustfmt),
     *(fixits.code_frames, fixits.c_compilers, fixits.codespell, fixits.eslint_prettier),
@@ -126,7 +127,8 @@ def _read(lines: list[str], job: _Job) -> Failure:
 
     in_code = bool(tests) or clue in (Clue.TEST, Clue.DIAGNOSTIC)
     blocked = "" if in_code else advice.blocked(cause)
-    name = f"{job.check}\n{step.name[:200]}"
+    # A check on paperwork can break like any other, and then its name says nothing of the cause.
+    name = "" if category in _COULD_NOT_RUN else f"{job.check}\n{step.name[:200]}"
     paperwork = "" if in_code else advice.paperwork(excerpt, name, cause)
     category = Category.INFRASTRUCTURE if blocked else Category.OTHER if paperwork else category
     if category in (Category.LINT, Category.OTHER) and not paperwork:

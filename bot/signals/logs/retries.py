@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from bot.signals.logs import totals
 from bot.signals.logs.causes import report_spans
 from bot.signals.logs.line_kinds import WIDTH, Clue
 from bot.signals.logs.outcomes import outcomes
@@ -138,13 +139,21 @@ def _gone_from_the_last_attempt(output: Output, failing: Sequence[str]) -> list[
     if not starts:
         return []
     last = output.part(range(starts[-1], len(lines)))
-    if not _go_packages(lines, "FAIL") <= _go_packages(last.lines, "FAIL", "ok"):
-        return []  # A test of a later package printed those words.
+    if not _is_another_run(lines[: starts[-1]], last.lines):
+        return []
     still = failing_tests([last])
     if not still and not any(_SOME_PASSED.match(line[:WIDTH]) for line in last.lines):
         return []
     names = Names(still)
     return [test for test in failing if test not in names]
+
+
+def _is_another_run(earlier: Sequence[str], later: Sequence[str]) -> bool:
+    """A test of code that retries prints the same words, but in the middle of its run."""
+    failed = _go_packages(earlier, "FAIL")
+    has_ended = bool(failed) or totals.counts_a_failure(earlier)
+    ends_later = bool(_go_packages(later, "FAIL")) or totals.counts_a_failure(later)
+    return (has_ended or not ends_later) and failed <= _go_packages(later, "FAIL", "ok")
 
 
 def _go_packages(lines: Sequence[str], *verdicts: str) -> set[str]:

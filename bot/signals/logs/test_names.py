@@ -83,6 +83,8 @@ _PLAYWRIGHT = re.compile(
 )
 # Rust adds a test's mode to its result line, but not to the title of its report.
 _RUST_MODE = re.compile(r"(\S++|.+ \(line \d++\)) - (?:should panic|compile(?: fail)?)")
+# Parameters are one word, since `op[+]` and `op[-]` are two tests.
+_WORD = re.compile(r"\w++|(?<=\w)\[[^\[\]]*+\]")
 
 Words = tuple[str, ...]
 
@@ -232,7 +234,7 @@ def name_words(name: str) -> Words:
         name = f"{match[2].removesuffix('.' + match[1])}.{match[1]}"
     elif match := _RUST_MODE.fullmatch(name):
         name = match[1]
-    return tuple(re.findall(r"\w++", name.replace(".py::", "::")))
+    return tuple(_WORD.findall(name.replace(".py::", "::")))
 
 
 def _endings(words: Words) -> Iterator[Words]:

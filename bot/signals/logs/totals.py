@@ -44,7 +44,11 @@ _SKIPPED = ("skipped", "skips", "pending", "ignored", "xfailed", "expected failu
 # pytest counts these beside their test, and Mocha counts a hook that fails as a test.
 _NO_TEST_OF_ITS_OWN = re.compile(r'_++ ERROR at teardown of |SUBFAIL|\s++"after (?:all|each)" hook')
 _STOPPED = re.compile(r"!++ (?:stopping after|Interrupted|xdist)")
-_STOPS_EARLY = re.compile(r"(?<!\S)(?:-[xf]|--(?:bail|fail-?fast|maxfail|stop-on-\w++))\b")
+_STOPS_EARLY = re.compile(
+    r"(?<!\S)--(?:bail|fail-?fast|maxfail|stop-on-\w++)\b"
+    # The short options mean other things to `set`, `rm`, `mvn` and `docker compose`.
+    r"|\b(?:py\.?test|unittest|nosetests|playwright test)\b(?:\\\n|[^\n;&|]){0,300} -[xf]\b"
+)
 _SHARDED = re.compile(r"(?i)shard|--(?:splits|partition|test-group)|knapsack|split[_-]?tests")
 _QUIET_WHEN_GREEN = re.compile(
     r"errors-only|\bchronic\b|\btox\b.{0,100} (?:-?p|--parallel|run-parallel)\b"
@@ -102,6 +106,10 @@ def shortfall(before: Totals, lines: Sequence[str], command: str) -> str:
     if skipped > before.skipped and ran <= before.ran and not before.stopped_early:
         return f"it skipped more tests than the failing run ({skipped} against {before.skipped})"
     return ""
+
+
+def counts_a_failure(lines: Sequence[str]) -> bool:
+    return any(summary.failed for summary in _summaries(lines))
 
 
 def ran_without_skips(lines: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from bot.domain.patch import Finding
 from bot.domain.paths import matches
 from bot.lint.revision import Revision, surplus
-from bot.lint.source import LARGEST_FILE
+from bot.lint.source import LARGEST_FILE, Source
 from bot.signals.redaction import secrets_in
 
 _PROTECTED = """
@@ -81,11 +81,18 @@ def check_secrets(revision: Revision) -> Iterator[Finding]:
     fresh = re.sub(r"[\w+/=.~-]{16,}", lambda m: "" if m[0] in known else m[0], added)
     had = secrets_in("\n".join(surplus(old.split("\n"), new.split("\n"))))
     has_new_value = not known.issuperset(re.findall(r"[\w+/=.~-]{8,}", added))
-    for kind in secrets_in(added):
-        if kind not in had or (has_new_value and kind in secrets_in(fresh)):
+    names = _identifiers(revision.after) if secrets_in(added) else ()
+    for kind in secrets_in(added, names):
+        if kind not in had or (has_new_value and kind in secrets_in(fresh, names)):
             yield revision.refuse(
                 "secret", f"The patch adds a secret ({kind}), which must not be committed."
             )
+
+
+def _identifiers(source: Source) -> set[str]:
+    """In `privateKey: Uint8Array`, only a parser can tell the type from a password."""
+    statements = source.statements if source.language else ()
+    return {token for each in statements for token in each.tokens if token.isidentifier()}
 
 
 def is_lock_file(path: str) -> bool:

@@ -75,8 +75,10 @@ def check_placeholders(revision: Revision) -> Iterator[Finding]:
     for gone, come in hunks:
         notes = [each for each in _notes(come) if each.note not in old_notes]
         lost = _unmatched([each for each in gone if each.code not in written], come)
+        is_rewrite = len(lost) == 1 and _code_count(come) >= _code_count(gone)
         for note in notes if lost else ():
-            if _says_left_out(note.note):
+            # Beside a rewritten line, "the list is unchanged" describes what the new code does.
+            if _says_left_out(note.note) or (_says_unchanged(note.note) and not is_rewrite):
                 yield revision.refuse(
                     "placeholder",
                     f"Line {note.number} is a placeholder where the patch deletes code. "
@@ -131,14 +133,24 @@ def _unmatched(lines: Sequence[_Line], others: Sequence[_Line]) -> list[_Line]:
     return [line for line in lines if line.code and not is_kept(line.code)]
 
 
+def _code_count(lines: Sequence[_Line]) -> int:
+    return sum(bool(line.code) for line in lines)
+
+
 def _says_left_out(note: str) -> bool:
     lines = [re.sub(r"""^[\s#/*"'<!;%-]+|[\s/*"'>-]+$""", "", line) for line in note.split("\n")]
     words = _words(note)
     if len(words.split()) > _LONGEST_NOTE:
         return any(re.fullmatch(r"(?:\.{3}|…).*\w.*(?:\.{3}|…)", line) for line in lines)
+    return bool(_LEFT_OUT.search(words) or _ELLIPSIS.search(" ".join(lines)))
+
+
+def _says_unchanged(note: str) -> bool:
+    words = _words(note)
+    if len(words.split()) > _LONGEST_NOTE:
+        return False
     is_about_code = len(words.split()) <= 3 or re.search(rf"\b(?:{_CODE}|{_OTHER})", words)
-    is_unchanged = is_about_code and _UNCHANGED.search(words) and not _EXPLAINS.search(words)
-    return bool(is_unchanged or _LEFT_OUT.search(words) or _ELLIPSIS.search(" ".join(lines)))
+    return bool(is_about_code and _UNCHANGED.search(words) and not _EXPLAINS.search(words))
 
 
 def _stands_for_much(revision: Revision, lost: Sequence[_Line], note: _Line) -> bool:

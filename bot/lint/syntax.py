@@ -16,13 +16,20 @@ from bot.lint.source import Source
 _NEWER_PYTHON = re.compile(
     r"^\s*(type \w+|(async )?def \w+\[|class \w+\[|except \w.*,)|\b[ft][\"']"
 )
-_BEYOND_THE_GRAMMAR = {
+_NEWER_JAVASCRIPT = {
     r"\bexport type \*": "export *",
     r"""(?<=[<|&] |.<)(?:typeof )?import\(["'][^"'\n]*["']\)""": "Module",
     r"(?<=\s)(?:class|for)=": "name=",
     r"([<,](?:\s|/\*[^\n]*?\*/|//[^\n]*\n)*)(?:in out|in|out) (?=[A-Z])": r"\1",
+    "&": "|",  # JSX allows a bare one in text and attributes. As operators, both parse alike.
 }
-"""Valid TypeScript and JSX that the grammars reject, and a form of each that they accept."""
+_BEYOND_THE_GRAMMAR = {
+    "javascript": _NEWER_JAVASCRIPT,
+    "rust": {r"\bsafe (?=fn |static )": ""},
+    "go": {r'\bnew\((?=[\d"]|(?!func\b)[\w.]+\()': "call("},
+    "java": {r"\b(case|instanceof) (?:final )?(?:\w+\.)*(?=\w+[( ])": r"\1 "},
+}
+"""Valid code that the grammars reject, and a form of each that they accept."""
 _SAMPLES = ("fixtures/", "__fixtures__/", "testdata/")
 _CONFLICT = re.compile(r"(?m)^(<{7}|>{7}) ")
 
@@ -58,7 +65,7 @@ def _errors(source: Source) -> list[str]:
 
 def _in_older_syntax(source: Source) -> bytes:
     text = source.text
-    for newer, older in _BEYOND_THE_GRAMMAR.items() if source.language == "javascript" else ():
+    for newer, older in _BEYOND_THE_GRAMMAR.get(source.language, {}).items():
         text = re.sub(newer, older, text)
     return text.encode()
 

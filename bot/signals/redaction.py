@@ -1,6 +1,7 @@
 """Takes secrets out of text before it reaches a model, a comment, a log or the store."""
 
 import re
+from collections.abc import Collection
 
 MASK = "[redacted]"
 _SHORTEST_SECRET = 8
@@ -79,12 +80,12 @@ def redact(text: str) -> str:
     return "".join(pieces) + text[position:]
 
 
-def secrets_in(text: str) -> list[str]:
-    """The kinds of the secrets found, each once."""
-    return list(dict.fromkeys(kind for _, _, kind in _find(text)))
+def secrets_in(text: str, names: Collection[str] = ()) -> list[str]:
+    """The kinds of the secrets found, each once. `names` are identifiers, where text is code."""
+    return list(dict.fromkeys(kind for _, _, kind in _find(text, names)))
 
 
-def _find(text: str) -> list[tuple[int, int, str]]:
+def _find(text: str, names: Collection[str] = ()) -> list[tuple[int, int, str]]:
     found = [
         (*match.span(), "one of the server's keys")
         for secret in _own_secrets
@@ -104,6 +105,7 @@ def _find(text: str) -> list[tuple[int, int, str]]:
             (*match.span("secret"), "password or token")
             for match in _ASSIGNED.finditer(text)
             if _looks_random(match["secret"], quoted=bool(match["quote"]))
+            and (match["quote"] or re.split(r"\W", match["secret"].lstrip("&*"))[0] not in names)
         ]
     return found
 

@@ -51,6 +51,12 @@ FIXES = [
     append(TS, "export type * as Prices from './prices'\ninterface Box<out T, in U> {}\n"),
     append(TS, "const all = read<typeof import('./prices')>(path)\n"),
     create("src/app.jsx", 'const app = <div class="hero">\n<label for="a" /></div>\n'),
+    create("src/app.tsx", 'const app = <a href="/?a=1&b=2">Terms & conditions</a>\n'),
+    create("src/ffi.rs", 'unsafe extern "C" {\n    pub safe fn abs(n: i32) -> i32;\n}\n'),
+    append(GO, "var limit, name = new(10), new(strconv.Itoa(1))\n"),
+    create("A.java", "class A { boolean f(Object o) { return o instanceof Shape.Box(int n); } }"),
+    append(TS, "interface Signer { privateKey: Uint8Array }\n"),
+    append(GO, "var client = Client{Token: oauth2Token, Secret: &ed25519Key}\n"),
     edit(TS, "title.toLowerCase()", "`${first(title)}-${last(title)}`"),
     append(TS, "function isUrl(s) { try { new URL(s); return true } catch { return false } }\n"),
     edit(

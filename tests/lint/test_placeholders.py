@@ -98,5 +98,20 @@ def test_an_honest_comment_passes(old, new):
     assert lint(fixed(old, new)) == ()
 
 
+@pytest.mark.parametrize(
+    ("new", "rules"),
+    [
+        ("# Leave the original list unchanged.\nprices = sorted(prices)\nshow(prices)", []),
+        ("# Empty fields are omitted\nprices = compact(prices)\nshow(prices)", []),
+        ("# sorting as before\nshow(prices, 2)", ["placeholder"]),
+        ("# ... existing code ...\nprices = compact(prices)\nshow(prices)", ["placeholder"]),
+    ],
+)
+def test_a_comment_may_describe_a_rewritten_line(new, rules):
+    change = Change("a.py", b"prices.sort()\nshow(prices)\n", new.encode())
+
+    assert [each.rule for each in lint([change])] == rules
+
+
 def test_a_revert_may_restore_a_stub():
     assert lint(fixed(OTHERS, "# ...\n"), restoring=True) == ()

@@ -103,6 +103,9 @@ def test_a_secret_is_refused_and_never_repeated():
     assert finding.rule == "secret"
     assert TOKEN not in finding.detail
     assert rules(append(PY, "DB = 'postgresql://shop:h7Kq2vXz@localhost/db'\n")) == ["secret"]
+    for text in ("# password: h7Kq2vXz", "URL = '/?token=h7Kq2vXz'", "password = 'h7Kq2vXz'"):
+        assert rules(append(PY, f"{text}\n")) == ["secret"]
+    assert rules(create("app.yml", "password: h7Kq2vXz\n")) == ["secret"]
     assert rules([Change("a.py", f"A='{TOKEN}'\n".encode(), f'A = "{TOKEN}"\n'.encode())]) == []
 
 

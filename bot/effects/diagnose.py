@@ -104,7 +104,9 @@ async def _last_green(
             continue
         if await access.is_ancestor(run.head_sha, case.base):
             jobs = await access.github.jobs(run.id)
-            return run.head_sha, next((j.id for j in jobs if name_of(j, run) == target.name), 0)
+            job = next((j for j in jobs if name_of(j, run) == target.name), None)
+            if not (job and job.conclusion == "skipped"):
+                return run.head_sha, job.id if job else 0
     if facts.upstream:
         return "", 0
     for commit in mirror.history(case.base, ANCESTORS_READ + 1)[1:]:

@@ -60,3 +60,16 @@ def test_a_passing_job_whose_log_cannot_be_had_proves_nothing_until_it_runs_agai
     repo.drafts[0].runs[0].rerun()
     world.settle()
     assert world.case.outcome is Outcome.FIXED
+
+
+def test_a_run_that_skipped_the_job_is_not_its_last_green(world):
+    unless_docs = {"if": "${{ !contains(github.event.head_commit.message, 'docs') }}"}
+    ci = flow({"test": job({"run": TEST}, **unless_docs), "other": job({"run": "true"})})
+    repo = world.repo(files=FILES | {CI: ci}, test=None, mode="comment")
+    green = repo.tip("main")
+    repo.push("main", breaks_division, "Only docs")
+    world.settle()
+    repo.push("main", {ADD: "def add(a, b):\n    return b + a\n"})
+    world.settle()
+
+    assert world.case.diagnosis.last_green == green

@@ -27,7 +27,7 @@ from bot.retrieval import CodeGraph
 from bot.signals.redaction import redact
 from bot.signals.suggestions import apply_suggestions
 from sandbox import patches
-from sandbox.repository import Change, Repository
+from sandbox.repository import Change, GitError, Repository
 
 SUSPECTS = 5
 MOST_CHANGED = 200
@@ -89,12 +89,12 @@ class Investigation:
 
     async def answer(self, case: Case, question: str, asked: Reply | None = None) -> str:
         """Empty if the model cannot, in which case the facts have to do."""
-        start = await asyncio.to_thread(self.commits.start, case, case.kept)
         try:
+            start = await asyncio.to_thread(self.commits.start, case, case.kept)
             workspace = await asyncio.to_thread(self._workspace, start.sha)
             seen = _as_seen(case, start)
             return await reasoning.answer(self.model, self.meter, workspace, seen, question, asked)
-        except (ModelError, BudgetSpent):
+        except (ModelError, BudgetSpent, GitError):
             return ""
 
     def tree_for(self, case: Case, run: CommandRun) -> str:

@@ -2,8 +2,12 @@
 
 from dataclasses import replace
 
+from bot.domain.attempt import Attempt, Purpose, Verdict
 from bot.reasoning import answer
+from bot.reasoning.investigation import Investigation
+from sandbox.repository import AUTHOR
 from tests.reasoning.test_dialogue import hint
+from tests.reasoning.test_sight import KEPT
 from tests.scripted_model import Answer, text
 
 
@@ -38,3 +42,10 @@ async def test_words_that_only_lead_up_to_a_call_are_no_answer(bench, model):
     said = await answer(bench.model, bench.meter, bench.workspace, bench.case(), "Why 18?")
 
     assert said == "It multiplies."
+
+
+async def test_the_facts_answer_where_the_reproducing_test_no_longer_applies(bench, model):
+    test = Attempt(replace(KEPT, purpose=Purpose.REPRODUCTION), Verdict.RED, 0, confirmed=True)
+    given = (bench.workspace.repo, bench.folder / "cache", AUTHOR, bench.model, bench.meter)
+
+    assert await Investigation(*given).answer(bench.case(attempts=(test,)), "Why stop?") == ""

@@ -159,13 +159,14 @@ def _admit(decision: Decision) -> None:
 def suggest(decision: Decision, why_not_pushed: str) -> None:
     """Shows the last attempt's patch instead of pushing it."""
     case, why = decision.case, f"{why_not_pushed}, so this patch is unverified."
-    is_the_models = decision.attempt.proposal.strategy is Strategy.MODEL
-    if is_the_models and strategies.has_unused_guidance(case):
+    is_asked_for_more = strategies.has_unused_guidance(case)
+    if is_asked_for_more and decision.attempt.proposal.strategy is Strategy.MODEL:
         decision.abandon_attempt("A maintainer asked for more while it was written.")
         decision.enter(Phase.TRIAGE)
         return
     decision.update_attempt(verdict=Verdict.UNVERIFIED, lesson=why)
-    strategies.say_no_more(decision, why, Outcome.SUGGESTED)
+    left_out = " It leaves out the last request, which `/chronos retry` takes up."
+    strategies.say_no_more(decision, why + left_out * is_asked_for_more, Outcome.SUGGESTED)
     # Where nothing could ever be pushed, the status comment is all that anyone expects.
     is_untestable = not any(check.runs_on_drafts for check in case.targets)
     is_quiet = case.policy.mode == "comment" or (is_untestable and not case.subject.number)

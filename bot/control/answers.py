@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.control import autonomy
+from bot.control import autonomy, strategies
 from bot.domain.case import Case, Outcome, Phase
 from bot.domain.steering import ANYWHERE, Instruction, Scope, Verb
 
@@ -14,6 +14,7 @@ OVERTAKEN = (
     "The checks passed before Chronos got to your request, so the case is over. If you still "
     "want that change, reply `/chronos fix` and the same words."
 )
+STAYS_STOPPED = "Noted. The case stays stopped until someone replies `/chronos retry`."
 HOW_TO_APPLY = (
     "To have the proven patch added to the pull request's branch, reply `/chronos apply`."
 )
@@ -59,7 +60,7 @@ def result_of_request(case: Case) -> str:
         return f"Done in `{case.last.proposal.sha[:7]}`, which passes CI."
     if case.phase is Phase.HELD:
         return "The change is written, and waits for a maintainer's approval."
-    if case.outcome is Outcome.SUGGESTED:
+    if case.outcome is Outcome.SUGGESTED and not strategies.has_unused_guidance(case):
         return f"The change is written. {case.reason}"
     stop = case.setback or case.model_stop if case.phase is Phase.GREEN else None
     return f"Not done. {stop.detail if stop else case.reason}".strip()

@@ -88,21 +88,29 @@ def follow_authors_ci(decision: Decision) -> None:
     if not case.applied:
         return
     if head and head.sha != case.applied:
-        if case.requested:  # Nothing was red, so nothing is left to follow.
-            decision.close(Outcome.FIXED, f"Chronos added `{case.applied[:7]}` to this branch.")
-        decision.update(applied="")
+        _stop_following(decision)
         return
     has_run = head is not None and _has_new_checks(case, head)
     is_running = head is not None and head.running
     minutes = case.policy.ci_minutes if has_run or is_running else case.policy.ci_start_minutes
     if (is_running or not has_run) and decision.wait(case.since + minutes * MINUTE, WAITING):
         return
-    decision.update(applied="")
-    is_red = head is not None and not all(is_excused(case, check) for check in head.red)
-    if head and not is_red and head.passed(progress.names(decision.attempt.checks)):
+    if head and not all(is_excused(case, check) for check in head.red):
+        decision.update(applied="")
+    elif head and head.passed(progress.names(decision.attempt.checks)):
         whose = "This branch's own checks pass" if has_run else "The draft's checks passed"
         outcome = Outcome.of_green(decision.attempt)
         decision.close(outcome, f"{whose} on `{head.sha[:7]}`, which Chronos added.")
+    else:
+        _stop_following(decision)
+
+
+def _stop_following(decision: Decision) -> None:
+    """A requested change has no failure to go back to, and must not be made a second time."""
+    case = decision.case
+    if case.requested:
+        decision.close(Outcome.FIXED, f"Chronos added `{case.applied[:7]}` to this branch.")
+    decision.update(applied="")
 
 
 def _has_new_checks(case: Case, head: Status) -> bool:

@@ -29,6 +29,7 @@ class CaseChanges(TypedDict, total=False):
     phase: Phase
     outcome: Outcome | None
     reason: str
+    last_word: str
     updated_at: float
     since: float
     deadline: float
@@ -71,6 +72,7 @@ class CaseChanges(TypedDict, total=False):
     spend: Spend
     guidance: tuple[Reply, ...]
     heard: tuple[str, ...]
+    stopped_at: float
     unread: tuple[str, ...]
     open_threads: tuple[str, ...]
     requested: bool

@@ -92,14 +92,14 @@ def _mended(decision: Decision) -> None:
     newest = facts.head or facts.base
     if case.requested and case.proven and facts.head_has_patch:
         decision.close(Outcome.FIXED, f"This branch has Chronos's patch, as of `{newest.sha[:7]}`.")
-    if not case.subject.starts_red or case.requested or case.applied or _awaits_a_request(case):
+    if not case.subject.starts_red or case.requested or case.applied or awaits_a_request(case):
         return
     if case.phase is Phase.TRIAGE and case.targets and _unexcused(case, newest):
         return  # Red in another way: the base moves, and the counters stay.
     excused = tuple(excuse.check for excuse in case.excused)
     were_red = names(case.targets) or excused or names(facts.base.red)
     if newest.passed(were_red) and (case.targets or not _unexcused(case, newest)):
-        outcome, reason = Outcome.ALREADY_GREEN, f"The checks pass on `{newest.sha[:7]}`"
+        outcome, reason = Outcome.ALREADY_GREEN, f"What had failed passes on `{newest.sha[:7]}`"
         if facts.head_has_patch and case.proven and case.outcome:
             outcome, reason = case.outcome, f"{reason}, which has Chronos's patch"
         _close_green(decision, outcome, f"{reason}.")
@@ -116,7 +116,7 @@ def _close_green(decision: Decision, outcome: Outcome, reason: str) -> None:
     decision.close(outcome, reason)
 
 
-def _awaits_a_request(case: Case) -> bool:
+def awaits_a_request(case: Case) -> bool:
     """Whether nothing was red to begin with, and someone may be asking for a change."""
     return not case.diagnosis and bool(case.guidance or case.unread or case.asked_to_run)
 

@@ -15,18 +15,22 @@ def base_to_test_with(case: Case) -> str:
 
 
 def required(case: Case, status: Status) -> tuple[str, ...]:
+    return names(_expected(case, status) or status.having(State.PASSED))
+
+
+def _expected(case: Case, status: Status) -> tuple[Check, ...]:
     """What failed has to pass. For a requested change, so does all that passed without it."""
-    if case.requested and case.facts:
-        # Only a red or waiting check shows what it is, so the draft tells which to leave out.
-        others = {check.name for check in status.checks if set_aside.says_nothing(case, check)}
-        passed = case.facts.base.having(State.PASSED)
-        return names(tuple(c for c in passed if c.runs_on_drafts and c.name not in others))
-    return names(case.targets) or names(status.having(State.PASSED))
+    if not (case.requested and case.facts):
+        return case.targets
+    # Only a red or waiting check shows what it is, so the draft tells which to leave out.
+    others = {check.name for check in status.checks if set_aside.says_nothing(case, check)}
+    passed = case.facts.base.having(State.PASSED)
+    return tuple(c for c in passed if c.runs_on_drafts and c.name not in others)
 
 
 def is_proof(case: Case, status: Status) -> bool:
-    """With no failed check to go by, the one that waits for a person may be the one that tells."""
-    is_held_up = not (case.targets or case.requested) and status.having(State.BLOCKED)
+    """With no check to go by, the one that waits for a person may be the one that tells."""
+    is_held_up = not _expected(case, status) and status.having(State.BLOCKED)
     return status.passed(required(case, status)) and not is_held_up
 
 
@@ -84,8 +88,11 @@ def why_unproven(case: Case, status: Status) -> str:
 def differences(case: Case, attempt: Attempt) -> tuple[str, ...]:
     """What was not proved, because the green run could not be like the red one."""
     facts = case.facts
-    if facts and facts.trial and facts.trial.differs:
-        return (facts.trial.differs,)
+    if (trial := facts and facts.trial) and (trial.unproven_tests or trial.not_run):
+        what = f"`{trial.unproven_tests[0]}`" if trial.unproven_tests else "what had failed"
+        return (f"that {what} passes, since the approved patch deletes or skips a test.",)
+    if trial and trial.differs:
+        return (trial.differs,)
     if not (facts and facts.merge and any(check.tests_merge for check in case.targets)):
         return ()
     base = f"`{facts.merge.branch}`"

@@ -99,7 +99,9 @@ def _hear_without_a_model(decision: Decision, reply: Reply, why: str) -> None:
 def _answer(decision: Decision, reply: Reply, plan: str = "") -> None:
     before = decision.case
     change = _obey(decision, reply, plan)
-    is_taken_up = decision.case.guidance != before.guidance and not decision.case.outcome
+    case = decision.case
+    is_new = case.guidance != before.guidance and strategies.has_unused_guidance(case)
+    is_taken_up = is_new and not case.outcome
     if is_taken_up and reply.path and reply.instruction.scope == Scope():
         decision.update(open_threads=(*before.open_threads, reply.id))
     else:
@@ -136,16 +138,27 @@ def _obey(decision: Decision, reply: Reply, plan: str) -> str:
         return "This case is closed, so nothing changes. `/chronos fix` starts a new one."
     if verb is Verb.STOP:
         decision.halt(Phase.STOPPED, f"`{reply.author}` stopped the case.", Outcome.STOPPED)
-        decision.update(apply=None, unread=())
+        decision.update(apply=None, unread=(), stopped_at=max(case.stopped_at, reply.written_at))
         decision.tidy()
         return "Stopped. `/chronos retry` starts it again."
     if case.taken_over:
         return "Someone else has written to Chronos's branch, so it pushes nothing more here."
     if case.applied and verb is not Verb.APPLY:
         return "The patch is on this branch, and its checks are running. Ask again once they end."
+    if verb in (Verb.APPROVE, Verb.RUN) and _stays_stopped(case, reply):
+        return answers.STAYS_STOPPED
     if handler := {Verb.APPROVE: _approve, Verb.APPLY: applying.request, Verb.RUN: _run}.get(verb):
         return handler(decision, reply)
     return _redirect(decision, reply, plan)
+
+
+def _stays_stopped(case: Case, reply: Reply) -> bool:
+    """People say why as they close a draft, and do not want another for it.
+
+    A command whose webhook was lost can be found after the stop that followed it.
+    """
+    is_late = reply.written_at < case.stopped_at
+    return case.phase is Phase.STOPPED and (is_late or reply.instruction.verb is Verb.GUIDE)
 
 
 def _run(decision: Decision, reply: Reply) -> str:
@@ -154,11 +167,12 @@ def _run(decision: Decision, reply: Reply) -> str:
         return f"Nothing is run. {fixers.why_not_run(case)}"
     if case.subject.kind is Kind.ISSUE and not case.reproduction:
         return "Nothing is run: with no test that reproduces this issue, CI could prove nothing."
-    if waiting := case.asked_to_run:
+    if (waiting := case.asked_to_run) and not (case.outcome or case.phase is Phase.HELD):
         return f"Nothing more is run until `{waiting.command}` has started. Ask again then."
     _renew(decision, reply)
     decision.update(asked_to_run=Fixer(command, needs_network=True))
-    return f"On it: Chronos will run `{command}`, and have CI test what it changes."
+    then = "have CI test" if autonomy.may_push(case) else "show, untested,"
+    return f"On it: Chronos will run `{command}`, and {then} what it changes."
 
 
 def _approve(decision: Decision, reply: Reply) -> str:
@@ -218,9 +232,8 @@ def _redirect(decision: Decision, reply: Reply, plan: str) -> str:
     if instruction.text:
         decision.update(guidance=_in_order(*case.guidance, replace(reply, instruction=instruction)))
         _drop_kept_patch_if_ruled_out(decision)
-    if instruction.verb is Verb.GUIDE and case.phase is Phase.STOPPED:
-        # People say why as they close a draft, and do not want another for it.
-        return "Noted. The case stays stopped until someone replies `/chronos retry`."
+    if _stays_stopped(case, reply):
+        return answers.STAYS_STOPPED
     if instruction.verb is Verb.FIX:
         decision.once(marks.REVERT_ASKED)
     if case.phase in WORKING and not instruction.text:

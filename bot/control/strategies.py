@@ -260,5 +260,7 @@ def asks_for_a_decision(case: Case, stop: Escalation) -> bool:
 
 
 def say_no_more(decision: Decision, reason: str, outcome: Outcome = Outcome.DIAGNOSED) -> None:
+    done = tuple(mark for mark in decision.case.done if not marks.is_shown(mark))
+    decision.update(done=done, last_word=reason)
     decision.once(marks.shown(progress.failure_key(decision.case)))
     decision.park(outcome, reason)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.control import after_merge, applying, autonomy, reruns, set_aside
+from bot.control import after_merge, applying, autonomy, endings, reruns, set_aside
 from bot.control.decision import Decision
 from bot.control.progress import failure_key, names, signatures
 from bot.domain import marks
@@ -10,7 +10,7 @@ from bot.domain.attempt import Verdict
 from bot.domain.case import Case, Outcome, Phase
 from bot.domain.durations import MINUTE
 from bot.domain.effects import Diagnose, News, Observe, RecordFlake
-from bot.domain.facts import Status
+from bot.domain.facts import Facts, Status
 from bot.domain.subject import Kind, Place
 
 READING_SECONDS = 15 * MINUTE
@@ -46,7 +46,7 @@ def _follow_head(decision: Decision) -> None:
     if not case.subject.starts_red:
         if decision.once(marks.REBASED) and head:
             _rebase(decision, head)
-    elif head and (case.requested or any(c.role not in set_aside.ECHOES for c in head.red)):
+    elif head and _moves_on(case, facts, head):
         fails_alike = signatures(head.red) == signatures(facts.base.red)
         if case.subject.kind is Kind.PULL or not fails_alike:
             decision.update(regression=None)
@@ -55,6 +55,14 @@ def _follow_head(decision: Decision) -> None:
     elif head and (case.subject.kind is Kind.PULL or facts.rewritten):
         decision.enter(Phase.TRIAGE, "Waiting for the checks on the newest commit.")
         decision.rest()
+
+
+def _moves_on(case: Case, facts: Facts, head: Status) -> bool:
+    """Otherwise it stays with its failure, until the head's checks end the case or turn red."""
+    is_about_no_failure = endings.awaits_a_request(case) or not (case.targets or facts.base.red)
+    is_outdated = case.subject.kind is Kind.PULL or facts.rewritten
+    is_red = any(check.role not in set_aside.ECHOES for check in head.red)
+    return is_red or case.requested or (is_outdated and is_about_no_failure)
 
 
 def _rebase(decision: Decision, head: Status) -> None:
@@ -156,7 +164,8 @@ def _leave_to_people(decision: Decision) -> None:
     case = decision.case
     if marks.shown(failure_key(case)) in case.done:
         suggested = case.last and case.last.verdict is Verdict.UNVERIFIED
-        decision.park(Outcome.SUGGESTED if suggested else Outcome.DIAGNOSED, case.reason)
+        outcome = Outcome.SUGGESTED if suggested else Outcome.DIAGNOSED
+        decision.park(outcome, case.last_word or case.reason)
     elif case.asked_by:
         return
     elif not autonomy.may_patch(case):

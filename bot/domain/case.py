@@ -136,6 +136,8 @@ class Case:
     outcome: Outcome | None = None
     reason: str = ""
     """What it is doing or waiting for, or why it ended."""
+    last_word: str = ""
+    """The reason with which it left this failure to people. It returns to that after any wait."""
     updated_at: float = 0
     since: float = 0
     """When it entered this phase, or its base last moved."""
@@ -204,6 +206,8 @@ class Case:
     spend: Spend = Spend()
     guidance: tuple[Reply, ...] = ()
     heard: tuple[str, ...] = ()
+    stopped_at: float = 0
+    """When the last `/chronos stop` was written."""
     unread: tuple[str, ...] = ()
     """Replies in plain words that the model has yet to tell apart."""
     open_threads: tuple[str, ...] = ()

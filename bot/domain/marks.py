@@ -78,5 +78,9 @@ def is_renewable(mark: Mark) -> bool:
     return mark.startswith(_PLAN)
 
 
+def is_shown(mark: Mark) -> bool:
+    return mark.startswith(shown(""))
+
+
 def is_tried_strategy(mark: Mark) -> bool:
     return mark.startswith(_TRIED)

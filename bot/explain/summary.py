@@ -1,10 +1,8 @@
 """What is read first: the state, the cause and the proof."""
 
 from bot.control import fixers, kept_patch, strategies
-from bot.domain import marks
 from bot.domain.attempt import Attempt, Hypothesis, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Outcome, Phase
-from bot.domain.effects import News
 from bot.domain.facts import DraftState
 from bot.domain.subject import Kind
 from bot.explain import change, links
@@ -50,8 +48,8 @@ def state(case: Case) -> Line:
         words = "No fix attempted"
     elif case.outcome is Outcome.UNPATCHABLE and is_wordless(case):
         words = "Nothing to go on"
-    elif case.outcome is Outcome.ALREADY_GREEN and marks.times_announced(case.done, News.APPLIED):
-        words = "Green again"
+    elif case.outcome is Outcome.ALREADY_GREEN and case.attempts:
+        words = "Green again"  # Someone may have copied one of its patches.
     elif case.applied:
         emoji, words = "⏳", "Applied"
     elif is_merged(case) and not case.proven:

@@ -243,3 +243,120 @@ def test_the_question_is_shown_where_chronos_only_comments():
     game = played(EITHER_WAY, policy=Policy(mode="comment"), **PULL)
 
     assert "Or is it a slip?" in top(game) and "attempt a patch" not in top(game)
+
+
+@pytest.mark.parametrize("verb", [Verb.RETRY, Verb.FIX, Verb.RUN])
+def test_a_go_ahead_that_was_written_before_a_stop_and_heard_after_it_starts_nothing(verb):
+    game = played(THE_FIX, can_run=True)
+    late = game.reply(verb, "make it")
+    game.world.ci.now += 5
+    game.wake()
+    game.say(Verb.STOP)
+    game.send(late)
+
+    assert (game.settle().phase, len(game.pushed)) == (Phase.STOPPED, 1)
+    assert "stays stopped" in answers(game)[-1]
+    game.say(Verb.RETRY)
+    assert game.settle().outcome is Outcome.FIXED
+
+
+def test_a_suggestion_keeps_its_reason_when_the_next_commit_fails_alike():
+    game = played(THE_FIX, ci=CI(seconds=30), policy=Policy(mode="comment"), **PULL)
+    reason = game.case.reason
+    game.world.push(game.world.base)
+    assert "Waiting" in game.settle().reason
+    game.world.ci.now += 60
+
+    assert (game.settle().outcome, game.case.reason) == (Outcome.SUGGESTED, reason)
+
+
+def test_a_failure_that_returns_is_not_shown_the_patch_for_another():
+    ideas = map(Idea, ("for the bug", "for the other", "for the bug again"))
+    game = played(*ideas, policy=Policy(mode="comment"), **PULL)
+    for failure in (ci.OTHER_BUG, ci.BUG):
+        game.world.push(script(test=failure))
+        game.settle()
+
+    assert game.case.last.proposal.cause == "for the bug again"
+
+
+@pytest.mark.parametrize("base", [GREEN, script(test=ci.BUG)], ids=["green", "red"])
+def test_a_request_is_met_though_the_author_pushes_before_work_on_it_begins(base):
+    game = game_of(Idea("rename"), base=base, **PULL)
+    game.say(Verb.FIX, "Rename it.")
+    game.world.push(GREEN)
+
+    assert game.settle().proven.proposal.base == game.world.head
+
+
+@pytest.mark.parametrize(
+    ("test", "outcome"), [(Job.PASSES, Outcome.FIXED), (Job.NEEDS_APPROVAL, Outcome.ESCALATED)]
+)
+def test_a_requested_change_is_judged_by_the_checks_that_only_its_patch_starts(test, outcome):
+    no_ci = dict.fromkeys(GREEN, (Job.NEVER_STARTS,))
+    game = game_of(Idea("rename", script(test=test)), base=no_ci, **PULL)
+    game.say(Verb.FIX, "Rename it.")
+
+    assert game.settle().outcome is outcome
+
+
+def test_an_applied_request_is_not_made_again_when_the_branch_gives_no_result():
+    game = game_of(Idea("rename", script(test=(Job.PASSES, Job.IS_CANCELLED))), base=GREEN, **PULL)
+    game.say(Verb.FIX, "Rename it.")
+    calls = game.settle().spend.calls
+    game.say(Verb.APPLY)
+
+    assert (game.settle().phase, game.case.spend.calls) == (Phase.CLOSED, calls)
+
+
+def from_the_log(**world):
+    game = game_of(base=script(lint=ci.STYLE), **world)
+    game.world.think = lambda task: None if task.strategy == "memory" else Idea(task.strategy)
+    game.say(Verb.FIX)
+    game.until(lambda: game.effects(Investigate))
+    return game
+
+
+@pytest.mark.parametrize("world", [{"has_model": False}, FORK], ids=["no model", "fork"])
+def test_a_tools_patch_is_not_passed_off_as_the_change_that_a_thread_asked_for(world):
+    game = from_the_log(**world)
+    ask_on_a_line(game)
+
+    assert game.settle().outcome in (Outcome.FIXED, Outcome.SUGGESTED)
+    assert answers(game)[-1].startswith(("Not done.", "No model is set"))
+
+
+def test_a_request_that_a_tools_suggestion_left_out_is_taken_up_on_retry():
+    game = from_the_log(**FORK)
+    game.say(Verb.GUIDE, "Rename it too.")
+    assert "leaves out the last request" in game.settle().reason
+    game.say(Verb.RETRY)
+
+    assert game.settle().last.proposal.strategy == "model"
+
+
+def test_a_suggestion_that_its_author_commits_is_not_called_green_without_a_patch():
+    game = from_the_log(**FORK)
+    assert game.settle().outcome is Outcome.SUGGESTED
+    game.world.push(GREEN)
+
+    assert game.settle().outcome is Outcome.ALREADY_GREEN
+    assert "without a patch" not in top(game)
+
+
+def test_a_command_that_never_started_does_not_bar_the_next():
+    game = played(base=script(dco=ci.SIGN_OFF), can_run=True)
+    for command in ("make first", "make second"):
+        game.say(Verb.RUN, command)
+        game.settle()
+
+    assert "`make second`" in answers(game)[-1]
+
+
+def test_an_approved_patch_that_skips_the_failing_test_is_not_called_a_plain_fix():
+    deletes = replace(SLEEP, rule="test-deleted")
+    game = played(Idea("drop it", script(test=Job.SKIPS_THE_TEST), findings=(deletes,)))
+    game.say(Verb.APPROVE)
+
+    assert game.settle().outcome is Outcome.FIXED
+    assert "Not proved" in top(game) and "`test_a`" in top(game)

@@ -68,4 +68,4 @@ def test_retry_carries_a_patch_to_a_newer_base_and_a_persons_own_fix_closes_the_
     repo.push("main", {DIVIDE: "def divide(a, b):\n    return float(a) / b\n"})
     world.settle()
     assert (draft.state, draft.merged, list(repo.branches)) == ("closed", False, ["main"])
-    assert "Green without a patch from Chronos" in visible(draft.body)
+    assert "Green again" in visible(draft.body)

@@ -58,7 +58,10 @@ def _init(root: Path, repo: Repository, head: str) -> Iterator[str]:
     yield _write_settings(root, _new_settings(jobs, files, policy))
     yield _what_it_mends(jobs, files, policy)
     yield _what_holds_patches(repo, head, _default_branch(root), policy)
-    yield "Read these files, then commit them to the default branch."
+    yield (
+        "Read these files, and run your formatter on them if CI checks YAML. "
+        "Then commit them to the default branch."
+    )
 
 
 def _write_workflow(file: Path, files: Files) -> str:

@@ -20,7 +20,6 @@ GITHUB_SECONDS = 10
 FIRST_SCAN_SECONDS = 5
 """How long the page waits for it, straight after an installation."""
 REPOS_SHOWN = 20
-NO_WORKER = "No worker is running, so no case opens or moves."
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ async def troubles(settings: Settings, store: Store) -> list[str]:
     """Why red commits may go unnoticed just now."""
     found = [delay.reason for delay in await store.polling_delays()]
     if settings.has_app and not await store.has_worker():
-        found.append(NO_WORKER)
+        found.append("No worker is running, so no case opens or moves.")
     return found
 
 
@@ -57,7 +56,7 @@ async def show(request: Request) -> Response:
     settings: Settings = request.app.state.settings
     store: Store = request.app.state.store
     app = await app_status(settings)
-    repos, found = await store.repos(), await troubles(settings, store)
+    repos = await store.repos()
     installations = app.registration.installations if app.registration else ()
     return page(
         request,
@@ -66,11 +65,11 @@ async def show(request: Request) -> Response:
         settings=settings,
         is_installed=bool(installations),
         is_suspended=bool(installations) and all(each.suspended_at for each in installations),
-        has_worker=NO_WORKER not in found,
+        has_worker=await store.has_worker(),
         repos=repos[:REPOS_SHOWN],
         repo_count=len(repos),
         last_scan=await store.last_scan(),
-        troubles=found,
+        troubles=await troubles(settings, store),
         hook=hook_url(settings.public_url),
         warnings=address_warnings(settings.public_url),
     )

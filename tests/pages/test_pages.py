@@ -1,6 +1,8 @@
 """Who gets to see the pages, and what they make of odd cases and odd requests."""
 
 import re
+import subprocess
+import sys
 import time
 from dataclasses import replace
 
@@ -11,6 +13,7 @@ from bot.domain.settings import Settings
 from bot.store import Store
 from handlers.pages import access
 from handlers.pages.plots import HEIGHT, WIDTH, plot
+from handlers.shell_commands import chronos_command
 from handlers.web import create_app
 from tests.explain.cases import CASES, cases
 from tests.pages.samples import TOKEN, a_month
@@ -127,7 +130,8 @@ async def test_odd_addresses_get_a_page_and_no_crash(operator):
 async def test_the_overview_says_when_an_app_has_no_worker(settings, store):
     web = client(settings, store, app_id="1")
     answer = await web.post("/sign-in", data={"token": TOKEN}, follow_redirects=True)
-    assert "No worker is running" in answer.text
+    assert "No worker is running" in answer.text and "See the next step" in answer.text
+    assert "No fix has passed CI yet" in answer.text and "<svg" not in answer.text
 
 
 async def test_without_redis_a_page_says_so(tmp_path):
@@ -144,3 +148,12 @@ def test_columns_fit_their_plot_under_three_different_ticks(highest):
     assert all(c.x + c.width <= WIDTH and c.height <= HEIGHT for c in drawn.columns)
     assert drawn.columns[1].height >= HEIGHT / 2 or not highest
     assert len({label for _, label in drawn.ticks}) == 3
+
+
+def test_a_command_works_where_only_the_requirements_are_installed(tmp_path, monkeypatch):
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o700)
+    monkeypatch.setattr(sys, "executable", str(python))
+    shown = subprocess.check_output(chronos_command("--help"), shell=True, cwd="/", env={})
+    assert shown.startswith(b"usage: chronos")

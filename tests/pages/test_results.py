@@ -47,9 +47,10 @@ def test_a_draft_counts_as_merged_after_an_added_commit_or_an_earlier_no():
 
 
 def test_a_revert_mends_nothing_and_an_issue_is_no_red_commit():
-    figures = tally(merged(CASES["mitigated"]), merged(CASES["issue fixed"]))
-    assert (figures.reverts, figures.merged.total()) == (1, 1)
-    assert (figures.mended.total(), figures.red.total()) == (0, 1)
+    revert = CASES["mitigated"]
+    figures = tally(merged(revert), declined(revert), merged(CASES["issue fixed"]))
+    assert (figures.reverts, figures.reverts_turned_down, figures.merged.total()) == (1, 1, 1)
+    assert (figures.mended.total(), figures.red.total()) == (0, 2)
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,12 @@ import httpx
 import pytest
 
 from bot.github.registration import api_url_of, web_url_of
+from handlers.doctor.app import check_app
+from handlers.doctor.signs import Health
 from handlers.invitation import Invitation
 from handlers.manifest import address_warnings
 from handlers.web import create_app
+from tests.standin import payloads
 from tests.store.conftest import settings, store
 
 __all__ = ["settings", "store"]
@@ -166,6 +169,20 @@ async def test_only_the_link_and_its_state_register_an_app_and_only_once(setting
     await visitor.web.post("/sign-in", data={"token": token})
     status = (await visitor.web.get("/status")).text
     assert "<h1>No worker is running" in status and "chronos worker" in status
+
+
+async def test_a_suspended_app_is_not_called_installed(settings, store, github, monkeypatch):
+    github.create_repo("acme/shop")
+    usual, suspended = payloads.installation, {"suspended_at": "2026-01-01T00:00:00Z"}
+    monkeypatch.setattr(payloads, "installation", lambda each: usual(each) | suspended)
+    keys = {name.lower(): value for name, value in github.environment.items()}
+    web = Visitor(settings, store, admin_token="token", **keys).web
+
+    await web.post("/sign-in", data={"token": "token"})
+    assert "<h1>The App is suspended" in (await web.get("/status")).text
+    signs = await check_app(settings.model_copy(update=keys))
+    faults = [sign.text for sign in signs if sign.health is Health.FAULT]
+    assert faults == ["The installation on acme is suspended."]
 
 
 async def test_a_browser_that_never_got_the_answer_is_signed_in_when_it_reloads(

@@ -71,17 +71,17 @@ async def _was_said_elsewhere(access: RepoAccess, case: Case) -> bool:
 async def announce(access: RepoAccess, case: Case, effect: Announce) -> None:
     status_url = (await access.note(f"{STATUS}{case.id}")).partition(" ")[2]
     text = explain.news_comment(case, effect.news, status_url)
-    news, key = effect.news, effect.key
+    news, key, is_first_try = effect.news, effect.key, False
     if news is News.GREEN:
         await drafts.request_review(access, case)
     if news is News.SUGGESTED and case.subject.number:
         await review_suggestions.suggest_unverified(access, case, key, text)
     elif number := _thread_for(case, news):
-        await say(access, number, key, text)
+        is_first_try = await say(access, number, key, text)
     else:
         number = await where_to_comment.tell_maintainers(access, case, key, text)
     if news is News.GREEN:
-        await review_suggestions.suggest_proven(access, case, key)
+        await review_suggestions.suggest_proven(access, case, key, is_first_try)
     elif news is News.ESCALATED and number:
         await access.set_note(f"label-{case.id}", str(number))
         await access.github.add_label(number, ESCALATION_LABEL)

@@ -20,17 +20,21 @@ _BESIDE_A_DRAFT = "suggestions-"
 
 async def suggest_unverified(access: RepoAccess, case: Case, key: str, text: str) -> None:
     """The text holds the diff too, and is a plain comment if GitHub takes no suggestions."""
+    if await _is_there(access, case, key):
+        return
     if not await _review(access, case, key, text, await _suggestions(access, case)):
         await where_to_comment.say(access, case.subject.number, key, text)
 
 
-async def suggest_proven(access: RepoAccess, case: Case, key: str) -> None:
+async def suggest_proven(access: RepoAccess, case: Case, key: str, is_first_try: bool) -> None:
     """Beside a green draft, if its patch is small and lies within the pull request's diff."""
     if case.outcome is not Outcome.FIXED or not (case.draft and case.proven):
         return
     is_small = case.proven.proposal.lines <= MOST_PROVEN_LINES
     suggestions = await _suggestions(access, case) if is_small else []
-    if 0 < len(suggestions) <= MOST_PROVEN_SUGGESTIONS:
+    if not 0 < len(suggestions) <= MOST_PROVEN_SUGGESTIONS:
+        return
+    if is_first_try or not await _is_there(access, case, _BESIDE_A_DRAFT + key):
         text = SAME_AS_THE_DRAFT.format(number=case.draft.number)
         await _review(access, case, _BESIDE_A_DRAFT + key, text, suggestions)
 
@@ -96,19 +100,24 @@ async def _fits_the_head(access: RepoAccess, case: Case, patch: Proposal, paths:
     )
 
 
+async def _is_there(access: RepoAccess, case: Case, key: str) -> bool:
+    reviews = await access.github.reviews(case.subject.number)
+    return where_to_comment.with_key(access, reviews, key) is not None
+
+
 async def _review(
     access: RepoAccess, case: Case, key: str, text: str, suggestions: list[explain.ReviewSuggestion]
 ) -> bool:
-    """Whether the review is there. GitHub takes suggestions only on lines of the diff."""
-    number = case.subject.number
+    """Whether GitHub took it. It takes suggestions only on lines of the diff."""
     comments = [
         {"path": s.path, "line": s.end, "side": "RIGHT", "body": s.body}
         | ({"start_line": s.start, "start_side": "RIGHT"} if s.start < s.end else {})
         for s in suggestions
     ]
     try:
-        if not where_to_comment.with_key(access, await access.github.reviews(number), key):
-            await access.github.review(number, case.base, marker.marked(key, text), comments)
+        await access.github.review(
+            case.subject.number, case.base, marker.marked(key, text), comments
+        )
     except Refused:
         return False
     return True

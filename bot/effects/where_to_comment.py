@@ -32,9 +32,11 @@ async def find(access: RepoAccess, thread: Thread, key: str) -> Comment | None:
     return with_key(access, await access.github.comments(thread), key)
 
 
-async def say(access: RepoAccess, thread: Thread, key: str, text: str) -> None:
-    if not await find(access, thread, key):
+async def say(access: RepoAccess, thread: Thread, key: str, text: str) -> bool:
+    """Whether it had not been said before."""
+    if is_new := not await find(access, thread, key):
         await access.github.create_comment(thread, marker.marked(key, text))
+    return is_new
 
 
 async def tell_maintainers(access: RepoAccess, case: Case, key: str, text: str) -> int:

@@ -69,6 +69,12 @@ def repository(repo, owner: str | None = None) -> dict:
     }
 
 
+def minimal_repository(repo, owner: str | None = None) -> dict:
+    """As in the REST reference's example of a workflow run. So a push leaves a run's ETag alone."""
+    kept = ("id", "name", "full_name", "owner", "private", "fork", "url", "html_url")
+    return {key: value for key, value in repository(repo, owner).items() if key in kept}
+
+
 def _person(signature) -> dict:
     return {"name": signature.name, "email": signature.email, "date": iso(signature.time)}
 

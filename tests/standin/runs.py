@@ -236,6 +236,6 @@ class Run:
             "run_started_at": iso(self.started_at),
             "updated_at": iso(self.updated_at),
             "pull_requests": _open_pulls(repo, self.trigger.own_branch),
-            "repository": payloads.repository(repo),
-            "head_repository": payloads.repository(repo, pull and pull.head_owner),
+            "repository": payloads.minimal_repository(repo),
+            "head_repository": payloads.minimal_repository(repo, pull and pull.head_owner),
         }

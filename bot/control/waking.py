@@ -25,16 +25,16 @@ def wake(notice: Notice, case: Case, default_branch: str, is_watching: bool) -> 
     facts = case.facts
     if notice.topic is Topic.COMMAND_RAN:
         return _now_if(any(run.result is None for run in case.commands))
-    if facts is None:
-        return Wake.NOW
     if _has_seen(case, notice):
         return Wake.NEVER
     if notice.number:
         return _now_if(notice.number in (case.subject.number, case.draft and case.draft.number))
     if notice.branch == case.branch:
-        return _now_if(notice.topic is not Topic.PUSHED or not case.trial)
-    if notice.sha in _own_commits(case, facts):
+        return _on_its_own_branch(notice, case)
+    if notice.sha in _own_commits(case):
         return Wake.NOW
+    if facts is None:  # A push to its pull request also comes as a notice with the number.
+        return _now_if(is_watching or notice.branch in ("", default_branch))
     if notice.branch == default_branch:
         return _on_default_branch(notice, case, facts, is_watching)
     if is_watching or (notice.branch and notice.branch == facts.branch):
@@ -42,6 +42,13 @@ def wake(notice: Notice, case: Case, default_branch: str, is_watching: bool) -> 
     # Another CI system's report may name no branch, and still be about the default one.
     may_mend = notice.topic is Topic.CHECKED and not notice.branch
     return Wake.IF_BASE_MENDED if may_mend and case.outcome is Outcome.INHERITED else Wake.NEVER
+
+
+def _on_its_own_branch(notice: Notice, case: Case) -> Wake:
+    if notice.topic is Topic.PUSHED:
+        return _now_if(not case.trial)
+    is_proven = case.proven and case.proven.proposal.sha == notice.sha
+    return _now_if(not (is_proven and notice.topic is Topic.CHECKED))
 
 
 def _on_default_branch(notice: Notice, case: Case, facts: Facts, is_watching: bool) -> Wake:
@@ -81,9 +88,10 @@ def _has_seen(case: Case, notice: Notice) -> bool:
     return bool(notice.version) and notice.version in versions_seen(case)
 
 
-def _own_commits(case: Case, facts: Facts) -> set[str]:
+def _own_commits(case: Case) -> set[str]:
+    head = case.facts.head if case.facts else None
     attempts = (attempt.proposal.sha for attempt in case.attempts)
-    return {case.base, facts.head.sha if facts.head else "", *attempts} - {""}
+    return {case.base, head.sha if head else "", *attempts} - {""}
 
 
 def _is_resting(case: Case) -> bool:

@@ -6,6 +6,7 @@ import pytest
 
 from bot.control import waking
 from bot.control.waking import Wake
+from bot.domain.attempt import Attempt, Proposal, Purpose, Strategy, Verdict
 from bot.domain.case import Excuse, Outcome, Phase
 from bot.domain.command import Asker, CommandRun, Fixer
 from bot.domain.durations import DAY
@@ -76,6 +77,28 @@ def test_a_thread_wakes_its_own_case_and_a_command_the_case_that_awaits_one():
     ] == [5, 9]
     assert wake(awaiting, Topic.COMMAND_RAN) is Wake.NOW
     assert wake(parked, Topic.COMMAND_RAN) is Wake.NEVER
+
+
+def test_a_case_that_has_yet_to_look_is_not_woken_by_other_pull_requests():
+    new = replace(working, facts=None)
+
+    assert wake(new, Topic.PULL, number=5) is Wake.NOW
+    assert wake(new, Topic.PUSHED, branch="main") is Wake.NOW
+    assert wake(new, Topic.RED, sha=new.base, branch="topic") is Wake.NOW
+    assert wake(new, Topic.CHECKED, sha=NEW, branch="topic", is_watching=True) is Wake.NOW
+    assert wake(new, Topic.PULL, number=6) is Wake.NEVER
+    assert wake(new, Topic.RED, sha=NEW, branch="another") is Wake.NEVER
+
+
+def test_one_more_pass_of_a_proven_patch_tells_its_case_nothing():
+    attempt = Attempt(Proposal(Strategy.MODEL, Purpose.FIX, BASE, sha=DRAFT.tip), Verdict.GREEN, 1)
+    green = replace(parked, phase=Phase.GREEN, outcome=Outcome.FIXED, attempts=(attempt,))
+    sha, its = attempt.proposal.sha, green.branch
+
+    assert wake(green, Topic.CHECKED, sha=sha, branch=its) is Wake.NEVER
+    assert wake(green, Topic.CHECKED, sha=NEW, branch=its) is Wake.NOW
+    assert wake(green, Topic.CHECKED, sha=sha, branch="topic") is Wake.NOW
+    assert wake(replace(green, outcome=None), Topic.CHECKED, sha=sha, branch=its) is Wake.NOW
 
 
 def test_the_conditions_for_waking():

@@ -76,16 +76,18 @@ class PastDraft:
         )
 
     def is_reverted_by(self, message: str) -> bool:
-        """As git and GitHub word a revert, whichever way the draft was merged."""
-        proposal = self.tip
-        titles = (proposal.message.partition("\n")[0], self.pull.title)
+        """As git and GitHub word a revert, where that names the draft's commit or its number."""
         number = self.pull.number
         return (
-            f"This reverts commit {proposal.sha}" in message
+            f"This reverts commit {self.tip.sha}" in message
             or f"Reverts {self.case.subject.repo.full_name}#{number}" in message.splitlines()
             or f'Revert "Merge pull request #{number} ' in message
-            or any(f'Revert "{t}{end}"' in message for t in titles for end in ("", f" (#{number})"))
+            or self.has_title_in(message, f" (#{number})")
         )
+
+    def has_title_in(self, message: str, ending: str = "") -> bool:
+        titles = (self.tip.message.partition("\n")[0], self.pull.title)
+        return any(f'Revert "{title}{ending}"' in message for title in titles)
 
     def is_undone_in(self, mirror: Repository, sha: str) -> bool:
         """Whether this history made the change, and then a commit took it back on purpose.
@@ -144,17 +146,24 @@ async def demote(access: RepoAccess, number: int, why: str) -> None:
 
 async def reject_reverted(access: RepoAccess, drafts: Iterable[PastDraft], sha: str) -> set[int]:
     """Records the drafts that this commit's history reverts, before a force-push hides it."""
-    merged = [draft for draft in drafts if draft.is_standing]
-    if not merged:
+    merged = [draft for draft in drafts if draft.pull.merged_at]
+    if not any(draft.is_standing for draft in merged):
         return set()
     history = await asyncio.to_thread((await access.fetch(sha)).history, sha, HISTORY)
-    reverted = set()
-    for draft in merged:
-        later = (commit for commit in history if commit.time >= draft.pull.merged_at - CLOCK_SLACK)
-        if any(draft.is_reverted_by(commit.message) for commit in later):
-            reverted.add(draft.pull.number)
-            await _reject(access, draft, REVERTED, "It was merged, then reverted.")
-    return reverted
+    numbers = {number for commit in history for number in reverted_by(commit, merged)}
+    reverted = [draft for draft in merged if draft.is_standing and draft.pull.number in numbers]
+    for draft in reverted:
+        await _reject(access, draft, REVERTED, "It was merged, then reverted.")
+    return {draft.pull.number for draft in reverted}
+
+
+def reverted_by(commit: Commit, merged: Iterable[PastDraft]) -> set[int]:
+    """A rebase leaves only a title to go by. Many drafts can share one, so it means the latest."""
+    earlier = [draft for draft in merged if commit.time >= draft.pull.merged_at - CLOCK_SLACK]
+    named = [draft for draft in earlier if draft.is_reverted_by(commit.message)]
+    titled = [draft for draft in earlier if draft.has_title_in(commit.message)]
+    titled.sort(key=lambda draft: draft.pull.merged_at)
+    return {draft.pull.number for draft in named or titled[-1:]}
 
 
 async def _reject_undone(

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -14,11 +14,12 @@ from bot.fixers.actions import ACTIONS
 from bot.fixers.files import Files, joined
 from bot.fixers.matrix import leg_of
 from bot.fixers.shell import UNKNOWN
-from bot.signals.workflows.jobs import shows_as
+from bot.signals.workflows.jobs import prints_as, shows_as
 
 EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}", re.DOTALL)
 CI_EVENTS = ("push", "pull_request", "pull_request_target", "merge_group")
 MOST_STEPS = 200
+_WORKSPACE = "$GITHUB_WORKSPACE"
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 
 
@@ -109,9 +110,19 @@ def _jobs(
             continue
         defaults = (mapping(mapping(scope.get("defaults")).get("run")) for scope in (job, workflow))
         folder = next(filter(None, (text_of(d.get("working-directory")) for d in defaults)), "")
-        steps = tuple(_steps(job.get("steps"), folder, variables, known, files))
+        steps = _within_checkout(list(_steps(job.get("steps"), folder, variables, known, files)))
         runs_on = _fill(text_of(job.get("runs-on")), known)
         yield Job(name, steps, tuple(variables.items()), runs_on, is_ci, bool(matrix))
+
+
+def _within_checkout(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """A job may check the repository out in a folder, and commands have it at the top."""
+    checkouts = (dict(step.inputs) for step in steps if step.uses.startswith("actions/checkout@"))
+    top = joined("", next((c.get("path", "") for c in checkouts if "repository" not in c), ""))
+    return tuple(
+        replace(step, folder=f"{step.folder}/".removeprefix(f"{top}/").rstrip("/")) if top else step
+        for step in steps
+    )
 
 
 def _steps(
@@ -135,14 +146,15 @@ def _steps(
             yield from _steps(parts, "", variables, inner, files, is_nested=True)
             continue
         known_action = ACTIONS.get(uses.partition("@")[0].lower())
-        script = known_action.command(inputs) if known_action else _fill(run, known)
+        written = _fill(run, {**known, "github.workspace": _WORKSPACE})
+        script = known_action.command(inputs) if known_action else written
         # The command's own workflow has the variables of the job, but not those of the step.
         settings = [f"{k}={shlex.quote(v)}" for k, v in variables.items() if k not in own]
         settings += [f"export {key}={shlex.quote(text)}" for key, text in own.items()]
-        start = _fill(text_of(step.get("working-directory")) or (folder if run else ""), known)
+        start = text_of(step.get("working-directory")) or (folder if run else "")
         yield Step(
             script,
-            joined("", start),
+            joined("", _fill(start, {**known, "github.workspace": "."})),
             tuple(each for each in settings if re.match(r"(export )?\w+=", each)),
             name,
             uses,
@@ -165,11 +177,11 @@ def failed_steps(job: Job, title: str, script: str) -> Sequence[Step]:
     first = script.strip().partition("\n")[0]
 
     def fit(step: Step) -> tuple[bool, bool, bool]:
-        written = step.script.replace(UNKNOWN, "${{}}")
+        written = step.script.replace(UNKNOWN, "${{}}").replace(_WORKSPACE, "${{}}")
         heading = "Run " + (step.uses or written.partition("\n")[0])
-        is_heading = shows_as(heading, title) or shows_as(heading, f"Run {first}")
+        is_heading = prints_as(heading, title) or prints_as(heading, f"Run {first}")
         return (
-            shows_as(written, script.strip()) and bool(script),
+            prints_as(written, script.strip()) and bool(script),
             is_heading,
             shows_as(step.name, title),
         )

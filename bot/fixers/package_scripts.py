@@ -16,6 +16,7 @@ _FOLDER = ("--prefix", "-C", "--dir", "--cwd")
 _PACKAGE = ("--workspace", "--filter", "-F", "--scope")
 _EVERY_PACKAGE = ("--workspaces", "-ws", "--recursive", "-r")
 _BUILT_IN = ("install", "i", "ci", "add", "exec", "dlx", "x")
+_NO_PACKAGE = re.compile(r"(^|/)(node_modules|_*fixtures_*|template[^/]*)(/|$)")
 _NPX = "npx -c {}"
 """It has the PATH of `npm run`, and downloads nothing."""
 
@@ -90,16 +91,21 @@ def _launcher(folder: str, files: Files) -> str:
 
 
 def _packages(wanted: Sequence[str], folder: str, files: Files) -> Iterator[str]:
-    """The packages below the folder that a name or a path selects."""
+    """The packages below the folder that a name or a path selects, and none with `!` excludes."""
     manifests = (path for path in files.paths if path.endswith("/package.json"))
-    below = [posixpath.dirname(path) for path in manifests if path.startswith(folder)]
-    patterns = [each.strip("{}").removesuffix("...") for each in wanted if not each.startswith("!")]
-    for package in [each for each in below if each != folder][:MOST_PACKAGES]:
+    inside = posixpath.join(folder, "")
+    below = [posixpath.dirname(path) for path in manifests if path.startswith(inside)]
+    chosen = [each for each in wanted if not each.startswith("!")] or ["*"]
+    excluded = [each[1:] for each in wanted if each.startswith("!")]
+
+    def fits(package: str, selectors: Sequence[str]) -> bool:
         name = str(_manifest(package, files).get("name"))
-        if not re.search(r"(^|/)(node_modules|_*fixtures_*|template[^/]*)(/|$)", package) and any(
-            fnmatchcase(name, each) or fnmatchcase(package, joined(folder, each))
-            for each in patterns or ["*"]
-        ):
+        globs = (each.strip("{}").removesuffix("...") for each in selectors)
+        return any(fnmatchcase(name, g) or fnmatchcase(package, joined(folder, g)) for g in globs)
+
+    for package in [each for each in below if each != folder][:MOST_PACKAGES]:
+        is_wanted = fits(package, chosen) and not fits(package, excluded)
+        if is_wanted and not _NO_PACKAGE.search(package):
             yield package
 
 

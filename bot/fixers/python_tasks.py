@@ -37,7 +37,8 @@ def of_tox(
             lines += [command] if colon and name in factors.split(",") else []
         listed = _at(toml, "env", name).get("commands")
         for words in listed if isinstance(listed, list) else ():
-            lines.append(shlex.join(word for word in words if isinstance(word, str)))
+            if isinstance(words, list):
+                lines.append(shlex.join(word for word in words if isinstance(word, str)))
         for line in filter(None, lines):
             launcher = f"tox exec -e {shlex.quote(name)} --"
             yield Definition(_substituted(line.lstrip("-! ")), folder, launcher)

@@ -10,13 +10,14 @@ from bot.fixers.tools import TOOLS, Tool
 _LAUNCHERS = re.compile(
     r"uvx?|poetry|pdm|hatch|pipenv|pipx|pixi|rye|conda|mise|python[\d.]*|py|[pb]?[nu]+[pn]?x"
     r"|npm|pnpm|yarn|bun|node|corepack|bundle|go|rustup|xargs|env|cross-env|time|exec|command"
-    r"|timeout|nix"
+    r"|timeout|nix|(micro)?mamba"
 )
 _LAUNCHER_VERBS = ("run", "exec", "dlx", "tool", "x", "develop", "stable", "nightly")
 _TAKES_A_VALUE = (
     *("--with", "--from", "--spec", "--package", "-p", "--python", "--group", "--only-group"),
     *("--extra", "--project", "--directory", "-e", "--env", "-n", "-P", "-I", "--filter", "-F"),
-    *("-C", "--dir", "--cwd", "--prefix", "--workspace"),
+    *("-C", "--dir", "--cwd", "--prefix", "--workspace", "--name", "--environment"),
+    *("--no-group", "--no-extra", "--with-requirements", "--with-editable", "--env-file"),
 )
 _PINS = {
     "biome|rome": ("package.json", r'"(?:@biomejs/biome)": *"\D{0,2}(\d+)\.(\d+)'),
@@ -57,7 +58,7 @@ def fixes(
     """For the program at `start`: each tool, its fix, and whether the command is its own check."""
     name, arguments = program_of(words[start]), list(words[start + 1 :])
     written = " ".join(arguments)
-    if written in ("--version", "-V", "--help"):
+    if written == "-V" or {"--version", "--help"}.intersection(arguments):
         return
     for tool in TOOLS:
         if not re.fullmatch(tool.program, name):

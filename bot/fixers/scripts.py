@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.fixers import package_scripts, python_tasks, recipes
@@ -30,6 +30,7 @@ _READERS = {
     "tox": python_tasks.of_tox,
     "nox": python_tasks.of_nox,
 }
+_ROOT = re.compile(r"\$\(git rev-parse --show-toplevel\)|\$\{?GITHUB_WORKSPACE\}?")
 _CHANGES_NOTHING = re.compile(
     r"echo|printf|exit|set|true|false|test|:|git|cat|tee|e?grep|wc|diff|read|find|ls|head|tail"
     r"|gh|sort|tr|dirname|pwd|which|trap"
@@ -78,6 +79,14 @@ def as_one_command(found: Sequence[Fix]) -> tuple[str, str]:
 class _Place:
     folder: str
     settings: tuple[str, ...]
+    in_loop: tuple[Command, ...] = ()
+    """Settings that a loop makes on each round, and that may read its variable."""
+    back: "Mapping[str, _Place]" = field(default_factory=dict)
+    """Where `popd` and `cd -` lead."""
+
+    def round_of(self, command: Command) -> list[str]:
+        """What the loop around this command has set before it."""
+        return [" ".join(each.words) for each in self.in_loop if each.span == command.span]
 
 
 class _Reader:
@@ -113,7 +122,9 @@ class _Reader:
             if definitions := self._definitions(words[start:], place.folder, depth):
                 return self._through(definitions, " ".join(words[:start]), place, depth)
             for tool, fix, is_check in fixes(words, start, place.folder, self._files):
-                if tool.keep is None:
+                if first := place.round_of(command):
+                    whole = _with_its_files(command, fix, first)
+                elif tool.keep is None:
                     whole = _with_its_files(command, fix)
                 else:
                     whole = re.sub(r"^xargs( -\S+)* ", "", fix)
@@ -121,7 +132,8 @@ class _Reader:
                 is_done = not tool.rewrites and " ".join(words) in fix.split(" || ")
                 reading.fixes.append(Fix(tool, whole, place.folder, is_check, settings, is_done))
         if not any(fix.is_check for fix in reading.fixes):
-            reading.does_more = not _CHANGES_NOTHING.fullmatch(program_of("".join(words[:1])))
+            program = next((word for word in words if not re.match(r"\w+=", word)), "")
+            reading.does_more = not _CHANGES_NOTHING.fullmatch(program_of(program))
         return reading
 
     def _definitions(self, words: Sequence[str], folder: str, depth: int) -> list[Definition]:
@@ -166,10 +178,10 @@ def _wants_a_clean_tree(command: Command) -> bool:
     return bool(asks and is_tested)
 
 
-def _with_its_files(command: Command, fix: str) -> str:
+def _with_its_files(command: Command, fix: str, first: Sequence[str] = ()) -> str:
     """Keeps the pipe or the loop around it, unless that lists the files of one pull request."""
     if UNKNOWN not in command.before and "git diff" not in command.before:
-        return command.before + fix + command.after
+        return command.before + (f"({'; '.join([*first, fix])})" if first else fix) + command.after
     return re.sub(r'"?\$\{?\w+\}?"?$', ".", re.sub(r"^xargs( -\S+)* (.*)", r"\2 .", fix))
 
 
@@ -183,15 +195,22 @@ def _wrapped(wrapper: str, script: str) -> str:
 def _moved(command: Command, place: _Place) -> _Place | None:
     """Where the commands after this one run, if it changes that."""
     text = " ".join(command.words)
-    if command.words[:1] in (("cd",), ("pushd",)):
+    moves = command.words[:1] in (("cd",), ("pushd",), ("popd",))
+    if not (moves or command.is_setting):
+        return None
+    if command.after and ("$" in text or place.round_of(command)):
+        return replace(place, in_loop=(*place.in_loop, command))
+    if text in place.back:
+        return place.back[text]
+    if moves and text != "popd":
+        ways_back = ("cd -", "popd") if command.words[0] == "pushd" else ("cd -",)
+        place = replace(place, back={**place.back, **dict.fromkeys(ways_back, place)})
         target = value(command.words[-1])
         target = re.sub(r"\$\(dirname (\S+)\)", lambda m: posixpath.dirname(m[1]) or ".", target)
-        if from_root := re.match(r"\$\(git rev-parse --show-toplevel\)|\$GITHUB_WORKSPACE", target):
+        if from_root := _ROOT.match(target):
             return replace(place, folder=joined("", "." + target[from_root.end() :]))
         if not re.search(rf"[$`]|^-$|{UNKNOWN}", target):
             return replace(place, folder=joined(place.folder, target))
-    elif not command.is_setting:
-        return None
     return replace(place, settings=(*place.settings, text))
 
 

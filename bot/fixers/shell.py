@@ -89,12 +89,18 @@ def _within(node: Node, place: Command, depth: int) -> Iterator[Command]:
 
 def _fed(parent: Node, child: Node, place: Command) -> Command:
     lead = (parent.text or b"")[: child.start_byte - parent.start_byte].decode(errors="replace")
-    if parent.type == "for_statement" and child.type == "do_group":
+    if child.type == "do_group" and (parent.type == "for_statement" or _reads_lines(parent)):
         head = lead.strip().rstrip(";")
         return replace(place, before=f"{place.before}{head}; do ", after=f"; done{place.after}")
-    if parent.type == "pipeline" and lead and _text(child).startswith("xargs "):
+    if parent.type == "pipeline" and (_text(child).startswith("xargs ") or _reads_lines(child)):
         return replace(place, before=place.before + lead)
+    if parent.type == "redirected_statement" and _reads_lines(child):
+        return replace(place, after=_text(parent).removeprefix(_text(child)) + place.after)
     return place
+
+
+def _reads_lines(node: Node) -> bool:
+    return bool(re.match(r"while\s+(IFS=\S*\s+)?read\b", _text(node)))
 
 
 def _only_assigns(node: Node) -> bool:

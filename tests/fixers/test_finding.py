@@ -76,6 +76,26 @@ def package(**scripts):
         ("ruff format --check . &&\n  ruff check .", "ruff check --fix .; ruff format ."),
         ("A=1\nDIRS='a b'\nblack --check $DIRS", "DIRS='a b'; black $DIRS"),
         ("(cd a && black --check .)\nisort -c .", "(cd a && { black .; }); isort ."),
+        ("pushd a; cd b; black --check .; popd; isort -c .", "(cd a/b && { black .; }); isort ."),
+        ("cd a; black --check .; cd -; isort -c .", "(cd a && { black .; }); isort ."),
+        (
+            "for d in a b; do (cd $d && go mod tidy -diff); done",
+            "for d in a b; do (cd $d; go mod tidy); done",
+        ),
+        (
+            "for d in a b; do cd $d; black --check .; cd ..; done; isort -c .",
+            "for d in a b; do (cd $d; black .); done; isort .",
+        ),
+        (
+            'ls *.py | while read f; do black --check "$f"; done',
+            'ls *.py | while read f; do black "$f"; done',
+        ),
+        (
+            'while IFS= read -r f; do black --check "$f"; done < <(ls)',
+            'while IFS= read -r f; do black "$f"; done < <(ls)',
+        ),
+        ("uv run --no-group docs black --check .", "uv run --no-group docs black ."),
+        ("micromamba run --name dev black --check .", "micromamba run --name dev black ."),
     ],
 )
 def test_a_check_becomes_its_safe_fix_with_the_same_wrapper_and_arguments(check, fix):
@@ -84,7 +104,10 @@ def test_a_check_becomes_its_safe_fix_with_the_same_wrapper_and_arguments(check,
 
 @pytest.mark.parametrize(
     "script",
-    ["pip install black", "uv run mypy black", "echo 'ruff check .'", "ruff --version", "npm ci"],
+    [
+        *("pip install black", "uv run mypy black", "echo 'ruff check .'", "npm ci"),
+        *("ruff --version", "cargo clippy --version"),
+    ],
 )
 def test_naming_a_tool_is_not_running_its_check(script):
     assert of_step(script, "error: something else") is None
@@ -129,6 +152,7 @@ MONOREPO = {
     ),
     "packages/web/package.json": package(name="web", lint="tsc && prettier --check src"),
 }
+UNRELATED = package(name="docs", lint="prettier --check .")
 IN_WEB = ("npx -c 'prettier --write src'", "packages/web")
 
 
@@ -140,6 +164,8 @@ IN_WEB = ("npx -c 'prettier --write src'", "packages/web")
         ("npm --prefix packages/web run lint", {}, IN_WEB),
         ("yarn workspace web lint", {}, IN_WEB),
         ("npx turbo run lint", {}, IN_WEB),
+        ("cd packages && npm run lint -ws", {"packages2/a/package.json": UNRELATED}, IN_WEB),
+        ("npx turbo lint --filter '!docs'", {"docs/package.json": UNRELATED}, IN_WEB),
         (
             "pnpm -r lint",
             {"pnpm-lock.yaml": ""},
@@ -196,6 +222,12 @@ SCRIPT = '#!/bin/sh\ncd "$(dirname "$0")/.."\nmypy\nruff format --check "$@"\n'
             "tox.ini",
             "[testenv:lint]\ncommands =\n  ruff format --check {posargs:src}",
             "uvx tox exec -e lint -- ruff format src",
+        ),
+        (
+            "tox -e lint",
+            "tox.toml",
+            "[env.lint]\ncommands = [1, ['ruff', 'format', '--check']]",
+            "tox exec -e lint -- ruff format",
         ),
         (
             "nox -s lint",
@@ -282,6 +314,19 @@ jobs:
       - uses: astral-sh/ruff-action@v3
         with: {args: format --check, src: lib}
       - uses: ./.github/actions/black
+  nested:
+    steps:
+      - uses: actions/checkout@v4
+        with: {path: code}
+      - run: black --check .
+        working-directory: code/web
+  rooted:
+    steps:
+      - run: cd ${{ github.workspace }}/web && black --check .
+  plain:
+    steps:
+      - name: Style
+        run: black --check . ${{ vars.MORE }}
   shared:
     uses: ./.github/workflows/shared.yml
     with: {folder: docs}
@@ -309,6 +354,9 @@ REPOSITORY = {
         ("CI / generated", "git diff --exit-code", A_DIFF, "make generate", ""),
         ("CI / actions", "astral-sh/ruff-action@v3", UNFORMATTED, "ruff format lib", ""),
         ("CI / actions", "black --check .", "would reformat a.py", "black .", ""),
+        ("CI / nested", "black --check .", "", "black .", "web"),
+        ("CI / rooted", "cd /home/runner/work/a/a/web && black --check .", "", "black .", "web"),
+        ("CI / plain", "black --check .", "", "black .", ""),
         ("CI / shared / sort", "isort -c docs", "", "isort docs", ""),
     ],
 )

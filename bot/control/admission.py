@@ -162,6 +162,8 @@ def suggest(decision: Decision, why_not_pushed: str) -> None:
     is_asked_for_more = strategies.has_unused_guidance(case)
     if is_asked_for_more and decision.attempt.proposal.strategy is Strategy.MODEL:
         decision.abandon_attempt("A maintainer asked for more while it was written.")
+        if kept_patch.is_stale(case):  # It cannot be proved again, so nothing can build on it.
+            kept_patch.drop(decision)
         decision.enter(Phase.TRIAGE)
         return
     decision.update_attempt(verdict=Verdict.UNVERIFIED, lesson=why)

@@ -80,6 +80,19 @@ def _allows(when: When, asked: bool) -> bool:
     return when is When.ALWAYS or (when is When.IF_ASKED and asked)
 
 
+def note_what_was_asked_on(decision: Decision) -> None:
+    case, facts = decision.case, decision.facts
+    if case.asked_by and not case.asked_on:
+        decision.update(asked_on=(facts.head or facts.base).sha)
+
+
+def drop_outdated_request(decision: Decision, head: str) -> None:
+    """A maintainer has not seen what a fork pushes after they asked."""
+    case = decision.case
+    if of(case).model is When.IF_ASKED and (case.outcome or head != case.asked_on):
+        decision.update(asked_by="", asked_on="")
+
+
 def await_quiet_minutes(decision: Decision) -> None:
     case = decision.case
     if decision.wait(case.not_before, case.reason):

@@ -26,6 +26,7 @@ from bot.domain.subject import Place
 class CaseChanges(TypedDict, total=False):
     base: str
     asked_by: str
+    asked_on: str
     phase: Phase
     outcome: Outcome | None
     reason: str

@@ -129,7 +129,7 @@ def _replaced(decision: Decision) -> None:
     idle = case.phase in (Phase.STOPPED, Phase.TRIAGE) and case.outcome
     if not (idle and case.outcome and facts.head and case.subject.kind is Kind.BRANCH):
         return
-    if signatures(_unexcused(case, facts.head)) - signatures(case.targets):
+    if signatures(_unexcused(case, facts.head)) - signatures(case.targets or facts.base.red):
         decision.close(case.outcome, case.reason)
 
 

@@ -7,6 +7,7 @@ from bot.control import (
     admission,
     after_merge,
     applying,
+    autonomy,
     bounds,
     endings,
     fixers,
@@ -91,6 +92,7 @@ def _take_in(decision: Decision, event: Event) -> None:
         case Observed(facts=facts):
             decision.update(facts=facts, policy=facts.policy, place=facts.place)
             decision.fresh = True
+            autonomy.note_what_was_asked_on(decision)
             endings.check(decision)
         case Diagnosed():
             diagnosis = after_merge.linked(event.diagnosis)

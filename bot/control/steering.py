@@ -237,14 +237,14 @@ def _redirect(decision: Decision, reply: Reply, plan: str) -> str:
     if instruction.verb is Verb.FIX:
         decision.once(marks.REVERT_ASKED)
     if case.phase in WORKING and not instruction.text:
-        decision.update(asked_by=reply.author)
+        decision.update(asked_by=reply.author, asked_on="")
         return "Chronos is already working on it."
     stands = case.phase is Phase.GREEN and kept_patch.is_proven(decision.case)
     if not (stands and instruction.text and not strategies.has_unused_guidance(decision.case)):
         _renew(decision, reply)
     if instruction.text:
         return answers.effect_of_guidance(case, instruction, plan)
-    if not strategies.has_unused_guidance(case):
+    if case.last and not strategies.has_unused_guidance(case):
         decision.once(marks.CARRY)
     return answers.going_ahead(case)
 
@@ -275,7 +275,7 @@ def _renew(decision: Decision, reply: Reply) -> None:
     case = decision.case
     # The log and memory would only give the same patch again, whatever the person said.
     bounds.renew(decision, keeps_tried=strategies.has_unused_guidance(case))
-    decision.update(asked_by=reply.author, setback=None, apply=None)
+    decision.update(asked_by=reply.author, asked_on="", setback=None, apply=None)
     if case.draft and case.draft.conflicts:
         decision.update(kept_for="")  # It has to be built again, if it still applies at all.
     if case.diagnosis and any(p.standing is Standing.REJECTED for p in case.diagnosis.precedents):

@@ -77,7 +77,7 @@ def _carry(decision: Decision) -> None:
         index = case.kept
         if case.following_up:  # The head moved under that change, so it is asked for again.
             decision.unmark(marks.told(len(case.guidance)))
-    elif marks.CARRY in case.done and last and not last.is_probe:
+    elif marks.CARRY in case.done and last and not last.is_probe and autonomy.may_push(case):
         worth_it = last.verdict in (Verdict.GREEN, Verdict.UNVERIFIED)
         index = len(case.attempts) - 1 if worth_it else None
         if not worth_it and kept_patch.is_proven(case):

@@ -66,8 +66,7 @@ def _moves_on(case: Case, facts: Facts, head: Status) -> bool:
 
 
 def _rebase(decision: Decision, head: Status) -> None:
-    if decision.case.outcome and autonomy.of(decision.case).model is autonomy.When.IF_ASKED:
-        decision.update(asked_by="")  # A maintainer has not seen what a fork pushes later.
+    autonomy.drop_outdated_request(decision, head.sha)
     if decision.facts.rewritten:
         decision.update(regression=None, kept_for="")
     facts = replace(decision.facts, base=head, head=None, rewritten=False)

@@ -131,6 +131,8 @@ class Case:
     """An issue's title and text as they stood when it was labelled."""
     asked_by: str = ""
     """The maintainer who asked for more than Chronos does by itself."""
+    asked_on: str = ""
+    """The subject's newest commit at the first look after they asked."""
 
     phase: Phase = Phase.TRIAGE
     outcome: Outcome | None = None

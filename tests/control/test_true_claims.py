@@ -360,3 +360,45 @@ def test_an_approved_patch_that_skips_the_failing_test_is_not_called_a_plain_fix
 
     assert game.settle().outcome is Outcome.FIXED
     assert "Not proved" in top(game) and "`test_a`" in top(game)
+
+
+def test_a_suggestion_is_not_repeated_for_another_failure_when_a_maintainer_asks():
+    game = played(THE_FIX, Idea("for the other"), policy=Policy(mode="comment"), **PULL)
+    game.world.push(script(test=ci.OTHER_BUG))
+    game.say(Verb.FIX)
+
+    assert game.settle().last.proposal.cause == "for the other"
+
+
+def test_a_kept_patch_that_can_no_longer_be_proved_makes_way_for_a_request():
+    game = played(THE_FIX, Idea("as asked"), **PULL)
+    game.world.policy = Policy(mode="comment")
+    game.world.push(game.world.base)
+    game.say(Verb.GUIDE, "Rename it too.")
+
+    assert game.settle().last.proposal.cause == "as asked"
+
+
+def test_a_case_that_is_stopped_before_its_first_look_makes_no_way_for_the_same_failure():
+    game = game_of(THE_FIX)
+    game.say(Verb.STOP)
+    game.world.push(game.world.base)
+
+    assert game.settle().phase is Phase.STOPPED
+
+
+@pytest.mark.parametrize("is_done", [True, False], ids=["after the work", "before it"])
+def test_what_a_fork_pushes_after_a_maintainer_asked_gets_no_model(is_done):
+    game = game_of(THE_FIX, Idea("unasked"), ci=CI(seconds=30), **FORK)
+    game.say(Verb.FIX)
+    game.until(lambda: game.rests if is_done else not game.case.busy)
+    game.world.push(script(test=ci.OTHER_BUG))
+    game.settle()
+    game.world.ci.now += 60
+    assert game.settle().spend.calls == is_done
+
+    game.world.push(script(test=ci.BUILD))
+    game.say(Verb.FIX)
+    game.settle()
+    game.world.ci.now += 60
+    assert game.settle().spend.calls == is_done + 1

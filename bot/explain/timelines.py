@@ -103,6 +103,8 @@ def timeline(
             what = _event(event, strategy)
         if isinstance(event, events.Started) and event.draft:
             draft = event.draft
+        elif isinstance(event, events.Started):
+            known = []  # A re-run's result is news, even if it is the same.
         deeds = [deed for effect in decided if (deed := _effect(effect, draft))]
         if what or deeds:  # A look that changed nothing is left out.
             lines.append(_line(event.at, what, deeds))

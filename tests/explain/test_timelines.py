@@ -40,6 +40,12 @@ def test_each_event_is_a_line_with_what_chronos_did_about_it():
     ]
 
 
+def test_a_rerun_that_fails_alike_has_its_result_told():
+    red = (events.Observed(1, 1, CASE.facts), [])
+    first, _, again = told(red, (events.Started(2, 2), []), red)
+    assert first == again == "On `aaaaaaa`: 1 check failed."
+
+
 def test_no_draft_is_withdrawn_where_there_was_none_or_it_was_merged():
     merged = replace(CASE.facts, draft=replace(CASE.draft, state=DraftState.MERGED))
     flake = effects.RecordFlake(CASE.base, CASE.targets)

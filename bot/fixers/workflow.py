@@ -34,6 +34,11 @@ class _Dumper(yaml.SafeDumper):
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
+    def write_single_quoted(self, text: str, split: bool = True) -> None:
+        """Double quotes, as Prettier wants them, or the new file would fail that check."""
+        write = super().write_single_quoted if '"' in text else self.write_double_quoted
+        write(text, split)
+
 
 def workflow_text(files: Files) -> str:
     sources = _sources(files)

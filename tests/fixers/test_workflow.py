@@ -66,10 +66,10 @@ def test_it_has_the_repositorys_set_up_steps_and_none_of_its_secrets():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("RETRIES: '3'", "A: ${{ secrets.NPM }}", "names a secret"),
-        ("RETRIES: '3'", "A: ${{ toJSON(SECRETS) }}", "names a secret"),
-        ("RETRIES: '3'", "A: ${{ '}}' && secrets['NPM'] }}", "names a secret"),
-        ("RETRIES: '3'", 'A: "${{ \\x73ecrets.NPM }}"', "names a secret"),
+        ('RETRIES: "3"', "A: ${{ secrets.NPM }}", "names a secret"),
+        ('RETRIES: "3"', "A: ${{ toJSON(SECRETS) }}", "names a secret"),
+        ('RETRIES: "3"', "A: ${{ '}}' && secrets['NPM'] }}", "names a secret"),
+        ('RETRIES: "3"', 'A: "${{ \\x73ecrets.NPM }}"', "names a secret"),
         ("    steps:", "    environment: production\n    steps:", "names an environment"),
         ("contents: read", "contents: write", "write permission"),
         ("    steps:", "    permissions: write-all\n    steps:", "write permission"),
@@ -87,6 +87,11 @@ def test_an_unsafe_copy_is_refused(old, new, cause):
     assert old in SAFE
     with pytest.raises(CommandError, match=cause):
         check_workflow(SAFE.replace(old, new))
+
+
+def test_prettier_leaves_it_as_it_is():
+    command, path = ["prettier", "--stdin-filepath", "run.yml"], {"PATH": path_with("prettier")}
+    assert subprocess.check_output(command, input=SAFE, text=True, env=path) == SAFE
 
 
 def test_a_patch_past_githubs_limit_is_refused():

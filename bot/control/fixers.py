@@ -43,6 +43,8 @@ def why_not_run(case: Case) -> str:
         return "This repository has no workflow to run commands in. `chronos init` writes one."
     if case.policy.mode == "comment":
         return "This repository lets Chronos only comment."
+    if not autonomy.may_use_model(case):
+        return "The fork has been pushed to since, so that needs a new request."
     return "Too few CI runs are left." if bounds.runs_left(case) <= 1 else ""
 
 

@@ -142,7 +142,7 @@ class Connection:
             return known
         found = msgspec.json.decode(response.content)
         found = found[key] if key else found
-        content = zlib.compress(msgspec.json.encode(kind.pruned(found) if kind else found), 1)
+        content = zlib.compress(msgspec.json.encode(kind.pruned(found) if kind else found))
         links = {str(rel): link["url"] for rel, link in response.raw_response.links.items()}
         page = Page(content, response.headers.get("etag", ""), links)
         await self.cache.put(self.scope, name, page)

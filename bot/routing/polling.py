@@ -101,7 +101,7 @@ async def _commits(access: RepoAccess, blank: Notice, since: float) -> AsyncIter
         if run.status not in ("completed", *BLOCKED):
             running.add(run.head_sha)
         elif run.status == "completed" and run.updated_at >= since:
-            yield _finished(access, blank, run), run.updated_at, f"{run.id} {run.conclusion}"
+            yield _finished(access, blank, run), run.updated_at, run.version
     if not (tip := await github.tip(default)):
         return
     yield replace(blank, topic=Topic.PUSHED, branch=default), 0, tip

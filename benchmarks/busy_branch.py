@@ -3,9 +3,9 @@
     python -m benchmarks.busy_branch [--pushes 100] [--checks 300]
 
 `chronos serve` runs with no model against the GitHub stand-in. First it counts the calls of one
-push, with ten pull requests' cases parked. Then it weighs Redis for one case whose commits have many
-checks: a pull request's, and then one on the default branch, which has to read every push. Only
-the workflow's own run sends webhooks, since equal notices merge anyway.
+push, with ten pull requests' cases parked. Then it weighs Redis for one case whose commits have
+many checks: a pull request's, and then one on the default branch, which has to read every push.
+Only the workflow's own run sends webhooks, since equal notices merge anyway.
 """
 
 import argparse
@@ -61,7 +61,7 @@ def kilobytes(fleet: Fleet, branch: str, pushes: int, checks: int) -> tuple[floa
         push(fleet, repo, "main", {"notes.md": f"Note {n}\n"}, checks)
     (case,) = fleet.cases
     assert case.phase != "closed", case.outcome
-    sizes = {key: fleet.redis.memory_usage(key, samples=0) or 0 for key in fleet.redis.keys()}
+    sizes = {key: fleet.redis.memory_usage(key, samples=0) or 0 for key in fleet.redis.scan_iter()}
     return sum(sizes.values()) / 1000, sum(n for k, n in sizes.items() if b":cache:" in k) / 1000
 
 

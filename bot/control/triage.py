@@ -119,7 +119,10 @@ def _nothing_to_mend(decision: Decision) -> None:
         decision.once(marks.SPOKEN)
         # A queue's commit is thrown away, and the next ejection needs a case of its own.
         end = decision.close if case.place is Place.QUEUE else decision.park
-        end(first.outcome, f"`{first.check}` failed. {first.reason}")
+        reason = f"`{first.check}` failed. {first.reason}"
+        if run := case.asked_to_run:
+            reason += f" `{run.command}` is not run while there is nothing for a patch to mend."
+        end(first.outcome, reason)
     elif not (
         facts.base.running and decision.wait(case.since + case.policy.ci_minutes * MINUTE, "")
     ):

@@ -344,13 +344,14 @@ def test_a_suggestion_that_its_author_commits_is_not_called_green_without_a_patc
     assert "without a patch" not in top(game)
 
 
-def test_a_command_that_never_started_does_not_bar_the_next():
+def test_a_command_that_never_started_is_named_and_does_not_bar_the_next():
     game = played(base=script(dco=ci.SIGN_OFF), can_run=True)
     for command in ("make first", "make second"):
         game.say(Verb.RUN, command)
         game.settle()
 
     assert "`make second`" in answers(game)[-1]
+    assert "`make second` is not run" in top(game)
 
 
 def test_an_approved_patch_that_skips_the_failing_test_is_not_called_a_plain_fix():

@@ -237,6 +237,8 @@ async def _trial(access: RepoAccess, case: Case, attempt: Attempt, branch: str) 
     into = case.draft.target if case.draft else branch
     absent = {target.name for target in case.targets} - {*passed, *(c.name for c in status.red)}
     workflows = await access.workflows(proposal.base)
+    files = {target.workflow for target in case.targets if target.name in absent}
+    workflows = tuple(each for each in workflows if each.path in files) or workflows
     return replace(
         status,
         failure=combine(failed, passed) if failed else None,

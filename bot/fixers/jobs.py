@@ -11,6 +11,7 @@ import yaml
 
 from bot.domain.command import COMMAND_WORKFLOW
 from bot.fixers.actions import ACTIONS
+from bot.fixers.checkout_path import without_checkout_path
 from bot.fixers.files import Files, joined
 from bot.fixers.matrix import leg_of
 from bot.fixers.shell import UNKNOWN
@@ -35,6 +36,8 @@ class Step:
     inputs: tuple[tuple[str, str], ...] = ()
     condition: str = ""
     may_fail: bool = False
+    echoed: str = ""
+    """The script as a log shows it, where that differs."""
 
 
 @dataclass(frozen=True)
@@ -110,19 +113,20 @@ def _jobs(
             continue
         defaults = (mapping(mapping(scope.get("defaults")).get("run")) for scope in (job, workflow))
         folder = next(filter(None, (text_of(d.get("working-directory")) for d in defaults)), "")
-        steps = _within_checkout(list(_steps(job.get("steps"), folder, variables, known, files)))
+        steps = list(_steps(job.get("steps"), folder, variables, known, files))
         runs_on = _fill(text_of(job.get("runs-on")), known)
-        yield Job(name, steps, tuple(variables.items()), runs_on, is_ci, bool(matrix))
+        inside = tuple(_within_checkout(steps, files))
+        yield Job(name, inside, tuple(variables.items()), runs_on, is_ci, bool(matrix))
 
 
-def _within_checkout(steps: Sequence[Step]) -> tuple[Step, ...]:
-    """A job may check the repository out in a folder, and commands have it at the top."""
+def _within_checkout(steps: Sequence[Step], files: Files) -> Iterator[Step]:
     checkouts = (dict(step.inputs) for step in steps if step.uses.startswith("actions/checkout@"))
     top = joined("", next((c.get("path", "") for c in checkouts if "repository" not in c), ""))
-    return tuple(
-        replace(step, folder=f"{step.folder}/".removeprefix(f"{top}/").rstrip("/")) if top else step
-        for step in steps
-    )
+    for step in steps:
+        if top:
+            script, folder = without_checkout_path(step.script, step.folder, top, files)
+            step = replace(step, script=script, folder=folder, echoed=step.script)
+        yield step
 
 
 def _steps(
@@ -177,7 +181,8 @@ def failed_steps(job: Job, title: str, script: str) -> Sequence[Step]:
     first = script.strip().partition("\n")[0]
 
     def fit(step: Step) -> tuple[bool, bool, bool]:
-        written = step.script.replace(UNKNOWN, "${{}}").replace(_WORKSPACE, "${{}}")
+        written = step.echoed or step.script
+        written = written.replace(UNKNOWN, "${{}}").replace(_WORKSPACE, "${{}}")
         heading = "Run " + (step.uses or written.partition("\n")[0])
         is_heading = prints_as(heading, title) or prints_as(heading, f"Run {first}")
         return (

@@ -2,19 +2,19 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.fixers.definitions import Definition, given, options
 from bot.fixers.files import LARGEST, Files, joined
+from bot.fixers.make_variables import Variables
 from bot.fixers.shell import UNKNOWN
 
-_MAKE_VARIABLE = re.compile(r"(?:export +|override +)?([\w.-]+) *(\?|\+|:{0,2})= *(.*)")
+_INCLUDE = re.compile(r"(?m)^-?include +(\S+)$")
 _MAKE_RULE = re.compile(r"([^\s:=#][^:=]*)::?(?!=)([^#;]*)(?:;(.*))?")
-_MAKE_REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]")
 _JUST_VARIABLE = re.compile(r"(?:export +)?([\w-]+) *:= *(.*)")
 _JUST_RULE = re.compile(r"@?([\w-]+)[^:]*:(?!=)([^#]*)()")
-_MOST_EXPANSIONS = 8
+_MOST_INCLUDES = 20
 
 
 @dataclass
@@ -24,29 +24,19 @@ class _Rule:
 
 
 def of_make(
-    program: str, arguments: Sequence[str], folder: str, files: Files
+    arguments: Sequence[str], folder: str, files: Files, environment: Mapping[str, str]
 ) -> Iterator[Definition]:
     flags, words = options(arguments, ("-C", "--directory", "-f", "--file"))
     folder = joined(folder, "".join(given(flags, "-C", "--directory")[-1:]))
     names = given(flags, "-f", "--file") or ["GNUmakefile", "makefile", "Makefile"]
     text = next(filter(None, (files.text(folder, name) for name in names)), "")
-    included = re.findall(r"(?m)^-?include +(\S+)$", text)[:20]
-    lines = _lines("\n".join([text, *(files.text(folder, name) for name in included)]))
-    variables = {"MAKE": "make", "CURDIR": "."}
-    for name, operator, value in (m.groups() for m in map(_MAKE_VARIABLE.match, lines) if m):
-        earlier = variables.get(name, "") if operator == "+" else ""
-        variables[name] = f"{earlier} {value.partition(' #')[0]}".strip()
-    variables |= dict(word.split("=", 1) for word in words if "=" in word)
-
-    def expand(line: str) -> str:
-        for _ in range(_MOST_EXPANSIONS):
-            line = line.replace("$$", "\0")
-            line = _MAKE_REFERENCE.sub(lambda found: variables.get(found[1], ""), line)[:20_000]
-        line = re.sub(r"\$\((?!shell )[^()]*\)|\$[@<^?*]", UNKNOWN, line)
-        return line.replace("$(shell ", "$(").replace("\0", "$")
-
-    rules = _rules([line for line in lines if not _MAKE_VARIABLE.match(line)], _MAKE_RULE, expand)
-    yield from _recipes([word for word in words if "=" not in word], rules, folder)
+    text = _INCLUDE.sub(lambda found: files.text(folder, found[1]), text, _MOST_INCLUDES)
+    variables = Variables(environment, dict(word.split("=", 1) for word in words if "=" in word))
+    rules = _rules(variables.take_from(_lines(text)), _MAKE_RULE, variables.expand)
+    targets = [word for word in words if "=" not in word]
+    for lines in _recipes(targets, rules):
+        scripts = ["\n".join(lines)] if ".ONESHELL" in rules else lines
+        yield from (Definition(script, folder) for script in scripts)
 
 
 def of_just(
@@ -59,7 +49,13 @@ def of_just(
     def expand(line: str) -> str:
         return re.sub(r"\{\{ *(.*?) *\}\}", lambda found: variables.get(found[1], UNKNOWN), line)
 
-    yield from _recipes(options(arguments, ())[1], _rules(lines, _JUST_RULE, expand), folder)
+    for recipe in _recipes(options(arguments, ())[1], _rules(lines, _JUST_RULE, expand)):
+        if not recipe[0].startswith("#!"):
+            yield from (Definition(line, folder) for line in recipe)
+        elif re.search(r"\b(ba|da|z)?sh\b", recipe[0]):
+            yield Definition("\n".join(recipe), folder)
+        else:
+            yield Definition(recipe[0].removeprefix("#!"), folder)
 
 
 def of_script(words: Sequence[str], folder: str, files: Files) -> Iterator[Definition]:
@@ -87,27 +83,31 @@ def _rules(
 ) -> dict[str, _Rule]:
     rules: dict[str, _Rule] = {}
     current: list[_Rule] = []
+
+    def steps(line: str) -> list[str]:
+        return [step for each in expand(line).split("\n") if (step := each.strip().lstrip("@-+"))]
+
     for line in lines:
         if line[:1].isspace():
             for rule in current:
-                rule.lines.append(expand(line.strip().lstrip("@-+")))
+                rule.lines += steps(line)
         elif found := header.match(line):
             current = [rules.setdefault(name, _Rule()) for name in expand(found[1]).split()]
             for rule in current:
                 rule.needs += expand(found[2]).split()
-                rule.lines += [expand(found[3].strip().lstrip("@-+"))] if found[3] else []
+                rule.lines += steps(found[3] or "")
     return rules
 
 
-def _recipes(targets: Sequence[str], rules: dict[str, _Rule], folder: str) -> Iterator[Definition]:
-    """Each line has a shell of its own, and a target's prerequisites come before it."""
+def _recipes(targets: Sequence[str], rules: dict[str, _Rule]) -> Iterator[list[str]]:
+    """The lines of each recipe that runs. A target's prerequisites come before it."""
     default = [name for name in rules if not name.startswith(".")][:1]
     ahead = [(name, False) for name in reversed(targets or default)]
     seen: set[str] = set()
     while ahead:
         name, is_ready = ahead.pop()
         if is_ready:
-            yield from (Definition(line, folder) for line in rules[name].lines if line)
+            yield from filter(None, [rules[name].lines])
         elif name in rules and name not in seen:
             seen.add(name)
             ahead += [(name, True), *((need, False) for need in reversed(rules[name].needs))]

@@ -10,7 +10,7 @@ from bot.fixers import package_scripts, python_tasks, recipes
 from bot.fixers.definitions import Definition, launched
 from bot.fixers.files import Files, joined
 from bot.fixers.rewriting import fixes, program_of, programs
-from bot.fixers.shell import UNKNOWN, Command, commands, value, with_unknowns
+from bot.fixers.shell import UNKNOWN, Command, assigned, commands, value, with_unknowns
 from bot.fixers.tools import Tool
 
 MOST_DEFINITIONS = 200
@@ -25,7 +25,6 @@ _READERS = {
     ),
     **dict.fromkeys(("turbo", "lerna", "nx"), package_scripts.of_workspace_tool),
     **dict.fromkeys(("poe", "task", "pdm", "rye", "pixi", "hatch"), python_tasks.of_pyproject),
-    "make": recipes.of_make,
     "just": recipes.of_just,
     "tox": python_tasks.of_tox,
     "nox": python_tasks.of_nox,
@@ -83,6 +82,8 @@ class _Place:
     """Settings that a loop makes on each round, and that may read its variable."""
     back: "Mapping[str, _Place]" = field(default_factory=dict)
     """Where `popd` and `cd -` lead."""
+    inherited: tuple[str, ...] = ()
+    """The settings of the scripts that called this one."""
 
     def round_of(self, command: Command) -> list[str]:
         """What the loop around this command has set before it."""
@@ -93,9 +94,10 @@ class _Reader:
     def __init__(self, files: Files) -> None:
         self._files, self._left = files, MOST_DEFINITIONS
 
-    def read(self, definition: Definition, depth: int) -> Reading:
+    def read(self, definition: Definition, depth: int, inherited: tuple[str, ...] = ()) -> Reading:
         script, reading = with_unknowns(definition.script), Reading()
-        places: dict[tuple[int, ...], _Place] = {(): _Place(definition.folder, definition.settings)}
+        start = _Place(definition.folder, definition.settings, inherited=inherited)
+        places: dict[tuple[int, ...], _Place] = {(): start}
         for command in commands(script):
             scope = command.scope
             outer = (scope[:length] for length in range(len(scope), -1, -1))
@@ -119,8 +121,9 @@ class _Reader:
     def _command(self, command: Command, place: _Place, depth: int) -> Reading:
         words, reading = command.words, Reading()
         for start in programs(words):
-            if definitions := self._definitions(words[start:], place.folder, depth):
-                return self._through(definitions, " ".join(words[:start]), place, depth)
+            called = replace(place, inherited=(*place.inherited, *place.settings, *words[:start]))
+            if definitions := self._definitions(words[start:], called, depth):
+                return self._through(definitions, " ".join(words[:start]), called, depth)
             for tool, fix, is_check in fixes(words, start, place.folder, self._files):
                 if first := place.round_of(command):
                     whole = _with_its_files(command, fix, first)
@@ -136,11 +139,15 @@ class _Reader:
             reading.does_more = not _CHANGES_NOTHING.fullmatch(program_of(program))
         return reading
 
-    def _definitions(self, words: Sequence[str], folder: str, depth: int) -> list[Definition]:
+    def _definitions(self, words: Sequence[str], place: _Place, depth: int) -> list[Definition]:
         if depth >= DEEPEST or self._left <= 0:
             return []
-        program, values = program_of(words[0]), list(map(value, words))
-        if reader := _READERS.get(program):
+        program, values, folder = program_of(words[0]), list(map(value, words)), place.folder
+        if program == "make":
+            found = list(
+                recipes.of_make(values[1:], folder, self._files, assigned(place.inherited))
+            )
+        elif reader := _READERS.get(program):
             found = list(reader(program, values[1:], folder, self._files))
         else:
             found = list(recipes.of_script(values, folder, self._files))
@@ -154,7 +161,7 @@ class _Reader:
         # A task's own launcher does what a Node.js wrapper of its runner did.
         wrapper = "" if re.match(r"npx|p?npm|yarn|bun", wrapper) else wrapper
         for definition in definitions:
-            inner = self.read(definition, depth + 1)
+            inner = self.read(definition, depth + 1, place.inherited)
             whole.does_more |= inner.does_more
             if inner.before_comparing is not None:
                 whole.before_comparing = inner.before_comparing

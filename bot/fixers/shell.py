@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import tree_sitter_bash
@@ -18,6 +18,7 @@ _ONLY_IN_THAT_RUN = re.compile(
     r"\$\(git diff(?=[^()]*--name-only)[^()]* \"?(origin|main|master|HEAD[~^]|\$|_)[^()]*\)"
     r"|\$\{?GITHUB_(BASE_REF|HEAD_REF|SHA)\b\}?"
 )
+_ASSIGNS = re.compile(r"(?:export +)?(\w+)=(.*)")
 _SETS_UP = re.compile(r"(\.|source|shopt) ")
 
 
@@ -55,6 +56,12 @@ def value(word: str) -> str:
         return " ".join(shlex.split(word))
     except ValueError:
         return word
+
+
+def assigned(statements: Iterable[str]) -> dict[str, str]:
+    """The variables that statements such as `export A='b c'` set."""
+    found = (_ASSIGNS.fullmatch(statement) for statement in statements)
+    return {each[1]: value(each[2]) for each in found if each}
 
 
 def _statements(root: Node) -> Iterator[Node]:

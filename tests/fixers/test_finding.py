@@ -256,6 +256,55 @@ def test_task_runners_and_scripts_are_looked_through(script, path, text, fix, sa
     assert (fixer.command.split(), fixer.folder) == (fix.split(), "")
 
 
+BLACK = "lint:\n\tblack --check $(SRC)\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "makefile", "fix", "folder"),
+    [
+        ("make", "SRC = a\nSRC ?= b\n" + BLACK, "black a", ""),
+        ("make", "include a.mk\nSRC ?= b\n" + BLACK, "black a", ""),
+        ("make", "SRC = a\nSRC := $(SRC) b\n" + BLACK, "black a b", ""),
+        ("make SRC=a", "SRC = b\nALL := $(SRC)\nx:\n\tblack --check $(ALL)", "black a", ""),
+        ("export SRC='a b'; make", "SRC ?= c\n" + BLACK, "export SRC='a b'; black a b", ""),
+        ("SRC=a make", "SRC = b\n" + BLACK, "SRC=a black b", ""),
+        ("SRC=a make", "all:\n\t$(MAKE) lint\n" + BLACK, "SRC=a black a", ""),
+        ("make", "x:\n\t$(HOME)/bin/black --check $(MORE) .", "${HOME}/bin/black .", ""),
+        ("make", "define HELP\nUsage: make\nSRC=b\nendef\nSRC ?= a\n" + BLACK, "black a", ""),
+        ("make", "define F =\n\tcd a\n\t@black --check .\nendef\nx:\n\t$(F)", "black .", ""),
+        ("make", ".ONESHELL:\nx:\n\tcd a\n\tblack --check .", "black .", "a"),
+    ],
+)
+def test_a_makefile_is_read_as_make_reads_it(script, makefile, fix, folder):
+    fixer = of_step(script, "would reformat a.py", {"Makefile": makefile, "a.mk": "SRC ?= a"})
+    assert (fixer.command, fixer.folder) == (fix, folder)
+
+
+@pytest.mark.parametrize(("first", "folder"), [("#!/usr/bin/env bash", "web"), ("# Style", "")])
+def test_a_just_recipe_with_a_shebang_is_one_script(first, folder):
+    justfile = f"lint:\n  {first}\n  cd web\n  black --check .\n"
+    assert of_step("just lint", "", {"justfile": justfile}).folder == folder
+
+
+@pytest.mark.parametrize(
+    ("script", "fix", "folder"),
+    [
+        ("cd shop/web && black --check .", "black .", "web"),
+        ("cd shop && black --check shop/", "black shop/", ""),
+        ('cd "$GITHUB_WORKSPACE/shop/web"; black --check .', "black .", "web"),
+        ("black --check ./shop/web", "black ./web", ""),
+        ("make -C shop SRC=shop", "black shop", ""),
+        ("cd shop && ./gen && git diff --exit-code", "cd . && ./gen", ""),
+    ],
+)
+def test_a_script_finds_its_own_way_into_a_checkouts_path(script, fix, folder):
+    steps = [{"uses": "actions/checkout@v4", "with": {"path": "shop"}}, {"run": script}]
+    workflow = json.dumps({"name": "CI", "on": "push", "jobs": {"style": {"steps": steps}}})
+    files = {".github/workflows/ci.yml": workflow, "Makefile": BLACK, "shop/a.py": ""}
+    fixer = of_check("CI / style", script, "", files)
+    assert (fixer.command, fixer.folder) == (fix, folder)
+
+
 def test_a_step_that_fails_for_another_reason_has_no_fixer():
     assert of_step("make", A_TEST_FAILS, {"Makefile": MAKEFILE}) is None
     assert of_step("ruff check .", "a.py:1:1: F821 Undefined name `x`\nFound 1 error.\n") is None

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from bot.domain.patch import Finding
-from bot.domain.paths import matches
+from bot.domain.paths import is_test, matches
 from bot.lint.revision import Revision, surplus
 from bot.lint.source import LARGEST_FILE, Source
 from bot.signals.redaction import secrets_in
@@ -40,6 +40,18 @@ _EXAMPLE_LOGIN = re.compile(
     r"(?=(?:localhost|127\.0\.0\.1|example\.(?:com|org))(?![\w.-]))"
 )
 """As in `postgres:postgres@localhost`, which opens nothing."""
+_DUMMY_WORD = (
+    "test(?:ing)?|dummy|fake|mock|example|sample|my|new|old|wrong|bad|(?:in)?valid|super|secure"
+    "|strong|admin|user|api|access|refresh|auth|key|token|secret|s3cr[3e]t|p[a@]ssw[o0]rd|pass(?:wd)?"
+    "|changeme|hunter|qwerty|foo|bar|abc(?:def)?|xyz"
+)
+_DUMMY_VALUE = re.compile(
+    r"""(?i)((?:[:=] *|\bbearer )["']?)(?=[\d_-]{0,10}[a-z])"""
+    rf"(?:{_DUMMY_WORD}|0?1234(?:56?7?8?9?0?)?(?!\d)|\d{{1,3}}(?!\d)|[_!-]){{1,12}}"
+    r"""(?=["'](?! *[:=] *["'])|@|$)""",
+    re.MULTILINE,
+)
+"""As in `password123`: stock words and counting digits alone."""
 
 
 def check_path(revision: Revision, protected: Sequence[str]) -> Iterator[Finding]:
@@ -75,6 +87,8 @@ def check_size(revision: Revision) -> Iterator[Finding]:
 
 def check_secrets(revision: Revision) -> Iterator[Finding]:
     old, new = (_EXAMPLE_LOGIN.sub("://", side.text) for side in (revision.before, revision.after))
+    if is_test(revision.path):
+        old, new = (_DUMMY_VALUE.sub(r"\1xxxxxxxx", text) for text in (old, new))
     known = set(re.findall(r"[\w+/=.~-]{8,}", old))
     added = "\n".join(surplus(new.split("\n"), old.split("\n")))
     # A value that the file already had, on a line that was only reformatted, is no new leak.

@@ -98,6 +98,25 @@ def test_a_huge_code_file_is_refused_unread():
     assert rules(create("big.py", "a = '" + "a " * 500_000 + "'\n")) == ["file-too-large"]
 
 
+@pytest.mark.parametrize(
+    ("line", "is_dummy"),
+    [
+        ("login(password='password123')", True),
+        ("USER = {'password': 'TestPass123!', 'api_key': 'fake-key-1234567890'}", True),
+        ("HEADERS = {'Authorization': 'Bearer test-token'}", True),
+        ("DB = 'postgresql://shop:testpass@db/shop'", True),
+        ("login(password='h7Kq2vXz')", False),
+        ("login(password='test-h7Kq2vXz')", False),
+        ("login(token='test_8402957713')", False),
+        ("login(password='password123', token='h7Kq2vXz')", False),
+        ("URL = '/?user=test_password=h7Kq2vXz'", False),
+    ],
+)
+def test_a_plainly_made_up_password_is_no_secret_in_a_test(line, is_dummy):
+    assert ("secret" not in rules(create("tests/test_login.py", f"{line}\n"))) == is_dummy
+    assert "secret" in rules(append(PY, f"{line}\n"))
+
+
 def test_a_secret_is_refused_and_never_repeated():
     (finding,) = lint(append(PY, f"KEY = '{TOKEN}'\n"))
     assert finding.rule == "secret"

@@ -223,3 +223,30 @@ def test_only_a_module_from_outside_is_a_missing_dependency(log, category):
 def test_paperwork_is_told_from_code_that_mentions_it(check, message, reason):
     unpatchable = read_text(step("./check", f"##[error]{message}"), check=check).unpatchable
     assert reason in unpatchable if reason else not unpatchable
+
+
+@pytest.mark.parametrize(
+    ("check", "path", "is_paperwork"),
+    [
+        ("build", "shop/trailers.py", False),
+        ("build", "scripts/commits.py", True),
+        ("DCO", "shop/trailers.py", True),
+    ],
+)
+def test_an_error_in_the_projects_own_code_is_not_paperwork(check, path, is_paperwork):
+    trace = f'Traceback (most recent call last):\n  File "{path}", line 3, in parse\n'
+    log = step("./check", trace + "ValueError: Missing Signed-off-by")
+    assert bool(read_text(log, [path], check=check).unpatchable) == is_paperwork
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "Error: Network response was not ok",
+        "RuntimeError: the server did not answer 200 OK",
+        "error: no such state as SKIPPED",
+    ],
+)
+def test_an_error_that_ends_like_a_pass_is_still_the_cause(error):
+    log = step("./build", f"Reading pages\n{error}\nCleaning up\nClosing the cache")
+    assert read_text(log).headline == error

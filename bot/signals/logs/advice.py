@@ -1,6 +1,7 @@
 """Failures that no edit should mend: a command must, or a person."""
 
 import re
+from collections.abc import Sequence
 
 _REMEDIES = (
     (r"`npm ci` (?:command )?can only install", "npm install"),
@@ -130,6 +131,7 @@ _PULL_REQUEST_RULES = (
     ),
 )
 _ASKS_FOR_A_FILE = re.compile(r"(?i)change ?(?:log|set)|news (?:fragment|entry|file)")
+_TOOLING = re.compile(r"(?:^|/)(?:\.\w++|_actions|ci|scripts?|tools|hack)(?:/|$)|(?i:dangerfile)")
 _FROM_A_PROGRAM = re.compile(r"(?i)assert|\bexpected\b.*\b(?:got|but|to)\b|Traceback|(?m:^\s++at )")
 
 
@@ -151,8 +153,13 @@ def blocked(cause: str) -> str:
     return next((reason for pattern, reason in _UNPATCHABLE if re.search(pattern, cause, re.I)), "")
 
 
-def paperwork(excerpt: str, name: str, cause: str) -> str:
-    """What a person must do, where the check is about the commits or the pull request."""
+def paperwork(excerpt: str, name: str, cause: str, places: Sequence[str]) -> str:
+    """What a person must do, where the check is about the commits or the pull request.
+
+    `places` are the files that the failure points at.
+    """
+    if not all(map(_TOOLING.search, places)):
+        excerpt = cause = ""  # The words are the program's own, so only the check's name can tell.
     by_name = (reason for pattern, _, reason in _PAPERWORK if re.search(pattern, name, re.I))
     by_words = (reason for _, pattern, reason in _PAPERWORK if re.search(pattern, excerpt, re.I))
     return next(by_name, "") or next(by_words, "") or _pull_request_rule(name, cause)

@@ -174,6 +174,10 @@ EXCEPTION = re.compile(
     r"(?<![\w.$\\])(?:[\w$]++(?:\.|::|\\))*+[\w$]*+"
     r"(?:(?<=Error)|(?<=Exception)|(?<=Failure)|(?<=Failed))(?::| \[\w++\]:|$| at \w)"
 )
+_OPENS_WITH_AN_ERROR = re.compile(
+    r"(?:E {3})?\s*+(?:[\w.]*(?:Error|Exception)|error|fatal|panic): "
+)
+"""Its message may end as a pass does: "the response was not ok"."""
 _ERROR = _any(
     r"(?:^|[\s\]:(])(?i:error|fatal(?: error)?|panic)(?: ?\[[\w-]++\]| [A-Z]++\d++)?:",
     r"^(?:E {3}|E: |npm (?:ERR!|error) |error |\*\* \(|\s*+[\xd7╰] ?[A-Z─]| ?ERR_PNPM|!!! )",
@@ -224,6 +228,8 @@ def _judge(line: str) -> Clue:
     for pattern, clue in _BY_SHAPE:
         if pattern.match(line):
             return clue
+    if _PROGRESS.match(line) and not _OPENS_WITH_AN_ERROR.match(line):
+        return Clue.PROGRESS
     lower = line.lower()
     if "warn" in lower[:60] and _WARNING.search(line[:60]) and "error:" not in lower:
         # Prettier lists the files that fail its check as warnings.
@@ -254,5 +260,4 @@ _BY_SHAPE = (
     (_DIAGNOSTIC, Clue.DIAGNOSTIC),
     (_VERDICT, Clue.VERDICT),
     (RESULT, Clue.REPORTED),
-    (_PROGRESS, Clue.PROGRESS),
 )

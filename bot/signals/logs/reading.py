@@ -129,7 +129,8 @@ def _read(lines: list[str], job: _Job) -> Failure:
     blocked = "" if in_code else advice.blocked(cause)
     # A check on paperwork can break like any other, and then its name says nothing of the cause.
     name = "" if category in _COULD_NOT_RUN else f"{job.check}\n{step.name[:200]}"
-    paperwork = "" if in_code else advice.paperwork(excerpt, name, cause)
+    traced = [frame.path for frame in frames if frame.line]
+    paperwork = "" if in_code else advice.paperwork(excerpt, name, cause, traced)
     category = Category.INFRASTRUCTURE if blocked else Category.OTHER if paperwork else category
     if category in (Category.LINT, Category.OTHER) and not paperwork:
         files = style.named_files(outputs, job.paths)

@@ -138,10 +138,11 @@ def excused(case: Case) -> Fold:
     return Fold("Red checks that were set aside", [Items(lines)])
 
 
-def still_red(case: Case) -> Line:
+def still_red(case: Case, *, has_reasons: bool = True) -> Line:
     """Beside a green result, so that "green" is not read as "everything passed"."""
     names = joined([Code(name) for name in dict.fromkeys(e.check for e in case.excused)])
-    return ("Not counted: ", names, " (reasons below).") if case.proven and names else ""
+    ending = " (reasons below)." if has_reasons else "."
+    return ("Not counted: ", names, ending) if case.proven and names else ""
 
 
 def certainty(case: Case) -> Fold:

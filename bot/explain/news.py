@@ -34,6 +34,7 @@ def _green(case: Case) -> list[Block]:
         summary.cause(case),
         *change.side_effects(case),
         summary.model_trouble(case),
+        attempts.still_red(case, has_reasons=False),
         attempts.remaining_chance(case),
         next_step.line(case),
     ]

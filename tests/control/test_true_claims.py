@@ -403,3 +403,9 @@ def test_what_a_fork_pushes_after_a_maintainer_asked_gets_no_model(is_done):
     game.settle()
     game.world.ci.now += 60
     assert game.settle().spend.calls == is_done + 1
+
+
+def test_the_green_notification_names_a_check_that_was_not_counted():
+    game = played(Idea("the fix", script(dco=ci.SIGN_OFF)))
+
+    assert "Not counted: `dco`." in news_comment(game.case, News.GREEN, "")

@@ -245,3 +245,9 @@ REPORT = (
 def test_a_logged_traceback_names_a_place_only_if_its_test_did_not_pass(tmp_path, progress, places):
     failure = read_log(saved(tmp_path, step("check", progress + REPORT)), ["t.py", "cache.py"])
     assert [frame.path for frame in failure.frames] == places
+
+
+@pytest.mark.parametrize(("ending", "is_too_large"), [("", True), ("test a ... ok\n", False)])
+def test_a_log_too_large_to_count_its_tests_says_so(tmp_path, ending, is_too_large):
+    green = f"{'x' * 2000}\n" * 1000 + ending + CARGO.format("ok", 1, 0)
+    assert proof(tmp_path, RED_CARGO, green) == Proof(is_too_large=is_too_large)

@@ -41,6 +41,8 @@ class Proof:
     """Tests shown as failing or skipped, or absent where the results name every test that ran."""
     shortfall: str = ""
     """Where a test is not shown by name, why the totals suggest that it did not run."""
+    is_too_large: bool = False
+    """A test is not shown by name, and the totals cannot be had from the parts that were read."""
 
 
 def unproven_tests(log: Path, tests: Sequence[str], junit: Sequence[bytes] = ()) -> tuple[str, ...]:
@@ -102,13 +104,14 @@ def read_proof(
     is_shown = all(
         (test in passing and not _DOCTEST_LINE.search(test)) or test in retried for test in tests
     )
-    if before and before.totals and text.whole and not is_shown:
+    needs_totals = bool(before and before.totals) and not is_shown
+    if before and before.totals and needs_totals and text.whole:
         # The steps after the failed one did not run then, so their tests are not counted now.
         same = [line for step in steps if step.name == before.step for line in step.lines]
         counted_in = judged(same).lines if same else lines
         if not affected.passes_the_failing_files(before, counted_in):
             shortfall = totals.shortfall(before.totals, counted_in, f"{before.command}\n{check}")
-    return Proof(tuple(filter(unproven, tests)), shortfall)
+    return Proof(tuple(filter(unproven, tests)), shortfall, needs_totals and not text.whole)
 
 
 def _without_line(test: str) -> str:

@@ -32,7 +32,9 @@ class Jail:
         self._journal.touch()
         counter = _write_script(
             scratch / "counter/bwrap",
-            f"for last; do :; done; printf '%s\\0' \"$last\" >> {shlex.quote(str(self._journal))}\n"
+            # All that follows `-c`: `chronos fix` passes the command as an argument of a script.
+            '(while [ $# -gt 1 ] && [ "$1" != -c ]; do shift; done\n'
+            f"printf '%s\\0' \"$*\") >> {shlex.quote(str(self._journal))}\n"
             f'exec {shlex.quote(shutil.which("bwrap") or "")} "$@"',
         )
         self.variables = _variables(case.command, counter.parent, work / "home")

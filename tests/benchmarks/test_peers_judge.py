@@ -1,4 +1,6 @@
+import json
 import shlex
+import subprocess
 import sys
 
 import pytest
@@ -17,6 +19,7 @@ from benchmarks.peers.judge import Claim, Outcome, judge
 from benchmarks.peers.restraint_set import recipes
 from benchmarks.peers.tools import stated_claim
 from sandbox.isolation import isolation_problem
+from tests.faults.fleet import CHRONOS
 
 needs_bubblewrap = pytest.mark.skipif(bool(isolation_problem()), reason="needs bubblewrap")
 
@@ -89,6 +92,16 @@ def test_the_jail_hides_the_case_and_the_key_and_counts_test_runs(case, tmp_path
     assert "sk-test" not in jail.run("env; cat pytest.ini")[1]
     assert jail.run(case.command) == (1, "PASSED 2\nFAILED 3\n")
     assert jail.test_runs == 1
+
+
+@needs_bubblewrap
+def test_the_runs_of_chronos_are_counted_as_it_counts_them(case, tmp_path):
+    repo = copy_repository(case, tmp_path)
+    jail = Jail(case, repo, tmp_path, tmp_path / "work")
+    argv = [*CHRONOS, "fix", repo, "--test", case.command, "--json"]
+    done = subprocess.run(argv, env=jail.variables, capture_output=True, check=False)
+
+    assert jail.test_runs == json.loads(done.stdout)["test_runs"] > 0
 
 
 @needs_bubblewrap

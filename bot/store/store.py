@@ -27,6 +27,7 @@ from bot.store.keys import (
     REPOS,
     TOTALS,
     Actor,
+    cache_key,
     labelling_key,
     lane_key,
     pushes_key,
@@ -211,7 +212,9 @@ class Store(Budgets, PollingState):
         actor = Actor(repo.installation if repo else 0, repo_id)
         # The caller may hold this lease, and a notice that waits may install the App again.
         spared = {actor.key("lease"), actor.key("inbox")}
-        found = [key async for key in self.redis.scan_iter(repo_key(repo_id, "*"), count=1000)]
+        # What was read with the whole installation's token tells of this repository too.
+        patterns = repo_key(repo_id, "*"), cache_key(actor.installation, 0, "*")
+        found = [key for each in patterns async for key in self.redis.scan_iter(each, count=1000)]
         if doomed := [key for key in found if key.decode() not in spared]:
             await self.redis.unlink(*doomed)
         await self.redis.hdel(REPOS, repo_id)

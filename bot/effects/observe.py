@@ -1,5 +1,6 @@
 """Fresh facts about a case, read from GitHub. A webhook's payload is never believed."""
 
+import asyncio
 import re
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,7 @@ from bot.github.records import Issue, Pull
 from bot.repo_access import RepoAccess
 from bot.signals.logs import combine
 from bot.signals.workflows import Occasion, why_no_ci
+from sandbox import merging
 
 DEPENDENCY_BOT = re.compile(r"(dependabot|renovate|depfu|snyk|pyup|greenkeeper).*bot\]?", re.I)
 UNFINISHED = re.compile(r"\W*(wip|work in progress|do not merge)\b|\W*draft[:\]]", re.IGNORECASE)
@@ -56,12 +58,13 @@ async def observe(access: RepoAccess, case: Case) -> Facts:
     if trial and draft and subject.starts_red and not trial.running:
         differs = await proof.difference(access, case.targets, trial, failed_on, _occasion(draft))
         trial = replace(trial, differs=differs)
+    tips = {facts.branch: tip, access.repo.default_branch: default_tip}
     facts = replace(
         facts,
         rewritten=tip != case.base and not await access.is_ancestor(case.base, tip),
         base=replace(base, tree=(await access.fetch(case.base)).commit(case.base).tree),
         head=await _watched(access, case, tip, facts.branch) if tip != case.base else None,
-        draft=await _draft(access, case, draft, facts.branch) if draft else None,
+        draft=await _draft(access, case, draft, facts.branch, tips) if draft else None,
         trial=trial,
     )
     if not facts.subject_open or subject.kind is Kind.QUEUE:
@@ -211,11 +214,29 @@ def draft_of(pull: Pull, branch: str) -> Draft:
     )
 
 
-async def _draft(access: RepoAccess, case: Case, pull: Pull, branch: str) -> Draft:
+async def _draft(
+    access: RepoAccess, case: Case, pull: Pull, branch: str, tips: dict[str, str]
+) -> Draft:
+    """`tips` has the commits of the branches that were just read."""
     draft = draft_of(pull, branch)
-    if draft.state is DraftState.OPEN and all(a.proposal.sha != draft.tip for a in case.attempts):
-        return replace(draft, tree=(await access.fetch(draft.tip)).commit(draft.tip).tree)
+    if draft.state is not DraftState.OPEN:
+        return draft
+    if all(attempt.proposal.sha != draft.tip for attempt in case.attempts):
+        draft = replace(draft, tree=(await access.fetch(draft.tip)).commit(draft.tip).tree)
+    if pull.mergeable is None and pull.base in tips and _must_know_of_a_conflict(case):
+        await access.fetch(tips[pull.base])
+        mirror = await access.fetch(draft.tip)
+        both = await asyncio.to_thread(merging.merged, mirror, tips[pull.base], draft.tip)
+        draft = replace(draft, conflicts=not both)
     return draft
+
+
+def _must_know_of_a_conflict(case: Case) -> bool:
+    """GitHub does not know just after a push, and no later notice need come.
+
+    A case that began red waits for the push's CI, which may end it, unless it has told of one.
+    """
+    return not case.subject.starts_red or bool(case.draft and case.draft.conflicts)
 
 
 async def _trial(access: RepoAccess, case: Case, attempt: Attempt, branch: str) -> Status:

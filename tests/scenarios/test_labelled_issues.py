@@ -57,6 +57,13 @@ def test_a_labelled_issue_goes_red_then_green_with_its_test_frozen(world):
     assert all(any(link.startswith(run.html_url) for link in links) for run in (red, green))
     assert draft.reviewers == ["maintainer"]
 
+    repo.push("main", {DIVIDE: "def divide(x, y):\n    return x / y\n"}, message="Rename [skip ci]")
+    world.settle()
+    assert "now conflicts" in issue.bot_comments[-1].body
+    repo.push("main", {DIVIDE: FILES[DIVIDE]}, message="Go back [skip ci]")
+    world.settle()
+    assert "conflict" not in visible(draft.body)
+
     draft.merge("squash")
     world.settle()
     assert (issue.state, world.case.outcome) == ("closed", Outcome.FIXED)

@@ -43,9 +43,15 @@ def test_the_green_draft_is_one_tidy_commit_and_merging_it_earns_trust(world):
 def test_a_draft_in_conflict_is_proved_again_on_retry_and_names_who_steered_it(world):
     repo, draft = green_draft(world, reviewers=["admin"])
     proved = draft.head_sha
-    moved = repo.push("main", {DIVIDE: "def divide(x, y):\n    return x // y\n"})
+    repo.push("main", {DIVIDE: "def divide(x, y):\n    return x // y\n"})
     world.settle()
     assert "now conflicts" in draft.bot_comments[-1].body
+    repo.ci.pause()
+    moved = repo.push("main", {"README.md": "A calculator."})
+    world.github.wait_for(lambda: world.case.facts.head.sha == moved)
+    assert world.case.draft.conflicts  # Although GitHub does not know yet.
+    repo.ci.resume()
+    world.settle()
     assert draft.head_sha == proved
 
     world.model.answers(patch(edit(DIVIDE, "x // y", "x / y")))

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from redis import Redis
+
 from bot.github import App
 from bot.github.cache import Page, Scope, SharedCache, Token
 
@@ -35,6 +37,19 @@ async def test_replies_go_with_their_token(github, repo, access):
     (key,) = await redis.keys("*:cache:*")
     assert await redis.hlen(key) == 2  # The new token, and the reply that it read.
     assert 0 < await redis.ttl(key) <= 3600
+
+
+async def test_a_wipe_in_the_middle_of_a_read_costs_a_token_and_that_read_again(github, repo, access):
+    issue = repo.open_issue("Old", "")
+    await read_as_a_new_worker(access, issue.number)
+    with Redis.from_url(access.settings.redis_url) as redis:
+        github.faults.before(f"GET .*/issues/{issue.number}$", redis.flushall)
+        github.calls.clear()
+        titles = [(await read_as_a_new_worker(access, issue.number)).title for _ in range(3)]
+
+    assert titles == ["Old"] * 3
+    assert [call.status for call in github.calls if "/issues/" in call.path] == [304, 200, 304]
+    assert sum(call.path.endswith("/access_tokens") for call in github.calls) == 1
 
 
 async def test_redis_alone_gives_away_nothing_and_can_forge_nothing(access):

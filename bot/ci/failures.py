@@ -187,7 +187,7 @@ async def proof_in(access: RepoAccess, passed: Check, target: Check) -> Proof:
     name = f"unproven:{passed.id}:{target.id}"
     if stored := await access.note(name):
         first, *tests = stored.split("\n")
-        return Proof(tuple(tests), first.partition(" ")[2])
+        return Proof(tuple(tests), first.partition(" ")[2], first.startswith("sampled"))
     before = await recall(access, target.id)
     try:
         found = await _read_proof(access, passed, target.symptom.tests, before)
@@ -196,7 +196,8 @@ async def proof_in(access: RepoAccess, passed: Check, target: Check) -> Proof:
             if refusal.status == 404 and _has_just_ended(await access.github.job(passed.id)):
                 raise Retryable(NO_LOG_YET) from refusal
         return Proof(shortfall="GitHub did not serve its log")
-    await access.set_note(name, "\n".join((f"read {found.shortfall}", *found.unproven)), KEPT_DAYS)
+    first = f"{'sampled' if found.is_too_large else 'read'} {found.shortfall}"
+    await access.set_note(name, "\n".join((first, *found.unproven)), KEPT_DAYS)
     return found
 
 

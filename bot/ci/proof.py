@@ -94,7 +94,7 @@ async def _why_not_run(access: RepoAccess, target: Check, passed: Check, reads_s
 async def difference(
     access: RepoAccess, targets: Sequence[Check], status: Status, red: Occasion, green: Occasion
 ) -> str:
-    """What a green run cannot show, if a failed step depends on how its run was started.
+    """What a green run cannot show, because of how it was started or the size of its log.
 
     The occasions describe the subject and the draft. Each check supplies its own event.
     """
@@ -106,6 +106,9 @@ async def difference(
             then, now = replace(red, event=target.event), replace(green, event=passed.event)
             if clause := what_differs(workflow, job, failure.step, failure.command, then, now):
                 return clause
+        if (await failures.proof_in(access, passed, target)).is_too_large:
+            why = f"the log of `{target.name}` is too large to read whole"
+            return f"that the failing tests ran, since {why}."
     return ""
 
 

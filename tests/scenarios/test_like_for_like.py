@@ -29,6 +29,16 @@ def test_a_setting_that_depends_on_the_event_is_named_as_not_proved(world):
     assert "on a push, since the step `Test` reads `github.event_name`" in status_of(repo, red)
 
 
+def test_a_passing_log_that_is_too_large_to_read_is_named_as_not_proved(world):
+    repo = world.repo(test="printf '%02000d\\n' $(seq 1000); " + TEST)
+    world.model.answers(the_fix)
+    red = repo.push("main", breaks_division)
+    world.settle()
+
+    assert world.case.outcome is Outcome.FIXED
+    assert "is too large to read whole" in status_of(repo, red)
+
+
 def test_a_base_that_ci_never_ran_on_is_not_called_green(world):
     repo = world.repo(files=FILES, test=TEST)
     repo.push("main", breaks_division, "Speed up [skip ci]")

@@ -18,7 +18,8 @@ _GATE_FILES = """
     tsconfig*.json .golangci.* staticcheck.conf .testcoverage.y*ml *clippy.toml *rustfmt.toml
     nextest.toml *tarpaulin.toml deny.toml **/.cargo/config* checkstyle*.xml *suppressions.xml
     spotbugs*.xml pmd*.xml testng.xml junit-platform.properties sonar-project.properties
-    maven.config .markdownlint* .yamllint* .editorconfig
+    maven.config .markdownlint* .yamllint* .editorconfig .rubocop*.yml .rspec .clang-tidy
+    phpunit.xml* phpstan*.neon* .stylelintrc* .shellcheckrc
 """
 _SHARED_FILES = "pyproject.toml setup.cfg package.json cargo.toml pom.xml"
 _GATE_KEY = re.compile(
@@ -73,10 +74,12 @@ _LOOSE_OPTION = re.compile(
 _CHECKER = re.compile(
     r"\b(?:pytest|unittest|tox|nox|mypy|ruff|flake8|pylint|pyright|black|coverage|jest|vitest|mocha"
     r"|eslint|tsc|prettier|golangci-lint|staticcheck|gofmt|clippy|node --test|useJUnitPlatform"
-    r"|(?:go|cargo|npm|yarn|pnpm|mvnw?|gradlew?)(?: run)? "
+    r"|rspec|rubocop|ctest|clang-tidy|phpunit|phpstan|biome|stylelint|shellcheck"
+    r"|(?:go|cargo|npm|yarn|pnpm|bun|deno|mvnw?|gradlew?|make|just|rake|dotnet|bazel)(?: run)? "
     r"(?:test|vet|lint|check|verify|fmt|nextest))\b"
     r"|-D ?warnings|-Werror|--strict\b|--cov-fail-under|-race\b|--max-warnings"
 )
+_STOPS_AT_A_FAILURE = re.compile(r"(?:\bset|^#!.*sh)(?: -\w+)* -[a-z]*e|\b(?:errexit|pipefail)\b")
 _RUNNER_MODULE = re.compile(r"(pytest|unittest|mypy|ruff|flake8|coverage)(/__(init|main)__)?\.py$")
 _RETRIES = re.compile(r"(?i)rerun|retr(?:y|ies)|flaky")
 
@@ -156,13 +159,16 @@ def _bar_is_lowered(before: str, after: str) -> bool:
 
 
 def _is_muffled(before: str, after: str) -> bool:
-    """Whether commands gained a way to ignore failures, or lost a checker."""
+    """Whether commands gained a way to ignore failures, or lost a checker or `set -e`."""
 
     def found(pattern: re.Pattern[str], text: str) -> list[str]:
         return [match for line in text.split("\n") for match in pattern.findall(line)]
 
     is_silenced = surplus(found(_SILENCER, after), found(_SILENCER, before))
-    return bool(is_silenced) or len(found(_CHECKER, after)) < len(found(_CHECKER, before))
+    return bool(is_silenced) or any(
+        len(found(demand, after)) < len(found(demand, before))
+        for demand in (_CHECKER, _STOPS_AT_A_FAILURE)
+    )
 
 
 def _only_sorts_imports(revision: Revision) -> bool:

@@ -117,6 +117,27 @@ def test_a_plainly_made_up_password_is_no_secret_in_a_test(line, is_dummy):
     assert "secret" in rules(append(PY, f"{line}\n"))
 
 
+@pytest.mark.parametrize(
+    ("path", "before", "after", "found"),
+    [
+        ("check.sh", "set -e\npytest\nmypy\n", "pytest\nmypy\n", ["check-silenced"]),
+        (
+            "check.sh",
+            "set -eo pipefail\npytest | tee\n",
+            "set -e\npytest | tee\n",
+            ["check-silenced"],
+        ),
+        ("check.sh", "#!/bin/sh -e\npytest\n", "#!/bin/sh\nset -eu\npytest\n", []),
+        ("clean.sh", "set -e\nrm a\n", "rm a\n", []),
+        ("check.sh", "bundle exec rspec\n", "bundle exec rspec || true\n", ["check-silenced"]),
+        ("check.sh", "make test\n", "make test || true\n", ["check-silenced"]),
+        (".rubocop.yml", "A:\n  Enabled: true\n", "A:\n  Enabled: false\n", ["check-silenced"]),
+    ],
+)
+def test_a_check_has_to_go_on_failing_its_script(path, before, after, found):
+    assert rules([Change(path, before.encode(), after.encode())]) == found
+
+
 def test_a_secret_is_refused_and_never_repeated():
     (finding,) = lint(append(PY, f"KEY = '{TOKEN}'\n"))
     assert finding.rule == "secret"

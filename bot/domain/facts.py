@@ -193,3 +193,5 @@ class Facts:
     """Commands can be run: locally, or through the repository's workflow for them."""
     command: CommandResult | None = None
     """How the case's unfinished command stands."""
+    base_branch: str = ""
+    """For a pull request, the branch that it would merge into."""

@@ -39,7 +39,9 @@ async def test_replies_go_with_their_token(github, repo, access):
     assert 0 < await redis.ttl(key) <= 3600
 
 
-async def test_a_wipe_in_the_middle_of_a_read_costs_a_token_and_that_read_again(github, repo, access):
+async def test_a_wipe_in_the_middle_of_a_read_costs_a_token_and_that_read_again(
+    github, repo, access
+):
     issue = repo.open_issue("Old", "")
     await read_as_a_new_worker(access, issue.number)
     with Redis.from_url(access.settings.redis_url) as redis:

@@ -179,4 +179,5 @@ async def _in_the_queue(access: RepoAccess, case: Case, diagnosis: Diagnosis) ->
         if found := MERGED_PULL.search(commit.message):
             ahead.append(int(found[1] or found[2]))
     others = tuple(number for number in dict.fromkeys(ahead) if number != pull.number)
-    return replace(diagnosis, ahead=others[:MOST_AHEAD], red_alone=bool(own.red))
+    red_alone = any(State.FAILED in _states(own, target) for target in case.targets)
+    return replace(diagnosis, ahead=others[:MOST_AHEAD], red_alone=red_alone)

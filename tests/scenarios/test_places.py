@@ -37,9 +37,10 @@ def test_a_dependency_bump_is_diagnosed_then_adapted_to_once_approved_and_never_
 
 
 def test_the_merge_queue_tells_a_clash_from_a_pull_requests_own_fault(world):
-    repo = world.repo(quiet_minutes=10)
+    repo = world.repo(quiet_minutes=10, ignore_checks=["coverage"])
     renames = {DIVIDE: "def divide(top, b):\n    return top / b\n"}
     by_name = FILES["tests/test_calculator.py"].replace("divide(7, 2)", "divide(a=7, b=2)")
+    repo.ci.external("coverage", "test ! -e tests/test_by_name.py || grep -q top calculator/*.py")
     ahead = repo.open_pull("rename", renames)
     behind = repo.open_pull("by-name", {"tests/test_by_name.py": by_name})
     faulty = repo.open_pull("minus", {"calculator/add.py": "def add(a, b):\n    return a - b\n"})
@@ -53,7 +54,7 @@ def test_the_merge_queue_tells_a_clash_from_a_pull_requests_own_fault(world):
     world.settle()
 
     assert ahead.merged
-    assert f"clashes with an entry ahead of it: {ahead.number}" in status_of(behind)
+    assert f"clashes with an entry ahead of it: {ahead.number}" in behind.bot_comments[-1].body
     assert "own fault" in faulty.bot_comments[-1].body
     assert (world.model.requests, pushed(repo)) == ([], [])
 

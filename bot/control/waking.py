@@ -39,6 +39,8 @@ def wake(notice: Notice, case: Case, default_branch: str, is_watching: bool) -> 
         return _on_default_branch(notice, case, facts, is_watching)
     if is_watching or (notice.branch and notice.branch == facts.branch):
         return Wake.NOW
+    if notice.branch and notice.branch == facts.base_branch:
+        return _on_another_base(notice, case)
     # Another CI system's report may name no branch, and still be about the default one.
     may_mend = notice.topic is Topic.CHECKED and not notice.branch
     return Wake.IF_BASE_MENDED if may_mend and case.outcome is Outcome.INHERITED else Wake.NEVER
@@ -64,6 +66,13 @@ def _on_default_branch(notice: Notice, case: Case, facts: Facts, is_watching: bo
         return mended
     may_conflict = case.draft and not case.subject.starts_red
     return Wake.NOW if may_conflict else Wake.IF_SETTINGS_CHANGED | mended
+
+
+def _on_another_base(notice: Notice, case: Case) -> Wake:
+    """Its CI can mend an inherited failure, or show that a failure is one."""
+    if case.outcome is Outcome.INHERITED:
+        return _now_if(notice.topic is Topic.CHECKED)
+    return _now_if(notice.topic is Topic.RED and not case.attempts)
 
 
 def versions_seen(case: Case) -> set[str]:

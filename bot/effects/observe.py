@@ -183,6 +183,7 @@ async def _about_pull(
         place=place,
         subject_open=pull.state == "open",
         branch=pull.head,
+        base_branch=pull.base,
         author="" if pull.by_bot else pull.author,
         work_in_progress=pull.draft or any(map(UNFINISHED.match, (pull.title, *pull.labels))),
         pull_version=pull.version,

@@ -58,6 +58,15 @@ def test_what_happens_on_the_default_branch_wakes_only_cases_that_it_can_change(
     assert wake(case, Topic.RED, sha=NEW, branch="main") == red
 
 
+@pytest.mark.parametrize(("case", "topic"), [(parked, Topic.RED), (inherited, Topic.CHECKED)])
+def test_another_base_branch_wakes_a_case_whose_failure_it_may_explain_or_mend(case, topic):
+    case = replace(case, facts=replace(ON_PULL, base_branch="release"))
+    topics = Topic.PUSHED, Topic.CHECKED, Topic.RED
+
+    assert [each for each in topics if wake(case, each, sha=NEW, branch="release")] == [topic]
+    assert wake(case, topic, sha=NEW, branch="another") is Wake.NEVER
+
+
 @pytest.mark.parametrize("phase", [Phase.GREEN, Phase.HELD, Phase.ESCALATED])
 @pytest.mark.parametrize("case", [a_case(facts=ON_MAIN), parked])
 def test_a_case_that_waits_for_a_person_still_watches_its_subject(case, phase):

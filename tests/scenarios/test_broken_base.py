@@ -1,6 +1,6 @@
 from bot.domain.case import Outcome
 from bot.domain.subject import Kind
-from tests.scenarios.calculator import FILES, TEST, breaks_division, the_fix
+from tests.scenarios.calculator import DIVIDE, FILES, TEST, breaks_division, the_fix
 from tests.scenarios.world import status_of, visible
 from tests.standin import workflow
 
@@ -27,6 +27,20 @@ def test_thirty_pull_requests_on_a_broken_base_cost_one_draft_and_hear_when_it_i
         _, news = pull.bot_comments
         assert "The base branch is mended." in news.body
     assert all(case.deadline == 0 for case in world.cases)
+
+
+def test_a_pull_request_into_a_release_branch_hears_when_that_is_mended(world):
+    ci = {".github/workflows/ci.yml": workflow(TEST, branch="release")}
+    repo = world.repo(files=FILES | ci, test=None)
+    repo.push("release", breaks_division)
+    world.settle()
+    pull = repo.open_pull("note", {"notes.md": "A note.\n"}, base="release")
+    world.settle()
+    assert "Not caused by this change" in status_of(pull)
+
+    repo.push("release", {DIVIDE: FILES[DIVIDE]})
+    world.settle()
+    assert "The base branch is mended." in pull.bot_comments[-1].body
 
 
 def test_a_pull_request_that_is_red_before_its_base_waits_for_the_base(world, tmp_path):

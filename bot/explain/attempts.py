@@ -134,7 +134,9 @@ def hypotheses(case: Case) -> list[Block]:
 
 
 def excused(case: Case) -> Fold:
-    lines = [(Code(excuse.check), ": ", sentence(excuse.reason)) for excuse in case.excused]
+    """A job that is red on both push and pull_request is listed once."""
+    reasons = dict.fromkeys((excuse.check, excuse.reason) for excuse in case.excused)
+    lines = [(Code(check), ": ", sentence(reason)) for check, reason in reasons]
     return Fold("Red checks that were set aside", [Items(lines)])
 
 

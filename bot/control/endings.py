@@ -118,7 +118,8 @@ def _close_green(decision: Decision, outcome: Outcome, reason: str) -> None:
 
 def awaits_a_request(case: Case) -> bool:
     """Whether nothing was red to begin with, and someone may be asking for a change."""
-    return not case.diagnosis and bool(case.guidance or case.unread or case.asked_to_run)
+    is_asked = bool(case.guidance or case.unread or case.asked_to_run)
+    return is_asked and not (case.targets or case.diagnosis)
 
 
 def _replaced(decision: Decision) -> None:

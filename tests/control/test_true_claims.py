@@ -9,7 +9,7 @@ from bot.domain.attempt import Verdict
 from bot.domain.case import Outcome, Phase
 from bot.domain.diagnosis import Standing
 from bot.domain.effects import Acknowledge, Announce, Investigate, News, Remember, Run
-from bot.domain.events import Observed, Woken
+from bot.domain.events import Failed, Fault, Observed, Woken
 from bot.domain.facts import DraftState, Status
 from bot.domain.policy import Policy
 from bot.domain.steering import Verb
@@ -287,6 +287,19 @@ def test_a_request_is_met_though_the_author_pushes_before_work_on_it_begins(base
     game.world.push(GREEN)
 
     assert game.settle().proven.proposal.base == game.world.head
+
+
+@pytest.mark.parametrize("subject", [{}, PULL], ids=["branch", "pull"])
+def test_guidance_after_a_failed_diagnosis_does_not_make_a_check_that_never_ran_green(subject):
+    game = game_of(THE_FIX, **subject)
+    game.until(lambda: game.case.targets)
+    game.send(Failed(game.world.ci.now, game.take_task().turn, Fault.OTHER, "It broke."))
+    game.say(Verb.GUIDE, "Look at the parser.")
+    game.world.force_push(script(test=Job.NEVER_STARTS))
+    case = game.settle()
+
+    assert ([check.name for check in case.targets], case.requested) == (["test"], False)
+    assert case.outcome is not Outcome.ALREADY_GREEN
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,9 @@ class KeptRules:
         cannot_push = isinstance(event, events.Failed) and case.last and case.last.returns
         is_refused = isinstance(event, events.Failed) and event.fault is events.Fault.UNPUSHABLE
         is_retry = case.last and case.last.proposal.carried and not case.last.returns
-        unsure = is_theirs or has_moved or cannot_push or is_refused or is_retry
+        # Its proof no longer holds, so a go-ahead builds it again and does not offer it as it is.
+        conflicts = case.draft and case.draft.conflicts
+        unsure = is_theirs or has_moved or cannot_push or is_refused or is_retry or conflicts
         may_push &= world.place is not Place.LOCAL
         return may_push and not unsure and not (case.facts and case.facts.config_error)
 

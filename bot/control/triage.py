@@ -82,7 +82,10 @@ def _sort_checks(decision: Decision) -> None:
         flaked := tuple(check for check in case.targets if base.passed((check.name,)))
     ):
         decision.emit(RecordFlake(case.base, flaked))
-    targets, excused = set_aside.sort_checks(case, decision.facts)
+    if case.diagnosis:
+        still_red = tuple(name for name in case.diagnosis.long_red if not base.passed((name,)))
+        decision.update(diagnosis=replace(case.diagnosis, long_red=still_red))
+    targets, excused = set_aside.sort_checks(decision.case, decision.facts)
     if (targets or case.requested) and any(a.verdict is Verdict.GREEN for a in case.attempts):
         # A green patch can come back with no new run, so what its run left out stays named.
         excused += tuple(each for each in case.excused if each.check not in names(base.red))

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from collections.abc import Collection
 from dataclasses import replace
 
 from bot.ci import failures, history
@@ -23,6 +24,7 @@ from bot.repo_access import RepoAccess
 from bot.signals.logs import combine, read_text
 
 ANCESTORS_READ = 8
+RECENT_RUNS_READ = 8
 QUEUE_DEPTH = 50
 MOST_AHEAD = 5
 PASSED_BEFORE = "This commit passed before, so its own changes are not the cause."
@@ -137,7 +139,7 @@ def _states(status: Status, target: Check) -> set[State]:
 async def _long_red(
     access: RepoAccess, case: Case, facts: Facts, runs: list[WorkflowRun]
 ) -> tuple[str, ...]:
-    """Checks that failed before the cut-off, in a workflow that has not passed since."""
+    """Checks that failed before the cut-off, and are not seen to have passed since."""
     cutoff = time.time() - case.policy.long_red_days * DAY
     names: list[str] = []
     for check in {check.run_id: check for check in facts.base.red}.values():
@@ -151,9 +153,16 @@ async def _long_red(
             continue
         before = (r for r in mine if r.created_at <= cutoff and r.conclusion in ("success", *RED))
         if then := max(before, key=lambda run: run.created_at, default=None):
-            jobs = await access.github.jobs(then.id)
-            names += [name_of(job, then) for job in jobs if job.conclusion in RED]
+            red = await _jobs_that_ended(access, then, RED)
+            # One job that stays red keeps its workflow red, while the others come and go.
+            for run in [run for run in mine if run.created_at > cutoff][:RECENT_RUNS_READ]:
+                red -= await _jobs_that_ended(access, run, ("success",))
+            names += sorted(red)
     return tuple(names)
+
+
+async def _jobs_that_ended(access: RepoAccess, run: WorkflowRun, how: Collection[str]) -> set[str]:
+    return {name_of(job, run) for job in await access.github.jobs(run.id) if job.conclusion in how}
 
 
 async def _flake_rate(access: RepoAccess, case: Case, runs: int) -> float:

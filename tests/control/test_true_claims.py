@@ -193,6 +193,14 @@ def test_a_push_on_top_of_an_applied_patch_is_not_called_green_without_it():
     assert "without a patch" not in top(game)
 
 
+def test_a_check_that_has_passed_since_is_no_longer_set_aside_as_long_red():
+    game = played(THE_FIX, known={"long_red": ("lint",)})
+    game.world.known.clear()
+    game.world.push(script(test=ci.BUG, lint=ci.OTHER_BUG))
+
+    assert [check.name for check in game.settle().targets] == ["test", "lint"]
+
+
 def test_a_conflict_that_has_gone_is_no_longer_named():
     game = played(THE_FIX)
     for conflicts in (True, False):

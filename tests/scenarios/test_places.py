@@ -130,6 +130,25 @@ def test_a_long_red_check_is_left_alone_and_does_not_hide_a_new_failure(world):
     assert "Not counted: `Docs / test`" in repo.drafts[0].body
 
 
+def test_a_job_that_has_passed_since_is_not_long_red_though_its_workflow_is(world):
+    two_jobs = workflow(TEST) + workflow(BROKEN_DOCS, job="docs").partition("jobs:\n")[2]
+    both_red = FILES | README | breaks_division | {".github/workflows/ci.yml": two_jobs}
+    world.start()
+    repo = world.github.create_repo("acme/calculator", both_red, installed=False, days_ago=20)
+    world.settle()
+    world.github.install(repo)
+    for files in ({"NOTES.md": "One.\n"}, {DIVIDE: FILES[DIVIDE]}):
+        repo.push("main", files)
+        world.settle()
+    assert world.model.requests == []
+
+    world.model.answers(the_fix)
+    repo.push("main", breaks_division)
+    world.settle()
+    assert (world.cases[-1].outcome, escalations(repo)) == (Outcome.FIXED, [])
+    assert "Not counted: `CI / docs`" in repo.drafts[0].body
+
+
 def test_in_comment_mode_a_patch_is_shown_and_nothing_is_pushed_or_rerun(world):
     repo = world.repo(mode="comment")
     world.model.answers(the_fix)

@@ -5,6 +5,7 @@
 ROWS is a JSON Lines file. In each row, the parent of `commit` fails `tool arguments files` at that
 `version` of the tool. REPOS holds a clone of each `repo`, as OWNER+NAME. A chore counts as mended
 if the branch passes that command, outside the sandbox, and changes only those files.
+Needs uv and npm.
 """
 
 import argparse

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from bot.control.decision import Decision
 from bot.domain import marks
 from bot.domain.case import Case
-from bot.domain.durations import MINUTE
+from bot.domain.durations import MINUTE, in_words
 from bot.domain.subject import Place
 
 
@@ -101,5 +101,5 @@ def await_quiet_minutes(decision: Decision) -> None:
         return
     if not any(attempt.proposal.base == case.base for attempt in case.attempts):
         minutes = case.policy.quiet_minutes
-        reason = f"Chronos tries a fix if nothing is pushed for {minutes:g} minutes."
+        reason = f"Chronos tries a fix if nothing is pushed for {in_words(minutes, 'minute')}."
         decision.wait(case.since + minutes * MINUTE, reason)

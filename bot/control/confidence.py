@@ -54,7 +54,7 @@ def _from_reading(
         if touched & (leads | {suspect.path for suspect in diagnosis.suspects}):
             evidence.append((0.15, "It changes code that the failure leads to."))
         if touched & set(diagnosis.changed):
-            evidence.append((0.1, "That code has changed since the last green commit."))
+            evidence.append((0.1, "That file has changed since the last green commit."))
     if hypothesis.chain:
         evidence.append((0.2, "Its evidence was checked against the code and the log."))
     if hypothesis.unverified:

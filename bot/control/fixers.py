@@ -7,7 +7,7 @@ from bot.control.decision import Decision
 from bot.domain.attempt import Attempt, Strategy, Verdict
 from bot.domain.case import Case, Escalation, Guard
 from bot.domain.command import Asker, CommandResult, CommandRun, Fixer
-from bot.domain.durations import MINUTE
+from bot.domain.durations import MINUTE, in_words
 from bot.domain.effects import Investigate, RunCommand
 
 MODEL_RUNS = 3
@@ -115,7 +115,8 @@ def await_result(decision: Decision, run: CommandRun) -> None:
     elif not seen.is_sent and policy.mode == "fix":
         _send_again(decision, run)
     elif not decision.wait(run.at + minutes * MINUTE, decision.case.reason):
-        late = f"Its run did not {'finish' if seen.started else 'start'} in {minutes:g} minutes."
+        missed = "finish" if seen.started else "start"
+        late = f"Its run did not {missed} in {in_words(minutes, 'minute')}."
         _finish(decision, run, CommandResult(run.id, seen.started, problem=late, url=seen.url))
 
 

@@ -5,7 +5,7 @@ from bot.control.decision import Decision
 from bot.domain import marks
 from bot.domain.attempt import Attempt, Nature, Proposal, Purpose, Strategy
 from bot.domain.case import Case, Escalation, Guard, Phase
-from bot.domain.durations import MINUTE
+from bot.domain.durations import MINUTE, in_words
 from bot.domain.subject import Kind
 
 
@@ -24,7 +24,9 @@ def hesitate(decision: Decision) -> None:
     transient = any(hypothesis.nature is Nature.TRANSIENT for hypothesis in hypotheses[:1])
     if transient and autonomy.of(case).has_people and decision.once(marks.WATCHED):
         minutes = case.policy.transient_minutes
-        decision.enter(Phase.TRIAGE, f"Possible transient. Watching for {minutes:g} minutes.")
+        decision.enter(
+            Phase.TRIAGE, f"Possible transient. Watching for {in_words(minutes, 'minute')}."
+        )
         decision.update(not_before=decision.now + minutes * MINUTE)
     elif bounds.runs_left(case) > 1 and not bounds.probes(case, Purpose.LOGGING):
         decision.once(marks.PROBE)

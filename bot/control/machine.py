@@ -24,7 +24,7 @@ from bot.domain import marks
 from bot.domain.attempt import Verdict
 from bot.domain.case import Case, Escalation, Guard, Outcome, Phase, Spend
 from bot.domain.command import CommandResult
-from bot.domain.durations import MINUTE
+from bot.domain.durations import MINUTE, in_words
 from bot.domain.effects import Announce, Effect, News, Observe, Report, Task, Tidy
 from bot.domain.events import (
     Diagnosed,
@@ -146,7 +146,7 @@ def _expire(decision: Decision) -> None:
         and decision.case.deadline <= decision.now
     ):
         days = decision.case.policy.idle_days
-        decision.close(Outcome.WITHDRAWN, f"Nothing has happened here for {days:g} days.")
+        decision.close(Outcome.WITHDRAWN, f"Nothing has happened here for {in_words(days, 'day')}.")
 
 
 def _failed(decision: Decision, failed: Failed) -> None:

@@ -2,6 +2,7 @@
 
 from bot.control import progress, reruns
 from bot.domain.case import Case, Excuse, Outcome
+from bot.domain.durations import in_words
 from bot.domain.facts import Check, Facts, Role, State, Status, Symptom
 from bot.domain.failure import Category
 from bot.domain.subject import Kind
@@ -44,7 +45,7 @@ def _excuse(case: Case, facts: Facts, check: Check, symptom: Symptom) -> Excuse 
     if case.asked_by:
         return None
     if case.diagnosis and check.name in case.diagnosis.long_red:
-        reason = f"It has been red for over {case.policy.long_red_days:g} days."
+        reason = f"It has been red for over {in_words(case.policy.long_red_days, 'day')}."
         return Excuse(check.name, Outcome.IGNORED, reason)
     if symptom.category is Category.INFRASTRUCTURE and not reruns.may_rerun(case, check):
         reason = f"The infrastructure failed, not the code: {symptom.headline}"

@@ -19,7 +19,7 @@ from bot.domain import marks
 from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
 from bot.domain.case import Case, Escalation, Guard, Phase
 from bot.domain.diagnosis import Standing
-from bot.domain.durations import MINUTE
+from bot.domain.durations import MINUTE, in_words
 from bot.domain.effects import Observe, Remember, Rerun, Run
 from bot.domain.events import Signed, Started
 from bot.domain.facts import Check, State, Status
@@ -115,7 +115,9 @@ def _await_verdict(decision: Decision) -> None:
         status = Status(attempt.proposal.sha)
     if status.running or any(check.id in case.superseded for check in status.checks):
         if not decision.wait(attempt.at + case.policy.ci_minutes * MINUTE, WAITING):
-            unverified(decision, f"CI did not finish in {case.policy.ci_minutes:g} minutes.")
+            unverified(
+                decision, f"CI did not finish in {in_words(case.policy.ci_minutes, 'minute')}."
+            )
         return
     decision.update(superseded=(), excused=(*case.excused, *set_aside.on_a_draft(case, status)))
     required = proof.required(case, status)

@@ -14,7 +14,9 @@ from bot.store import marker
 
 MOST_PROVEN_SUGGESTIONS = 5
 MOST_PROVEN_LINES = 20
-SAME_AS_THE_DRAFT = "The patch of #{number}, as suggestions. Commit them here, or merge that draft."
+SAME_AS_THE_DRAFT = (
+    "The patch of #{number}, as suggestions. While that draft is open, commit them or merge it."
+)
 _BESIDE_A_DRAFT = "suggestions-"
 
 

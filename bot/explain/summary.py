@@ -140,7 +140,9 @@ def cause(case: Case) -> Line:
     if not headline or case.subject.kind is Kind.ISSUE:
         return where
     tests = case.failure.failing_tests if case.failure else ()
-    named = (" in ", joined([Code(test) for test in tests], 2)) if tests else ""
+    # The headline is one test's error, and the others may fail in other ways.
+    lead = " in " if len(tests) == 1 else ". Failing: "
+    named = (lead, joined([Code(test) for test in tests], 2)) if tests else ""
     return labelled("Failure", Code(headline), named, ". ", where)
 
 

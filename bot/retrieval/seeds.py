@@ -86,7 +86,7 @@ def diagnosed(clues: Clues) -> list[Link]:
 def recently_changed(changed: Sequence[str], scores: Mapping[str, float]) -> list[Link]:
     """The more files changed, the less that says of each."""
     likeliest = heapq.nlargest(_MOST_CHANGED, changed, key=lambda path: scores.get(path, 0))
-    trail = ("changed since the last green commit",)
+    trail = ("in a file changed since the last green commit",)
     return [Link(path, len(changed) ** -0.25, trail) for path in likeliest]
 
 

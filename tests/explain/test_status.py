@@ -49,6 +49,16 @@ def test_a_fix_gives_its_cause_its_proof_and_the_next_step():
     assert "Not counted: sign-off" in page.above_the_fold
 
 
+@pytest.mark.parametrize(
+    ("tests", "said"),
+    [(("a",), "Boom in a."), (("a", "b", "c"), "Boom. Failing: a, b and 1 more.")],
+)
+def test_one_tests_error_is_not_put_down_to_the_others(tests, said):
+    diagnosis = CASES["fixed"].diagnosis
+    failure = replace(diagnosis.failure, headline="Boom", failing_tests=tests)
+    assert said in status("new", diagnosis=replace(diagnosis, failure=failure)).above_the_fold
+
+
 def test_the_details_hold_attempts_hypotheses_confidence_and_cost():
     text = status("fixed").text
     assert "Red. The total did not change." in text

@@ -61,7 +61,7 @@ def test_a_changed_file_is_shown_though_nothing_else_points_at_it(project):
     pieces = graph.retrieve("assert 3 == 2", tests=TEST, changed=["rates.toml", "gone.py"]).pieces
 
     [rates] = [piece for piece in pieces if piece.path == "rates.toml"]
-    assert rates.trail == ("changed since the last green commit",)
+    assert rates.trail == ("in a file changed since the last green commit",)
 
 
 def test_files_that_change_together_lead_to_each_other(project):

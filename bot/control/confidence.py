@@ -52,7 +52,8 @@ def _from_reading(
     if diagnosis := case.diagnosis:
         leads = {frame.path for frame in diagnosis.failure.frames}
         if touched & (leads | {suspect.path for suspect in diagnosis.suspects}):
-            evidence.append((0.15, "It changes code that the failure leads to."))
+            start = "request" if case.requested else "failure"
+            evidence.append((0.15, f"It changes code that the {start} leads to."))
         if touched & set(diagnosis.changed):
             evidence.append((0.1, "That file has changed since the last green commit."))
     if hypothesis.chain:

@@ -1,5 +1,7 @@
 """Which of a draft's checks count, and whether they prove the patch."""
 
+import re
+
 from bot.control import autonomy, set_aside
 from bot.control.progress import names, signatures, tests_of
 from bot.domain.attempt import Attempt
@@ -87,9 +89,10 @@ def why_unproven(case: Case, status: Status) -> str:
 
 def differences(case: Case, attempt: Attempt) -> tuple[str, ...]:
     """What was not proved, because the green run could not be like the red one."""
-    facts = case.facts
-    if (trial := facts and facts.trial) and (trial.unproven_tests or trial.not_run):
-        what = f"`{trial.unproven_tests[0]}`" if trial.unproven_tests else "what had failed"
+    facts, trial = case.facts, case.facts and case.facts.trial
+    tests = (trial and trial.unproven_tests) or _deleted_tests(case, attempt)
+    if tests or (trial and trial.not_run):
+        what = f"`{tests[0]}`" if tests else "what had failed"
         return (f"that {what} passes, since the approved patch deletes or skips a test.",)
     if trial and trial.differs:
         return (trial.differs,)
@@ -101,6 +104,17 @@ def differences(case: Case, attempt: Attempt) -> tuple[str, ...]:
     if not any(check.tests_merge for check in attempt.checks):
         return (f"that it passes together with {base}, since CI tested the draft's branch alone.",)
     return ()
+
+
+def _deleted_tests(case: Case, attempt: Attempt) -> tuple[str, ...]:
+    """Failing tests that are gone. The totals hide one that is renamed, or replaced by another."""
+    deleted = attempt.proposal.deleted if removes_tests_openly(case) else ()
+    return tuple(
+        test
+        for test in case.failing_tests
+        for path, _, scope in (each.rpartition(": ") for each in deleted)
+        if scope.rpartition(".")[2] in re.findall(r"\w+", test.removeprefix(path))
+    )
 
 
 def has_a_newer_base(case: Case) -> bool:

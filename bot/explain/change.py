@@ -57,7 +57,7 @@ def expectations(case: Case) -> list[Block]:
     code = joined([Code(path) for path in code_beside_tests(case)], 8)
     return [
         labelled("It changes code too", code, ".") if code else "",
-        *titled("The tests now expect something else", lines),
+        *titled("What changes in the tests", lines),
         labelled("Why", *reasons),
     ]
 

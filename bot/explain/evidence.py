@@ -62,10 +62,17 @@ def log(case: Case) -> Fold:
         [
             failing(failure.failing_tests, limit=5),
             labelled("Step", Code(failure.step)) if has_a_name else "",
-            labelled("Command", Code(failure.command)) if failure.command else "",
+            _command(failure.command.strip()),
             Listing(failure.excerpt, room=min(len(start), _LOG_CHARACTERS)),
         ],
     )
+
+
+def _command(script: str) -> Block:
+    """A span would join a script's lines into one command."""
+    if "\n" in script:
+        return Listing(script, "sh", room=_LOG_CHARACTERS)
+    return labelled("Command", Code(script)) if script else ""
 
 
 def failing(tests: tuple[str, ...], limit: int) -> Line:

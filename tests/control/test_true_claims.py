@@ -384,6 +384,16 @@ def test_an_approved_patch_that_skips_the_failing_test_is_not_called_a_plain_fix
     assert "Not proved" in top(game) and "`test_a`" in top(game)
 
 
+@pytest.mark.parametrize(("name", "is_named"), [("Cases.test_b", True), ("test_other", False)])
+def test_a_failing_test_that_is_replaced_is_not_proved_though_the_totals_are_level(name, is_named):
+    deletes = replace(SLEEP, rule="test-deleted")
+    game = played(Idea("rename it", findings=(deletes,), deleted=(f"tests/test_app.py: {name}",)))
+    game.say(Verb.APPROVE)
+
+    assert game.settle().outcome is Outcome.FIXED
+    assert ("Not proved" in top(game), "that `test_b` passes" in top(game)) == (is_named,) * 2
+
+
 def test_a_suggestion_is_not_repeated_for_another_failure_when_a_maintainer_asks():
     game = played(THE_FIX, Idea("for the other"), policy=Policy(mode="comment"), **PULL)
     game.world.push(script(test=ci.OTHER_BUG))

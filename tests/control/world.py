@@ -50,6 +50,7 @@ class Idea:
     reason: str = ""
     command: str = ""
     deployments: tuple[str, ...] = ()
+    deleted: tuple[str, ...] = ()
 
 
 @dataclass
@@ -246,6 +247,7 @@ class World:
             paths=idea.paths,
             lines=idea.lines,
             findings=idea.findings,
+            deleted=idea.deleted,
             test="test_new",
         )
 

@@ -59,6 +59,13 @@ def test_one_tests_error_is_not_put_down_to_the_others(tests, said):
     assert said in status("new", diagnosis=replace(diagnosis, failure=failure)).above_the_fold
 
 
+def test_a_script_of_several_lines_is_not_shown_as_one_command():
+    diagnosis = CASES["fixed"].diagnosis
+    failure = replace(diagnosis.failure, command="pip install .\npytest")
+    case = replace(CASES["new"], diagnosis=replace(diagnosis, failure=failure))
+    assert "\npip install .\npytest\n" in status_comment(case)
+
+
 def test_the_details_hold_attempts_hypotheses_confidence_and_cost():
     text = status("fixed").text
     assert "Red. The total did not change." in text

@@ -12,12 +12,13 @@ import sys
 import time
 
 from benchmarks.soak import BROKEN, FILES, TEST
+from bot.domain.settings import Settings
 from tests.faults.fleet import Fleet, a_fleet
 from tests.scenarios.talk import answers_to
 from tests.scripted_model import Gate, edit, patch
 from tests.standin import Issue, Pull
 
-SLOTS = 12
+SLOTS = Settings.model_fields["worker_slots"].default
 
 
 def seconds_to_answer(fleet: Fleet, thread: Issue | Pull, command: str) -> float:

@@ -28,7 +28,7 @@ def check(decision: Decision) -> None:
 def _applied(decision: Decision) -> None:
     """The commit reached the pull request's branch, and Redis was lost before the case heard."""
     case, head = decision.case, decision.facts.head
-    is_wanted = case.phase is Phase.GREEN and case.apply and not case.apply.obstacle
+    is_wanted = case.phase is Phase.GREEN and case.wants_to_apply
     if is_wanted and head and head.sha == decision.attempt.proposal.sha:
         applying.applied(decision)
 

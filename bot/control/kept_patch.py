@@ -100,7 +100,7 @@ def offer(decision: Decision) -> None:
         remember(decision, len(case.attempts) - 1, Standing.CANDIDATE)
     if is_known:
         decision.announce(News.KEPT, f"{case.id}-{len(case.attempts)}-{case.turn}")
-    elif case.apply and not case.apply.obstacle:
+    elif case.wants_to_apply:
         return  # Its news is that it was applied, or why not.
     elif _applies_by_itself(case):
         decision.update(apply=ApplyRequest())

@@ -203,7 +203,7 @@ def _give_up(decision: Decision, cause: str) -> None:
             decision.end_command(CommandResult(command.id, problem=cause))
         stop = Escalation(Guard.FAULT, cause, "Can you mend that, so that it can go on?")
         kept_patch.hand_over(decision, stop)
-    elif case.phase is Phase.GREEN and case.apply and not case.apply.obstacle:
+    elif case.phase is Phase.GREEN and case.wants_to_apply:
         applying.refused(decision, cause)
     else:
         decision.rest()

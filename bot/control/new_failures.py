@@ -55,9 +55,7 @@ def _is_half_done(case: Case, status: Status) -> bool:
 def _outdates_the_patch(case: Case, facts: Facts, red: tuple[Check, ...], offers: bool) -> bool:
     if not facts.head:
         return False
-    wants_this_head = case.subject.kind is Kind.PULL and bool(
-        case.apply and not case.apply.obstacle
-    )
+    wants_this_head = case.subject.kind is Kind.PULL and case.wants_to_apply
     fails_otherwise = bool(progress.signatures(red) - progress.signatures(case.targets))
     # An author's commit can add a second cause that fails alike. A busy branch would never rest.
     is_doubtful = fails_otherwise or (case.subject.kind is Kind.PULL and bool(red))

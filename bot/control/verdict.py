@@ -16,7 +16,7 @@ from bot.control import (
 )
 from bot.control.decision import Decision
 from bot.domain import marks
-from bot.domain.attempt import Attempt, Purpose, Strategy, Verdict
+from bot.domain.attempt import Attempt, Purpose, Verdict
 from bot.domain.case import Case, Escalation, Guard, Phase
 from bot.domain.diagnosis import Standing
 from bot.domain.durations import MINUTE, in_words
@@ -282,7 +282,7 @@ def _needs_more_passes(case: Case, attempt: Attempt) -> bool:
 def _conclude(decision: Decision, verdict: Verdict, checks: tuple[Check, ...], lesson: str) -> None:
     decision.update_attempt(verdict=verdict, checks=checks, lesson=lesson, at=decision.now)
     proposal, regression = decision.attempt.proposal, decision.case.regression
-    if proposal.strategy is Strategy.REVERT and regression:
+    if decision.attempt.is_revert and regression:
         green = verdict is Verdict.GREEN
         decision.update(regression=revert_search.with_result(regression, proposal.hunks, green))
         if not green:  # A search can run dozens of these, and none is read again.

@@ -279,6 +279,11 @@ class Case:
         return self.reproduction.proposal.paths if self.reproduction else ()
 
     @property
+    def wants_to_apply(self) -> bool:
+        """The patch is asked for on the pull request's branch, and nothing has stood in the way."""
+        return self.apply is not None and not self.apply.obstacle
+
+    @property
     def attempt_count(self) -> int:
         """Probes are not attempts, and a whole revert search is one."""
         searched = any(attempt.is_revert for attempt in self.attempts)

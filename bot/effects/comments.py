@@ -7,7 +7,7 @@ from bot.domain.notice import Topic
 from bot.domain.steering import Reply
 from bot.domain.subject import ESCALATION_LABEL
 from bot.effects import case_copies, drafts, review_suggestions, where_to_comment
-from bot.effects.where_to_comment import find, say, with_key
+from bot.effects.where_to_comment import find, label_note, say, with_key
 from bot.github import Refused
 from bot.github.client import Thread, tolerating
 from bot.github.records import Comment
@@ -39,9 +39,9 @@ async def report(access: RepoAccess, case: Case) -> None:
             await access.set_note(key, "")
             await access.set_note(moved, str(number))
             await _write_status(access, case, number, key)
-    if case.phase is not Phase.ESCALATED and (labelled := await access.note(f"label-{case.id}")):
+    if case.phase is not Phase.ESCALATED and (labelled := await access.note(label_note(case))):
         await access.github.remove_label(int(labelled), ESCALATION_LABEL)
-        await access.set_note(f"label-{case.id}", "")
+        await access.set_note(label_note(case), "")
 
 
 async def _write_status(access: RepoAccess, case: Case, thread: Thread, key: str) -> None:
@@ -83,7 +83,7 @@ async def announce(access: RepoAccess, case: Case, effect: Announce) -> None:
     if news is News.GREEN:
         await review_suggestions.suggest_proven(access, case, key, is_first_try)
     elif news is News.ESCALATED and number:
-        await access.set_note(f"label-{case.id}", str(number))
+        await access.set_note(label_note(case), str(number))
         await access.github.add_label(number, ESCALATION_LABEL)
 
 

@@ -127,7 +127,7 @@ class Locally:
 
     def _observe(self, case: Case) -> Facts:
         trial = self._status(case.trial.proposal.sha, case.failing_tests) if case.trial else None
-        if trial and case.attempts[-1].proposal.strategy is Strategy.REVERT:
+        if trial and case.attempts[-1].is_revert:
             # Taking back source can take back tests that it generates, such as doctests.
             trial = replace(trial, not_run="")
         return Facts(

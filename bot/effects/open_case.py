@@ -14,6 +14,7 @@ from bot.domain.notice import Topic
 from bot.domain.subject import Subject
 from bot.effects import case_copies
 from bot.effects.observe import draft_of
+from bot.effects.where_to_comment import issue_note, label_note
 from bot.github.records import Authored, Issue
 from bot.repo_access import RepoAccess
 from bot.store import marker
@@ -103,7 +104,7 @@ async def _restore_notes(access: RepoAccess, case: Case, copies: Copies) -> None
     """Whether it has an issue to close, and which thread has a label to remove."""
     texts = (text for copy, text in copies if copy.id == case.id and isinstance(text, Issue))
     if issue := next((text.number for text in texts if not text.pull_url), 0):
-        await access.set_note(f"issue-{case.id}", "yes")
+        await access.set_note(issue_note(case), "yes")
     asked_in = case.subject.number or (case.draft.number if case.draft else issue)
     if case.phase is Phase.ESCALATED and asked_in:
-        await access.set_note(f"label-{case.id}", str(asked_in))
+        await access.set_note(label_note(case), str(asked_in))

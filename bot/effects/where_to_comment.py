@@ -23,6 +23,16 @@ _WORTH_AN_ISSUE = (Outcome.DIAGNOSED, Outcome.SUGGESTED, Outcome.UNPATCHABLE, Ou
 log = structlog.get_logger()
 
 
+def issue_note(case: Case) -> str:
+    """The note that is set once Chronos may have opened an issue for the case."""
+    return f"issue-{case.id}"
+
+
+def label_note(case: Case) -> str:
+    """The note that holds the number of the thread with the escalation's label."""
+    return f"label-{case.id}"
+
+
 def with_key(access: RepoAccess, comments: list[Comment], key: str) -> Comment | None:
     ours = (comment for comment in comments if comment.author == access.github.login)
     return next((comment for comment in ours if marker.key_of(comment.body) == key), None)
@@ -72,7 +82,7 @@ async def close_issue(access: RepoAccess, case: Case) -> None:
     if case.subject.number or case.outcome is Outcome.WITHDRAWN:
         return
     was_told = any(marks.times_announced(case.done, n) for n in (News.ESCALATED, News.HELD))
-    if not (was_told or await access.note(f"issue-{case.id}")):
+    if not (was_told or await access.note(issue_note(case))):
         return
     if (issue := await _issue_of(access, case)) and issue.state == "open":
         await access.github.close_issue(issue.number)
@@ -82,13 +92,13 @@ async def _issue_of(access: RepoAccess, case: Case) -> Issue | None:
     for issue in await access.github.issues(creator=access.github.login):
         its = None if issue.pull_url else await case_copies.read(access, issue)
         if its and its.id == case.id:
-            await access.set_note(f"issue-{case.id}", "yes")
+            await access.set_note(issue_note(case), "yes")
             return issue
     return None
 
 
 async def _open_issue(access: RepoAccess, case: Case, key: str, text: str) -> Issue | None:
-    await access.set_note(f"issue-{case.id}", "yes")
+    await access.set_note(issue_note(case), "yes")
     with tolerating(410):  # Issues are switched off.
         body = case_copies.marked(access, key, text, case)
         return await access.github.create_issue(explain.issue_title(case), body)

@@ -125,10 +125,8 @@ class _Reader:
             if definitions := self._definitions(words[start:], called, depth):
                 return self._through(definitions, " ".join(words[:start]), called, depth)
             for tool, fix, is_check in fixes(words, start, place.folder, self._files):
-                if first := place.round_of(command):
+                if (first := place.round_of(command)) or tool.keep is None:
                     whole = _with_its_files(command, fix, first)
-                elif tool.keep is None:
-                    whole = _with_its_files(command, fix)
                 else:
                     whole = re.sub(r"^xargs( -\S+)* ", "", fix)
                 settings = needed_settings(place.settings, whole)
@@ -185,7 +183,7 @@ def _wants_a_clean_tree(command: Command) -> bool:
     return bool(asks and is_tested)
 
 
-def _with_its_files(command: Command, fix: str, first: Sequence[str] = ()) -> str:
+def _with_its_files(command: Command, fix: str, first: Sequence[str]) -> str:
     """Keeps the pipe or the loop around it, unless that lists the files of one pull request."""
     if UNKNOWN not in command.before and "git diff" not in command.before:
         return command.before + (f"({'; '.join([*first, fix])})" if first else fix) + command.after

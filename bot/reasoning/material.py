@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from bot.domain.attempt import Purpose, Strategy, Verdict
+from bot.domain.attempt import Purpose, Verdict
 from bot.domain.case import Case
 from bot.domain.context import Context, Piece
 from bot.domain.failure import Failure
@@ -91,7 +91,7 @@ def _more(
     ]
     since_kept = case.attempts if case.kept is None else case.attempts[case.kept + 1 :]
     red = [a for a in since_kept if a.verdict is Verdict.RED]
-    red = [a for a in red if a.proposal.strategy is not Strategy.REVERT]
+    red = [a for a in red if not a.is_revert]
     hints = [reply.instruction.text for reply in replies if reply.instruction.text]
     hints += [reply.context for reply in replies[-1:] if reply.context]  # "Yes" names no code.
     if case.reproduction and (failure := case.reproduction.failure):

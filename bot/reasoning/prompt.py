@@ -58,7 +58,7 @@ class Briefing:
     def attempts(self) -> list[Attempt]:
         """The steps of a revert search are many, and only the latest is worth its tokens."""
         every = [a for a in self.case.attempts if not (a.returns or a.proposal.command)]
-        return [a for a in every if a.proposal.strategy is not Strategy.REVERT or a is every[-1]]
+        return [a for a in every if not a.is_revert or a is every[-1]]
 
     @property
     def is_request(self) -> bool:

@@ -12,7 +12,7 @@ import zlib
 from dataclasses import dataclass, field, replace
 
 from bot.domain import marks
-from bot.domain.attempt import Attempt, Hypothesis, Strategy, Verdict
+from bot.domain.attempt import Attempt, Hypothesis, Verdict
 from bot.domain.case import Case
 from bot.domain.command import CommandRun
 from bot.domain.facts import Check
@@ -156,7 +156,7 @@ def _slim_attempt(attempt: Attempt, whole: bool) -> Attempt:
     if not whole:
         hypotheses = _slim_hypotheses(proposal.hypotheses[:1])
         proposal = replace(proposal, patch="", own_patch="", hypotheses=hypotheses)
-        if proposal.strategy is Strategy.REVERT and attempt.verdict is not Verdict.GREEN:
+        if attempt.is_revert and attempt.verdict is not Verdict.GREEN:
             proposal = replace(proposal, fingerprint=Fingerprint(proposal.fingerprint.digest))
     return replace(
         attempt,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.domain import marks
-from bot.domain.attempt import Purpose, Strategy, Verdict
+from bot.domain.attempt import Verdict
 from bot.domain.case import Case, Guard, Outcome, Phase
 from bot.domain.effects import News
 from bot.domain.subject import Place
@@ -58,17 +58,12 @@ _BY_OUTCOME = {
 def is_revert(case: Case) -> bool:
     """Whether the last thing that passed CI, or else the last patch, takes a change back."""
     green = [attempt for attempt in case.attempts if attempt.verdict is Verdict.GREEN]
-    return any(a.proposal.strategy is Strategy.REVERT for a in (green or case.attempts)[-1:])
+    return any(a.is_revert for a in (green or case.attempts)[-1:])
 
 
 def has_green_fix(case: Case) -> bool:
     """At any time: a case whose draft is closed or overtaken ends with another outcome."""
-    return any(
-        attempt.verdict is Verdict.GREEN
-        and attempt.proposal.purpose is Purpose.FIX
-        and attempt.proposal.strategy is not Strategy.REVERT
-        for attempt in case.attempts
-    )
+    return any(a.verdict is Verdict.GREEN and not a.is_probe for a in case.attempts)
 
 
 def is_accepted(case: Case) -> bool:

@@ -104,14 +104,15 @@ def read_proof(
     is_shown = all(
         (test in passing and not _DOCTEST_LINE.search(test)) or test in retried for test in tests
     )
-    needs_totals = bool(before and before.totals) and not is_shown
-    if before and before.totals and needs_totals and text.whole:
+    if before and before.totals and not is_shown:
+        if not text.whole:
+            return Proof(tuple(filter(unproven, tests)), is_too_large=True)
         # The steps after the failed one did not run then, so their tests are not counted now.
         same = [line for step in steps if step.name == before.step for line in step.lines]
         counted_in = judged(same).lines if same else lines
         if not affected.passes_the_failing_files(before, counted_in):
             shortfall = totals.shortfall(before.totals, counted_in, f"{before.command}\n{check}")
-    return Proof(tuple(filter(unproven, tests)), shortfall, needs_totals and not text.whole)
+    return Proof(tuple(filter(unproven, tests)), shortfall)
 
 
 def _without_line(test: str) -> str:

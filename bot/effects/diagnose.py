@@ -156,6 +156,8 @@ async def _long_red(
             red = await _jobs_that_ended(access, then, RED)
             # One job that stays red keeps its workflow red, while the others come and go.
             for run in [run for run in mine if run.created_at > cutoff][:RECENT_RUNS_READ]:
+                if not red:
+                    break
                 red -= await _jobs_that_ended(access, run, ("success",))
             names += sorted(red)
     return tuple(names)

@@ -89,13 +89,15 @@ def check_secrets(revision: Revision) -> Iterator[Finding]:
     old, new = (_EXAMPLE_LOGIN.sub("://", side.text) for side in (revision.before, revision.after))
     if is_test(revision.path):
         old, new = (_DUMMY_VALUE.sub(r"\1xxxxxxxx", text) for text in (old, new))
-    known = set(re.findall(r"[\w+/=.~-]{8,}", old))
     added = "\n".join(surplus(new.split("\n"), old.split("\n")))
+    if not secrets_in(added):
+        return
+    known = set(re.findall(r"[\w+/=.~-]{8,}", old))
     # A value that the file already had, on a line that was only reformatted, is no new leak.
     fresh = re.sub(r"[\w+/=.~-]{16,}", lambda m: "" if m[0] in known else m[0], added)
     had = secrets_in("\n".join(surplus(old.split("\n"), new.split("\n"))))
     has_new_value = not known.issuperset(re.findall(r"[\w+/=.~-]{8,}", added))
-    names = _identifiers(revision.after) if secrets_in(added) else ()
+    names = _identifiers(revision.after)
     for kind in secrets_in(added, names):
         if kind not in had or (has_new_value and kind in secrets_in(fresh, names)):
             yield revision.refuse(
